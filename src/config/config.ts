@@ -1,0 +1,77 @@
+/** The warehouse that clients reach when their database name picks none. It always exists. */
+export const FIRST_WAREHOUSE = 'init_warehouse';
+
+export type SslMode = 'disable' | 'allow' | 'prefer' | 'require' | 'verify-ca' | 'verify-full';
+
+export interface PostgresBackend {
+  readonly kind: 'postgres';
+  /** A host name, an address, or the directory of a Unix socket. */
+  readonly host: string;
+  readonly port: number;
+  readonly user: string;
+  readonly password: string | undefined;
+  readonly database: string;
+  readonly sslMode: SslMode;
+  /** Path of the CA file. */
+  readonly sslRootCert: string | undefined;
+}
+
+export interface DuckDbBackend {
+  readonly kind: 'duckdb';
+  /** Absolute path of the database file. */
+  readonly file: string;
+}
+
+export type Backend = PostgresBackend | DuckDbBackend;
+
+export interface WarehouseConfig {
+  readonly name: string;
+  readonly backend: Backend;
+  readonly poolSize: number;
+  /** Undefined: stay under the server's own limit. */
+  readonly maxConnections: number | undefined;
+  readonly poolMode: 'transaction' | 'session';
+}
+
+/** A checked configuration. Paths are absolute, and a limit that is switched off is `Infinity`. */
+export interface Config {
+  readonly host: string;
+  readonly port: number;
+  readonly httpPort: number;
+  readonly dataDir: string;
+  readonly logLevel: 'debug' | 'info' | 'warn' | 'error';
+  readonly warehouses: ReadonlyMap<string, WarehouseConfig>;
+  readonly admins: readonly string[];
+  readonly maxClients: number;
+  readonly maxMessageBytes: number;
+  /** Named prepared statements that one client may hold. */
+  readonly maxPreparedStatements: number;
+  readonly loginTimeoutMs: number;
+  readonly idleTransactionTimeoutMs: number;
+  readonly drainTimeoutMs: number;
+  readonly pool: {
+    readonly waitTimeoutMs: number;
+    readonly connectTimeoutMs: number;
+    readonly idleTimeoutMs: number;
+    readonly maxLifetimeMs: number;
+    /** Prepared statements kept on one server connection. */
+    readonly preparedStatements: number;
+  };
+  readonly fixedPlan: { readonly enabled: boolean; readonly pipelining: boolean };
+  readonly queryLog: { readonly minDurationMs: number; readonly retentionMs: number; readonly redactLiterals: boolean };
+  readonly auth: {
+    readonly method: 'catalog' | 'passthrough' | 'file';
+    readonly usersFile: string | undefined;
+    readonly hbaFile: string | undefined;
+  };
+  readonly tls: {
+    readonly certFile: string | undefined;
+    readonly keyFile: string | undefined;
+    readonly required: boolean;
+  };
+  readonly embedded: { readonly password: string | undefined; readonly allowedDirectories: readonly string[] };
+  readonly storage: { readonly coldTables: readonly string[]; readonly coldTablespaces: readonly string[] };
+}
+
+/** Read it at each use, so that a reload applies at once. A reload gives a new object. */
+export type LiveConfig = () => Config;
