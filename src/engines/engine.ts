@@ -1,0 +1,140 @@
+// What a protocol adapter needs from a database that is not relayed. Every failure is a `SqlError`.
+
+/**
+ * How each kind is held in a `Value`:
+ * - boolean: boolean. int16, int32, float32, float64: number. int64: bigint.
+ * - decimal: its digits, as a string. text, json, uuid, bits: string. bytes: Uint8Array.
+ * - date: days since 1970, or ±Infinity. time: microseconds since midnight, as a bigint.
+ * - timestamp, timestamptz: microseconds since 1970, as a bigint, or ±Infinity.
+ * - timetz: `ZonedTime`. interval: `Interval`.
+ */
+export type ScalarKind =
+  | 'boolean'
+  | 'int16'
+  | 'int32'
+  | 'int64'
+  | 'float32'
+  | 'float64'
+  | 'decimal'
+  | 'text'
+  | 'json'
+  | 'uuid'
+  | 'bits'
+  | 'bytes'
+  | 'date'
+  | 'time'
+  | 'timetz'
+  | 'timestamp'
+  | 'timestamptz'
+  | 'interval';
+
+export interface ValueType {
+  readonly kind: ScalarKind;
+  /** The value is a flat array of that kind. */
+  readonly array?: boolean;
+  /** Of a decimal, where they are fixed. */
+  readonly precision?: number;
+  readonly scale?: number;
+}
+
+export interface Interval {
+  readonly months: number;
+  readonly days: number;
+  readonly micros: bigint;
+}
+
+export interface ZonedTime {
+  readonly micros: bigint;
+  /** Seconds east of UTC. */
+  readonly offset: number;
+}
+
+export type Value = null | boolean | number | bigint | string | Uint8Array | Interval | ZonedTime | readonly Value[];
+export type Row = readonly Value[];
+
+/** A parameter's value: its SQL literal text, which the engine reads as the parameter's type. Only bytes are raw. */
+export type Argument = null | string | Uint8Array | readonly Argument[];
+
+export interface Column {
+  readonly name: string;
+  readonly type: ValueType;
+}
+
+export interface Notice {
+  readonly severity: 'NOTICE' | 'WARNING';
+  readonly sqlState: string;
+  readonly message: string;
+}
+
+export interface Execution {
+  /** Aborted with the `SqlError` to fail with. It also covers the reading of the result. */
+  readonly signal: AbortSignal;
+  notice(notice: Notice): void;
+  /** The rows of a statement whose `copy.direction` is `in`. */
+  readonly input?: AsyncIterable<readonly (readonly Argument[])[]>;
+}
+
+export interface Result {
+  /** Rows written, for a statement without columns that counts them. */
+  readonly rowCount?: number | undefined;
+  /** The next rows, or undefined after the last. The engine works no further ahead than it is read. */
+  next(): Promise<readonly Row[] | undefined>;
+  /** Frees the result, read to its end or not. */
+  close(): void;
+}
+
+/** Rows that travel as a delimited byte stream. */
+export interface Copy {
+  readonly direction: 'in' | 'out';
+  readonly columns: readonly Column[];
+  /** Lower-case names as written in the statement; `format` is among them unless it is text. */
+  readonly options: ReadonlyMap<string, string>;
+}
+
+export interface Prepared {
+  /** In upper case, without a count: `SELECT`, `INSERT`, `CREATE TABLE`, `CALL`. */
+  readonly command: string;
+  readonly parameters: readonly ValueType[];
+  /** Undefined: it returns no rows. */
+  readonly columns: readonly Column[] | undefined;
+  readonly copy?: Copy;
+  /** Outside `begin` it commits by itself, before its result ends. Several results may be open at once. */
+  execute(values: readonly Argument[], execution: Execution): Promise<Result>;
+  close(): void;
+}
+
+/** The adapter keeps the transaction's state, so it runs these itself and never prepares them. */
+export interface TransactionControl {
+  readonly action: 'begin' | 'commit' | 'rollback';
+  readonly command: string;
+  readonly readOnly?: boolean | undefined;
+}
+
+export interface Statement {
+  readonly text: string;
+  readonly control?: TransactionControl | undefined;
+}
+
+/** One client's state. The adapter makes one call at a time, on it and on what it returns. */
+export interface EngineSession {
+  /** The settings that clients are told of, under PostgreSQL's names. `TimeZone` decides how instants are written. */
+  settings(): ReadonlyMap<string, string>;
+  /** How long a statement may run. Absent or zero: no limit. */
+  readonly statementTimeoutMs?: number;
+  /** Leaves out empty statements. */
+  split(text: string): Promise<readonly Statement[]>;
+  /** `types` are those that the client declared; the engine infers the others. */
+  prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared>;
+  begin(options: { readonly readOnly?: boolean | undefined }): Promise<void>;
+  /** Resolves once the work is durable. The transaction is over even when it rejects. */
+  commit(): Promise<void>;
+  rollback(): Promise<void>;
+  /** Rolls back and frees everything. */
+  close(): Promise<void>;
+}
+
+/** A result that is at hand already. */
+export function resultOf(rows: readonly Row[] = [], rowCount?: number): Result {
+  const batches = rows.length > 0 ? [rows] : [];
+  return { rowCount, next: async () => batches.pop(), close: () => {} };
+}
