@@ -1,0 +1,96 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const PROJECT_DIR = fileURLToPath(new URL('../..', import.meta.url));
+export const CACHE_DIR = join(PROJECT_DIR, '.cache');
+export const IS_ROOT = process.getuid?.() === 0;
+
+/** A program that the tests need, and the packages that bring it. */
+export interface Program {
+  readonly name: string;
+  readonly debian: readonly string[];
+  readonly conda: readonly string[];
+  /** Looks on the machine, and in the `bin` folder that a conda-forge install would fill. */
+  find(condaBin: string): string | undefined;
+}
+
+export function onPath(name: string): string[] {
+  const candidates = (process.env.PATH ?? '').split(delimiter).map((dir) => join(dir, name));
+  return candidates.filter((file) => existsSync(file));
+}
+
+/** The `bin` folders of `parent`'s versioned children, newest first. */
+function versionedBins(parent: string, prefix = ''): string[] {
+  if (!existsSync(parent)) return [];
+  return readdirSync(parent)
+    .filter((name) => name.startsWith(prefix))
+    .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))
+    .map((name) => join(parent, name, 'bin'));
+}
+
+/** Found as the folder that holds the server and its client programs. */
+export const POSTGRES: Program = {
+  name: 'postgresql',
+  debian: ['postgresql'],
+  conda: ['postgresql'],
+  find: (condaBin) =>
+    [
+      ...onPath('postgres').map((file) => dirname(realpathSync(file))),
+      ...versionedBins('/usr/lib/postgresql'),
+      ...onPath('pg_config').map((file) => spawnSync(file, ['--bindir'], { encoding: 'utf8' }).stdout.trim()),
+      ...versionedBins('/opt/homebrew/opt', 'postgresql'),
+      ...versionedBins('/usr/local/opt', 'postgresql'),
+      condaBin,
+    ].find((dir) => ['postgres', 'initdb', 'pg_ctl', 'psql', 'pgbench'].every((name) => existsSync(join(dir, name)))),
+};
+
+/** Found as a Python interpreter that can import it. */
+export const PSYCOPG: Program = {
+  name: 'psycopg',
+  debian: ['python3-psycopg'],
+  conda: ['python', 'psycopg'],
+  find: (condaBin) =>
+    ['/usr/bin/python3', ...onPath('python3'), join(condaBin, 'python3')].find(
+      (python) => spawnSync(python, ['-c', 'import psycopg']).status === 0,
+    ),
+};
+
+const condaPrefix = (program: Program): string => join(CACHE_DIR, 'conda', program.name);
+const find = (program: Program): string | undefined => program.find(join(condaPrefix(program), 'bin'));
+
+function install(command: string, args: readonly string[]): void {
+  console.error(`Running ${command} ${args.join(' ')}`);
+  spawnSync(command, args, { stdio: ['ignore', 2, 2], env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } });
+}
+
+/** Finds the program, or fails saying what to install. */
+export function locate(program: Program): string {
+  const found = find(program);
+  if (found) return found;
+  throw new Error(
+    `The tests need ${program.name}. Install it with "apt-get install ${program.debian.join(' ')}" or your system's ` +
+      'package manager, or put micromamba on PATH and it will be installed from conda-forge into .cache/.',
+  );
+}
+
+/** Installs the program if it is missing. Not safe to run in parallel: call it once, before the tests start. */
+export function findOrInstall(program: Program): string {
+  if (!find(program) && IS_ROOT && onPath('apt-get').length > 0) {
+    install('apt-get', ['update', '-qq']);
+    install('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...program.debian]);
+  }
+  if (!find(program) && onPath('micromamba').length > 0) {
+    const place = ['-r', join(CACHE_DIR, 'micromamba'), '-p', condaPrefix(program)];
+    install('micromamba', ['create', '-y', '-q', ...place, '-c', 'conda-forge', ...program.conda]);
+  }
+  return locate(program);
+}
+
+/** Spawn options for servers that refuse to run as root. */
+export function unprivileged(): { uid?: number; gid?: number } {
+  if (!IS_ROOT) return {};
+  const id = (flag: string): number => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
+  return { uid: id('-u'), gid: id('-g') };
+}
