@@ -32,7 +32,7 @@ export async function templateDataDir(binDir: string): Promise<string> {
   });
   mkdirSync(CACHE_DIR, { recursive: true });
   const draft = mkdtempSync(`${template}-`);
-  execFileSync('cp', ['-R', join(dir, 'data/.'), draft]);
+  execFileSync('cp', ['-R', `${dir}/data/.`, draft]);
   try {
     renameSync(draft, template);
   } catch (error) {
