@@ -1,0 +1,60 @@
+import { join } from 'node:path';
+import { type Backend, type Config, FIRST_WAREHOUSE, type WarehouseConfig } from './config.js';
+import type { ValueOf } from './property.js';
+import type { PropertyName, Registry } from './registry/index.js';
+import { readValue, type Settings } from './settings.js';
+
+export function buildConfig(settings: Settings): Config {
+  const get = <Name extends PropertyName>(name: Name): ValueOf<Registry[Name]> => readValue(settings, name);
+  return {
+    host: get('host'),
+    port: get('port'),
+    httpPort: get('http-port'),
+    dataDir: get('data-dir'),
+    logLevel: get('log.level'),
+    warehouses: buildWarehouses(settings),
+    admins: get('openlookeng.admins'),
+    maxClients: get('max-clients'),
+    maxMessageBytes: get('max-message-size'),
+    maxPreparedStatements: get('max-prepared-statements'),
+    loginTimeoutMs: get('login-timeout'),
+    idleTransactionTimeoutMs: get('idle-transaction-timeout'),
+    drainTimeoutMs: get('shutdown.drain-timeout'),
+    pool: {
+      waitTimeoutMs: get('pool.wait-timeout'),
+      connectTimeoutMs: get('pool.connect-timeout'),
+      idleTimeoutMs: get('pool.idle-timeout'),
+      maxLifetimeMs: get('pool.max-lifetime'),
+      preparedStatements: get('pool.prepared-statements'),
+    },
+    fixedPlan: { enabled: get('fixed-plan.enabled'), pipelining: get('fixed-plan.pipelining') },
+    queryLog: {
+      minDurationMs: get('query-log.min-duration'),
+      retentionMs: get('query-log.retention'),
+      redactLiterals: get('query-log.redact-literals'),
+    },
+    auth: { method: get('auth.method'), usersFile: get('auth.users-file'), hbaFile: get('auth.hba-file') },
+    tls: { certFile: get('tls.cert-file'), keyFile: get('tls.key-file'), required: get('tls.required') },
+    embedded: { password: get('embedded.password'), allowedDirectories: get('embedded.allowed-directories') },
+    storage: { coldTables: get('storage.cold-tables'), coldTablespaces: get('storage.cold-tablespaces') },
+  };
+}
+
+function buildWarehouses(settings: Settings): Map<string, WarehouseConfig> {
+  const embedded: Backend = { kind: 'duckdb', file: join(readValue(settings, 'data-dir'), 'sluice.duckdb') };
+  const names = new Set([FIRST_WAREHOUSE, ...[...settings.values()].flatMap((setting) => setting.warehouse ?? [])]);
+  const warehouses = new Map<string, WarehouseConfig>();
+  for (const name of names) {
+    const backend =
+      readValue(settings, 'warehouse.NAME.url', name) ?? (name === FIRST_WAREHOUSE ? embedded : undefined);
+    if (backend === undefined) continue;
+    warehouses.set(name, {
+      name,
+      backend,
+      poolSize: readValue(settings, 'warehouse.NAME.pool-size', name),
+      maxConnections: readValue(settings, 'warehouse.NAME.max-connections', name),
+      poolMode: readValue(settings, 'warehouse.NAME.pool-mode', name),
+    });
+  }
+  return warehouses;
+}

@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs';
+import type { Config } from './config.js';
+import { contains, realPath } from './paths.js';
+import { forWarehouse } from './property.js';
+import type { Settings } from './settings.js';
+
+export interface Conflict {
+  /** The properties that do not fit together, the one most at fault first. */
+  readonly names: readonly [string, ...string[]];
+  readonly reason: string;
+}
+
+export const urlOf = (warehouse: string): string => forWarehouse('warehouse.NAME.url', warehouse);
+
+export function crossCheck(config: Config, settings: Settings): Conflict[] {
+  return [...checkListeners(config), ...checkWarehouses(config, settings), ...checkFiles(config)];
+}
+
+function* checkListeners({ port, httpPort, tls, auth }: Config): Iterable<Conflict> {
+  if (port === httpPort && port !== 0) {
+    yield { names: ['http-port', 'port'], reason: `port and http-port are both ${port}` };
+  }
+  if (tls.certFile !== undefined && tls.keyFile === undefined) {
+    yield { names: ['tls.cert-file', 'tls.key-file'], reason: 'needs tls.key-file' };
+  }
+  if (tls.keyFile !== undefined && tls.certFile === undefined) {
+    yield { names: ['tls.key-file', 'tls.cert-file'], reason: 'needs tls.cert-file' };
+  }
+  if (tls.required && tls.certFile === undefined) {
+    yield { names: ['tls.required', 'tls.cert-file'], reason: 'needs tls.cert-file and tls.key-file' };
+  }
+  if (auth.method === 'file' && auth.usersFile === undefined) {
+    yield { names: ['auth.method', 'auth.users-file'], reason: 'the method file needs auth.users-file' };
+  }
+}
+
+function* checkWarehouses({ warehouses }: Config, settings: Settings): Iterable<Conflict> {
+  for (const { name, warehouse } of settings.values()) {
+    if (warehouse !== undefined && !warehouses.has(warehouse)) {
+      yield { names: [name, urlOf(warehouse)], reason: `there is no such warehouse: ${urlOf(warehouse)} is not set` };
+    }
+  }
+}
+
+function* checkFiles({ warehouses, embedded, dataDir }: Config): Iterable<Conflict> {
+  const owners = new Map<string, string>();
+  for (const { name, backend } of warehouses.values()) {
+    if (backend.kind === 'duckdb') {
+      const file = realPath(backend.file);
+      const owner = owners.get(file);
+      if (owner === undefined) owners.set(file, name);
+      else yield { names: [urlOf(name), urlOf(owner)], reason: `the warehouse ${owner} already uses ${file}` };
+    } else if (backend.sslRootCert !== undefined && !existsSync(backend.sslRootCert)) {
+      yield { names: [urlOf(name)], reason: `its sslrootcert ${backend.sslRootCert} does not exist` };
+    }
+  }
+  for (const directory of embedded.allowedDirectories.filter((each) => contains(each, dataDir))) {
+    yield {
+      names: ['embedded.allowed-directories', 'data-dir'],
+      reason: `${directory} contains the data directory ${dataDir}, so SQL could change the gateway's own files`,
+    };
+  }
+}

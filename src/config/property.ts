@@ -1,0 +1,28 @@
+import type { ValueType } from './value-types.js';
+
+export interface Property<T = unknown> {
+  readonly type: ValueType<T>;
+  /** Written as it would be in a file. */
+  readonly default?: string;
+  /** What a property with no default does when it is not set. */
+  readonly whenUnset?: string;
+  /** Where the property takes effect. */
+  readonly appliesTo: 'gateway' | 'warehouse' | 'postgres' | 'duckdb' | 'nothing';
+  /** What it does there, in whole sentences. */
+  readonly effect: string;
+  /** A reload leaves its value alone. */
+  readonly needsRestart?: boolean;
+}
+
+export type PropertyGroup = Readonly<Record<string, Property>>;
+
+/** The type of a property's value, which can be missing only if there is no default. */
+export type ValueOf<P extends Property> =
+  ReturnType<P['type']['parse']> | (P extends { readonly default: string } ? never : undefined);
+
+/** Stands for a warehouse's name in the name of a property. */
+export const ANY_WAREHOUSE = 'NAME';
+
+export function forWarehouse(pattern: string, warehouse: string): string {
+  return pattern.replace(`.${ANY_WAREHOUSE}.`, () => `.${warehouse}.`);
+}

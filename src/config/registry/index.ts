@@ -1,0 +1,26 @@
+import type { PropertyGroup } from '../property.js';
+import { ACCESS } from './access.js';
+import { CLIENTS, PROCESS } from './gateway.js';
+import { QUERY_LOG, STATEMENTS } from './statements.js';
+import { EMBEDDED, POOLS, WAREHOUSES } from './warehouses.js';
+
+/** The reference's headings, in order. A new property needs only an entry in one group, and a reader. */
+export const SECTIONS = {
+  Process: PROCESS,
+  Warehouses: WAREHOUSES,
+  Pools: POOLS,
+  Clients: CLIENTS,
+  'Logins and TLS': ACCESS,
+  Statements: STATEMENTS,
+  'Query log': QUERY_LOG,
+  'Embedded DuckDB': EMBEDDED,
+} as const satisfies Record<string, PropertyGroup>;
+
+type AllOf<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+export type Registry = AllOf<(typeof SECTIONS)[keyof typeof SECTIONS]>;
+export type PropertyName = keyof Registry;
+
+export const PROPERTIES: PropertyGroup = Object.assign({}, ...Object.values(SECTIONS));

@@ -1,0 +1,35 @@
+/** Names that belong to features which this version lacks. One that ends in a dot stands for its whole family. */
+const UNSUPPORTED = [
+  'warehouse.NAME.slots',
+  'serverless.slots',
+  'hot-rows.merging',
+  'counters.redis-url',
+  'lock-wait.alert-threshold',
+  'cluster.redis-url',
+  // openLooKeng's
+  'join-distribution-type',
+  'redistribute-writes',
+  'regex-library',
+  'snapshot_enabled',
+  'stack-trace-visible',
+  'auto-vacuum.',
+  'cte.',
+  'exchange.',
+  'experimental.',
+  'hetu.',
+  'http-header.',
+  'memory.',
+  'node-scheduler.',
+  'optimizer.',
+  'query.max-memory',
+  'query.max-memory-per-node',
+  'query.max-total-memory',
+  'query.max-total-memory-per-node',
+  're2j.',
+  'sink.',
+  'task.',
+];
+
+export function isUnsupported(pattern: string): boolean {
+  return UNSUPPORTED.some((name) => (name.endsWith('.') ? pattern.startsWith(name) : pattern === name));
+}

@@ -1,0 +1,88 @@
+import { backendUrl } from '../backend-url.js';
+import type { PropertyGroup } from '../property.js';
+import { integer, listOf, oneOf, password, path } from '../value-types.js';
+import { timeout } from './timeout.js';
+
+export const WAREHOUSES = {
+  'warehouse.NAME.url': {
+    type: backendUrl,
+    whenUnset: 'init_warehouse is DuckDB on sluice.duckdb in the data directory',
+    appliesTo: 'warehouse',
+    effect: "The warehouse's server or DuckDB file. Adding, changing or removing a DuckDB warehouse needs a restart.",
+  },
+  'warehouse.NAME.pool-size': {
+    type: integer(1, 10_000),
+    default: '20',
+    appliesTo: 'warehouse',
+    effect:
+      'Server connections for each pair of user and database. ' +
+      "Those reserved for fixed plans and the gateway's own queries are extra.",
+  },
+  'warehouse.NAME.max-connections': {
+    type: integer(1, 100_000),
+    whenUnset: "below the server's own limit",
+    appliesTo: 'warehouse',
+    effect: 'Server connections over all users and databases.',
+  },
+  'warehouse.NAME.pool-mode': {
+    type: oneOf('transaction', 'session'),
+    default: 'transaction',
+    appliesTo: 'warehouse',
+    effect: 'Whether a client keeps its server connection until its transaction ends, or until it disconnects.',
+  },
+  'serverless.url': {
+    type: backendUrl,
+    appliesTo: 'nothing',
+    effect: 'Has no effect in this version, which does not move big queries to another server.',
+  },
+} as const satisfies PropertyGroup;
+
+export const POOLS = {
+  'pool.wait-timeout': {
+    type: timeout,
+    default: '120s',
+    appliesTo: 'warehouse',
+    effect: 'How long a statement may wait for a free server connection before it fails.',
+  },
+  'pool.connect-timeout': {
+    type: timeout,
+    default: '10s',
+    appliesTo: 'warehouse',
+    effect: 'How long opening a server connection and logging in to it may take.',
+  },
+  'pool.idle-timeout': {
+    type: timeout,
+    default: '10m',
+    appliesTo: 'warehouse',
+    effect: 'A server connection that has been unused for this long is closed.',
+  },
+  'pool.max-lifetime': {
+    type: timeout,
+    default: '1h',
+    appliesTo: 'warehouse',
+    effect: 'A server connection of this age is closed once it is free.',
+  },
+  'pool.prepared-statements': {
+    type: integer(1, 100_000),
+    default: '500',
+    appliesTo: 'warehouse',
+    effect: 'Prepared statements kept on one server connection.',
+  },
+} as const satisfies PropertyGroup;
+
+export const EMBEDDED = {
+  'embedded.password': {
+    type: password,
+    whenUnset: 'made at the first start and kept in the data directory',
+    appliesTo: 'duckdb',
+    needsRestart: true,
+    effect: 'The password of the user sluice on DuckDB warehouses.',
+  },
+  'embedded.allowed-directories': {
+    type: listOf(path),
+    default: '',
+    appliesTo: 'duckdb',
+    needsRestart: true,
+    effect: 'SQL on DuckDB can read and write files under these directories, and nowhere else.',
+  },
+} as const satisfies PropertyGroup;

@@ -1,0 +1,101 @@
+import { isIP } from 'node:net';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { BadValue } from './config-error.js';
+
+export interface ValueType<T> {
+  readonly name: string;
+  /** The values allowed, in words. */
+  readonly range?: string;
+  /** Values of this type can hold a password, so their text is never printed: only what `show` gives. */
+  readonly secret?: boolean;
+  readonly mayBeEmpty?: boolean;
+  /** Throws `BadValue`. Relative paths start at `baseDir`. */
+  parse(text: string, baseDir: string): T;
+  /** How to print a value, where that differs from the text it was read from. */
+  show?(value: T): string;
+}
+
+export const MASK = '***';
+
+export const boolean: ValueType<boolean> = {
+  name: 'boolean',
+  parse: (text): boolean => oneOf('true', 'false').parse(text, '') === 'true',
+};
+
+export function integer(min: number, max: number): ValueType<number> {
+  const range = `${min} to ${max}`;
+  return {
+    name: 'integer',
+    range,
+    parse(text): number {
+      if (!/^[+-]?\d+$/.test(text)) throw new BadValue(`must be a whole number in plain digits, ${range}`);
+      const value = Number(text);
+      if (value < min || value > max) throw new BadValue(`is out of range, must be ${range}`);
+      return value;
+    },
+  };
+}
+
+export function oneOf<const Choice extends string>(...choices: Choice[]): ValueType<Choice> {
+  const range = choices.join(', ');
+  return {
+    name: 'enum',
+    range,
+    parse(text): Choice {
+      const choice = choices.find((each) => each.toLowerCase() === text.toLowerCase());
+      if (choice === undefined) throw new BadValue(`must be one of ${range}`);
+      return choice;
+    },
+  };
+}
+
+export const string: ValueType<string> = { name: 'string', parse: (text): string => text };
+
+export const password: ValueType<string> = { ...string, secret: true, show: (): string => MASK };
+
+export const address: ValueType<string> = {
+  name: 'string',
+  parse(text): string {
+    const bare = text.replace(/^\[(.*)\]$/, '$1');
+    if (!isIP(bare) && !/^[\w.-]+$/.test(bare))
+      throw new BadValue('must be an IP address or a host name, with no port');
+    return bare;
+  },
+};
+
+export const path: ValueType<string> = {
+  name: 'path',
+  parse: (text, baseDir): string => resolve(baseDir, text.replace(/^~(?=\/|$)/, homedir)),
+  show: (value): string => value,
+};
+
+export function listOf(item: ValueType<string>): ValueType<readonly string[]> {
+  return {
+    name: `list of ${item.name}s`,
+    mayBeEmpty: true,
+    parse: (text, baseDir): string[] =>
+      text
+        .split(',')
+        .map((each) => each.trim())
+        .filter((each) => each !== '')
+        .map((each) => item.parse(each, baseDir)),
+    show: (value): string => value.join(','),
+  };
+}
+
+/** A limit that `none` switches off. */
+export function orNone(limit: ValueType<number>): ValueType<number> {
+  return {
+    name: limit.name,
+    range: `${limit.range}, or none`,
+    parse(text, baseDir): number {
+      if (text.toLowerCase() === 'none') return Infinity;
+      try {
+        return limit.parse(text, baseDir);
+      } catch (error) {
+        throw new BadValue(`${(error as BadValue).message}; "none" switches it off`);
+      }
+    },
+  };
+}
