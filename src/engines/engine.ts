@@ -98,6 +98,8 @@ export interface Prepared {
   /** Undefined: it returns no rows. */
   readonly columns: readonly Column[] | undefined;
   readonly copy?: Copy;
+  /** It drops the client's prepared statement of that name, or all of them, including those that the adapter holds. */
+  readonly deallocates?: { readonly name: string | undefined };
   /** Outside `begin` it commits by itself, before its result ends. Several results may be open at once. */
   execute(values: readonly Argument[], execution: Execution): Promise<Result>;
   close(): void;
@@ -125,7 +127,11 @@ export interface EngineSession {
   split(text: string): Promise<readonly Statement[]>;
   /** `types` are those that the client declared; the engine infers the others. */
   prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared>;
-  begin(options: { readonly readOnly?: boolean | undefined }): Promise<void>;
+  /**
+   * `implicit`: the client did not ask for it, but sent statements that succeed or fail together.
+   * A BEGIN among those calls this again, inside the transaction.
+   */
+  begin(options: { readonly implicit: boolean; readonly readOnly?: boolean | undefined }): Promise<void>;
   /** Resolves once the work is durable. The transaction is over even when it rejects. */
   commit(): Promise<void>;
   rollback(): Promise<void>;
@@ -136,5 +142,5 @@ export interface EngineSession {
 /** A result that is at hand already. */
 export function resultOf(rows: readonly Row[] = [], rowCount?: number): Result {
   const batches = rows.length > 0 ? [rows] : [];
-  return { rowCount, next: async () => batches.pop(), close: () => {} };
+  return { rowCount, next: async () => batches.pop(), close: (): void => {} };
 }

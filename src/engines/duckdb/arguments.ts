@@ -1,0 +1,68 @@
+import * as duck from '@duckdb/node-api';
+import { SqlError } from '../../errors.js';
+import type { Argument, ScalarKind, ValueType } from '../engine.js';
+
+const MAX_DECIMAL_DIGITS = 38;
+const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?$/;
+
+export interface Parameter {
+  readonly type: ValueType;
+  /** Its type is unknown and it stands in a sum or product, where DuckDB refuses text. Its value decides. */
+  readonly arithmetic: boolean;
+}
+
+export function bindArgument(
+  statement: duck.DuckDBPreparedStatement,
+  index: number,
+  { type, arithmetic }: Parameter,
+  value: Argument,
+): void {
+  if (value === null) statement.bindNull(index);
+  else if (value instanceof Uint8Array) statement.bindBlob(index, value);
+  else if (typeof value !== 'string') statement.bindValue(index, toDuckDb(value, type.kind), carrierOf(type));
+  else if (type.kind.startsWith('int') || type.kind === 'decimal' || arithmetic) bindNumber(statement, index, value);
+  else statement.bindVarchar(index, spelling(value, type.kind));
+}
+
+/** As text, a number would be rounded to the scale of whatever it is compared with. */
+function bindNumber(statement: duck.DuckDBPreparedStatement, index: number, text: string): void {
+  const [, sign, whole, fraction = ''] = DECIMAL.exec(text) ?? [];
+  if (whole === undefined) {
+    if (/^[+-]?(\d+(\.\d*)?e[+-]?\d+|nan|infinity)$/i.test(text)) statement.bindDouble(index, Number(text));
+    else statement.bindVarchar(index, text);
+    return;
+  }
+  const width = Math.max(1, whole.replace(/^0+/, '').length + fraction.length);
+  if (width > MAX_DECIMAL_DIGITS) {
+    statement.bindVarchar(index, text);
+    return;
+  }
+  const digits = BigInt(`${sign}${whole}${fraction}`);
+  if (fraction !== '') statement.bindDecimal(index, duck.decimalValue(digits, width, fraction.length));
+  else if (BigInt.asIntN(32, digits) === digits) statement.bindInteger(index, Number(digits));
+  else if (BigInt.asIntN(64, digits) === digits) statement.bindBigInt(index, digits);
+  else statement.bindHugeInt(index, digits);
+}
+
+/** The type in which `toDuckDb`'s values travel until DuckDB casts them. */
+export function carrierOf(type: ValueType): duck.DuckDBType {
+  const scalar = type.kind === 'bytes' ? duck.BLOB : duck.VARCHAR;
+  return type.array ? duck.LIST(scalar) : scalar;
+}
+
+export function toDuckDb(value: Argument, kind: ScalarKind): duck.DuckDBValue {
+  if (value === null) return null;
+  if (typeof value === 'string') return spelling(value, kind);
+  if (value instanceof Uint8Array) return duck.blobValue(value);
+  if (value.some(Array.isArray)) throw new SqlError('0A000', 'an array parameter must have one dimension');
+  return duck.listValue(value.map((item) => toDuckDb(item, kind)));
+}
+
+/** Where DuckDB reads a literal otherwise than PostgreSQL does. */
+function spelling(text: string, kind: ScalarKind): string {
+  if (kind === 'interval') return text.replace(/(^| )\+/g, '$1');
+  if (kind !== 'date' && kind !== 'timestamp' && kind !== 'timestamptz') return text;
+  const dated = text.replace(/^(\d+-\d+-\d+)[T ]?(.*) BC$/, '$1 (BC) $2').trimEnd();
+  // PostgreSQL ignores the offset where the type has no zone; DuckDB would convert to UTC.
+  return kind === 'timestamptz' ? dated : dated.replace(/(:\d\d(?:\.\d+)?|^\d+-\d+-\d+ ) ?(?:Z|[+-][\d:]{1,8})$/, '$1');
+}

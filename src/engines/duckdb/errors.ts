@@ -1,0 +1,52 @@
+import { SqlError } from '../../errors.js';
+
+/** DuckDB gives only a text, which starts with the error's class. The first match wins. */
+const SQL_STATES: readonly (readonly [RegExp, string])[] = [
+  [/^(Parser|Syntax)/, '42601'],
+  [/^INTERRUPT/i, '57014'],
+  [/^Permission|^Invalid Input.*configuration has been locked/, '42501'],
+  [/^(Constraint|Transaction).*(duplicate key|unique constraint|contains duplicates)/i, '23505'],
+  [/^Constraint.*NOT NULL/, '23502'],
+  [/^Constraint.*CHECK/, '23514'],
+  [/^Constraint.*foreign key/i, '23503'],
+  [/^Constraint/, '23000'],
+  [/^Transaction.*conflict/i, '40001'],
+  [/^(Transaction|Invalid Input).*read-only mode/, '25006'],
+  [/^Transaction.*is aborted/, '25P02'],
+  [/^Transaction.*Failed to commit/, '40000'],
+  [/^Transaction/, '25000'],
+  [/^Catalog Error: Column.*already exists/, '42701'],
+  [/^Catalog Error: Schema.*already exists/, '42P06'],
+  [/^Catalog Error: (Table|View|Index|Sequence).*already exists/, '42P07'],
+  [/^Catalog.*already exists/, '42710'],
+  [/^Catalog Error: [\w ]*Function with name|^Binder.*No function matches|^Binder.*Cannot compare/, '42883'],
+  [/^Catalog Error: (Table|View|Sequence) with name|^Binder.*Referenced table/, '42P01'],
+  [/^Catalog Error: Schema with name/, '3F000'],
+  [/^Catalog.*does not exist/, '42704'],
+  [/^Dependency/, '2BP01'],
+  [/^Binder.*(Referenced (update )?column|does not have a column)/, '42703'],
+  [/^Binder.*Ambiguous reference/, '42702'],
+  [/^Binder.*must appear in the GROUP BY/, '42803'],
+  [/^Binder.*best candidate function/, '42725'],
+  [/^(Binder|Catalog)/, '42000'],
+  [/^(Invalid Input|Divide by Zero).*Division by zero/i, '22012'],
+  [/^Invalid Input.*More than one row returned/, '21000'],
+  [/^Conversion.*(date|time|timestamp) field value out of range/, '22008'],
+  [/^Conversion.*((date|time|timestamp) field|to INTERVAL)/, '22007'],
+  [/^Out of Range|^Conversion.*out of range/, '22003'],
+  [/^Conversion/, '22P02'],
+  [/^(Invalid|Mismatch)/, '22023'],
+  [/^Not implemented|^Missing Extension/, '0A000'],
+  [/^Out of Memory/, '53200'],
+  [/^IO.*No files found/, '58P01'],
+  [/^IO/, '58030'],
+];
+
+export function fromDuckDb(error: unknown): SqlError {
+  if (error instanceof SqlError) return error;
+  const text = (error instanceof Error ? error.message : String(error)).replace(/^Failed to extract statements: /, '');
+  // The quoted line is of the text that DuckDB saw, which need not be the client's.
+  const [first = '', ...more] = text.replace(/\n+LINE \d+:.*$/s, '').split('\n');
+  const sqlState = SQL_STATES.find(([pattern]) => pattern.test(first))?.[1] ?? 'XX000';
+  return new SqlError(sqlState, first.replace(/^[\w ]+ Error: /, ''), { detail: more.join('\n').trim() || undefined });
+}

@@ -1,0 +1,86 @@
+import { SqlError } from '../../errors.js';
+
+export interface Token {
+  readonly kind: 'word' | 'quoted' | 'string' | 'number' | 'parameter' | 'symbol';
+  /** A word in lower case, a name or string without its quotes, a parameter's number. Backslash escapes stay. */
+  readonly value: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+const TOKEN = new RegExp(
+  [
+    String.raw`([ \t\n\r\f\v\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]+|--[^\n\r]*)`,
+    String.raw`[eE]'([^'\\]*(?:(?:''|\\[^])[^'\\]*)*)'`,
+    "'([^']*(?:''[^']*)*)'",
+    '"([^"]*(?:""[^"]*)*)"',
+    // The gaps in the ranges are the Unicode spaces, which DuckDB reads as spaces.
+    String.raw`([a-zA-Z_\u0080-\uffff][\w$\u0080-\u009f\u00a1-\u1fff\u2010-\u202e\u2030-\u205e\u2061-\u2fff\u3001-\ufefe\uff00-\uffff]*)`,
+    String.raw`((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)`,
+    String.raw`\$(\d+)`,
+    String.raw`(\$(?:[a-zA-Z_\u0080-\uffff][\w\u0080-\uffff]*)?\$)`,
+    String.raw`::|/\*|[^]`,
+  ].join('|'),
+  'y',
+);
+
+export function tokenize(text: string): Token[] {
+  const tokens: Token[] = [];
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    TOKEN.lastIndex = start;
+    const [all, space, escaped, plain, quoted, word, number, parameter, dollars] = TOKEN.exec(text) as RegExpExecArray;
+    end = start + all.length;
+    if (space !== undefined) continue;
+    const string = escaped ?? plain;
+    if (string !== undefined) tokens.push({ kind: 'string', value: string.replaceAll("''", "'"), start, end });
+    else if (quoted !== undefined) tokens.push({ kind: 'quoted', value: quoted.replaceAll('""', '"'), start, end });
+    else if (word !== undefined) tokens.push({ kind: 'word', value: word.toLowerCase(), start, end });
+    else if (number !== undefined) tokens.push({ kind: 'number', value: number, start, end });
+    else if (parameter !== undefined) tokens.push({ kind: 'parameter', value: parameter, start, end });
+    else if (dollars !== undefined) {
+      const close = text.indexOf(dollars, end);
+      if (close < 0) throw unterminated('dollar-quoted string');
+      tokens.push({ kind: 'string', value: text.slice(end, close), start, end: close + dollars.length });
+      end = close + dollars.length;
+    } else if (all === '/*') end = commentEnd(text, end);
+    else if (all === "'" || all === '"') throw unterminated(all === "'" ? 'quoted string' : 'quoted identifier');
+    else tokens.push({ kind: 'symbol', value: all, start, end });
+  }
+  return tokens;
+}
+
+function commentEnd(text: string, from: number): number {
+  const marks = /\/\*|\*\//g;
+  marks.lastIndex = from;
+  for (let depth = 1; depth > 0; ) {
+    const mark = marks.exec(text);
+    if (mark === null) throw unterminated('/* comment');
+    depth += mark[0] === '/*' ? 1 : -1;
+  }
+  return marks.lastIndex;
+}
+
+function unterminated(what: string): SqlError {
+  return new SqlError('42601', `unterminated ${what}`);
+}
+
+/** The keyword or symbol that a token is, or '' for any other token. */
+export function bare(token: Token | undefined): string {
+  return token?.kind === 'word' || token?.kind === 'symbol' ? token.value : '';
+}
+
+export function isName(token: Token | undefined): token is Token {
+  return token?.kind === 'word' || token?.kind === 'quoted';
+}
+
+export interface Edit {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
+/** The edits are in order and do not overlap. */
+export function applyEdits(text: string, edits: readonly Edit[]): string {
+  const kept = edits.map((edit, index) => text.slice(edits[index - 1]?.end ?? 0, edit.start) + edit.text);
+  return kept.join('') + text.slice(edits.at(-1)?.end ?? 0);
+}

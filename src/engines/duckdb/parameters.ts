@@ -1,0 +1,68 @@
+import type { DuckDBPreparedStatement, DuckDBType } from '@duckdb/node-api';
+import { DuckDBTypeId } from '@duckdb/node-api';
+import { SqlError } from '../../errors.js';
+import type { ScalarKind, ValueType } from '../engine.js';
+import { applyEdits, bare, type Edit, type Token } from './lexer.js';
+
+const MAX_PARAMETERS = 65535;
+
+const SQL_NAMES: Readonly<Partial<Record<ScalarKind, string>>> = {
+  int16: 'SMALLINT',
+  int32: 'INTEGER',
+  int64: 'BIGINT',
+  float32: 'FLOAT',
+  float64: 'DOUBLE',
+  decimal: 'DECIMAL(38, 18)',
+  bits: 'BIT',
+  bytes: 'BLOB',
+};
+
+export function sqlName(type: ValueType): string {
+  const exact = type.precision === undefined ? undefined : `DECIMAL(${type.precision}, ${type.scale})`;
+  return `${exact ?? SQL_NAMES[type.kind] ?? type.kind}${type.array ? '[]' : ''}`;
+}
+
+/** One `$n` in a statement. */
+export interface Placeholder {
+  /** Counted from zero. */
+  readonly index: number;
+  readonly token: Token;
+  /** The ANY, SOME or ALL whose whole operand it is. */
+  readonly quantifier: Token | undefined;
+  readonly arithmetic: boolean;
+}
+
+export function placeholdersOf(tokens: readonly Token[]): Placeholder[] {
+  return tokens.flatMap((token, at) => {
+    if (token.kind !== 'parameter') return [];
+    const index = Number(token.value) - 1;
+    if (index < 0 || index >= MAX_PARAMETERS) throw new SqlError('42P02', `there is no parameter $${token.value}`);
+    const [before, after] = [bare(tokens[at - 1]), bare(tokens[at + 1])];
+    const quantified = before === '(' && after === ')' && ['any', 'some', 'all'].includes(bare(tokens[at - 2]));
+    const arithmetic = after !== '::' && /[-+*/%^]/.test(before + after);
+    return [{ index, token, quantifier: quantified ? tokens[at - 2] : undefined, arithmetic }];
+  });
+}
+
+/** `write` gives each placeholder's new text. With `unquantify`, `= ANY($1)` becomes `= ($1)`. */
+export function rewritePlaceholders(
+  text: string,
+  placeholders: readonly Placeholder[],
+  write: (index: number) => string,
+  unquantify: (index: number) => boolean = (): boolean => false,
+): string {
+  const edits = placeholders.flatMap(({ index, token, quantifier }): Edit[] => [
+    ...(quantifier !== undefined && unquantify(index) ? [{ ...quantifier, text: '' }] : []),
+    { ...token, text: ` ${write(index)} ` },
+  ]);
+  return applyEdits(text, edits);
+}
+
+/** The type that DuckDB worked out for a parameter, counted from one. */
+export function inferredType(statement: DuckDBPreparedStatement, position: number): DuckDBType | undefined {
+  return isResolved(statement.parameterTypeId(position)) ? statement.parameterType(position) : undefined;
+}
+
+export function isResolved(id: DuckDBTypeId): boolean {
+  return id !== DuckDBTypeId.INVALID && id !== DuckDBTypeId.ANY;
+}
