@@ -1,0 +1,19 @@
+const PART = String.raw`("(?:[^"]|"")+"|[^."\s]+)`;
+const PATTERN = new RegExp(`^${PART}(?:\\.${PART})?(?:\\.${PART})?$`);
+
+/** The parts of `[[database.]schema.]table`, folded as SQL folds them. Undefined if it is no such name. */
+export function parseTablePattern(text: string): string[] | undefined {
+  return PATTERN.exec(text)
+    ?.slice(1)
+    .filter((part) => part !== undefined)
+    .map((part) => unquote(part) ?? part.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()));
+}
+
+export function formatTablePattern(parts: readonly string[]): string {
+  return parts.map((part) => (/[A-Z."\s]/.test(part) ? `"${part.replaceAll('"', '""')}"` : part)).join('.');
+}
+
+/** Undefined unless the text is a quoted identifier. */
+export function unquote(text: string): string | undefined {
+  return /^".+"$/s.test(text) ? text.slice(1, -1).replaceAll('""', '"') : undefined;
+}
