@@ -1,0 +1,9 @@
+import { expect, vi } from 'vitest';
+
+/** How long a test waits for something that should happen. Only a failing test waits it out. */
+export const PATIENCE_MS = 15_000;
+
+/** Asks again until the answer equals `expected`. */
+export async function eventually<Answer>(ask: () => Answer | Promise<Answer>, expected: Answer): Promise<void> {
+  await vi.waitFor(async () => expect(await ask()).toEqual(expected), { timeout: PATIENCE_MS, interval: 10 });
+}
