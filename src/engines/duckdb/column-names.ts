@@ -11,7 +11,7 @@ export function columnNamer(tokens: readonly Token[]): (name: string) => string 
   return (name) => {
     if (/^[a-z_]\w*$/.test(name)) return name;
     written ??= new Set(tokens.filter(isName).map((token) => token.value.toLowerCase()));
-    if (written.has(name.toLowerCase())) return name;
+    if (name !== 'NULL' && written.has(name.toLowerCase())) return name;
     const called = /^(?:CAST\()*(?:\w+\.)?"?([a-z_]\w*)"?(?:\(| AS )/.exec(name.replace(/^COALESCE/, 'coalesce'))?.[1];
     return called === 'count_star' ? 'count' : (called ?? '?column?');
   };

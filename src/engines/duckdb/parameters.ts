@@ -17,6 +17,25 @@ const SQL_NAMES: Readonly<Partial<Record<ScalarKind, string>>> = {
   bytes: 'BLOB',
 };
 
+const CAST_KINDS: ReadonlyMap<string, ScalarKind> = new Map(
+  Object.entries({
+    boolean: 'bool boolean',
+    int16: 'int2 smallint',
+    int32: 'int int4 integer',
+    int64: 'int8 bigint',
+    float32: 'float4 real',
+    float64: 'float8 double',
+    decimal: 'numeric decimal',
+    text: 'text varchar',
+    bytes: 'bytea blob',
+    json: 'json',
+    uuid: 'uuid',
+    date: 'date',
+    timestamptz: 'timestamptz',
+    interval: 'interval',
+  }).flatMap(([kind, names]) => names.split(' ').map((name) => [name, kind as ScalarKind] as const)),
+);
+
 export function sqlName(type: ValueType): string {
   const exact = type.precision === undefined ? undefined : `DECIMAL(${type.precision}, ${type.scale})`;
   return `${exact ?? SQL_NAMES[type.kind] ?? type.kind}${type.array ? '[]' : ''}`;
@@ -30,6 +49,8 @@ export interface Placeholder {
   /** The ANY, SOME or ALL whose whole operand it is. */
   readonly quantifier: Token | undefined;
   readonly arithmetic: boolean;
+  /** What a `::` after it says. DuckDB forgets that when another parameter's type is open. */
+  readonly castTo: ValueType | undefined;
 }
 
 export function placeholdersOf(tokens: readonly Token[]): Placeholder[] {
@@ -40,7 +61,9 @@ export function placeholdersOf(tokens: readonly Token[]): Placeholder[] {
     const [before, after] = [bare(tokens[at - 1]), bare(tokens[at + 1])];
     const quantified = before === '(' && after === ')' && ['any', 'some', 'all'].includes(bare(tokens[at - 2]));
     const arithmetic = after !== '::' && /[-+*/%^]/.test(before + after);
-    return [{ index, token, quantifier: quantified ? tokens[at - 2] : undefined, arithmetic }];
+    const kind = after === '::' ? CAST_KINDS.get(bare(tokens[at + 2])) : undefined;
+    const castTo = kind && { kind, array: bare(tokens[at + 3]) === '[' };
+    return [{ index, token, quantifier: quantified ? tokens[at - 2] : undefined, arithmetic, castTo }];
   });
 }
 

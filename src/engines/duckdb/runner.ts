@@ -18,6 +18,11 @@ export class Runner {
   /** Reads the rest of the streaming result into memory, since DuckDB runs nothing beside it. */
   private park: (() => Promise<void>) | undefined;
 
+  private dropStream: (() => void) | undefined;
+  private working: Promise<unknown> | undefined;
+  private closing: Promise<void> | undefined;
+  private closed: SqlError | undefined;
+
   constructor(readonly connection: DuckDBConnection) {}
 
   /** Work that ends well counts as done even if it was cancelled meanwhile: it may have committed. */
@@ -37,7 +42,7 @@ export class Runner {
     let failure: SqlError | undefined;
     let open = true;
     const close = (): void => {
-      if (this.park === park) this.park = undefined;
+      if (this.park === park) this.park = this.dropStream = undefined;
       open = false;
       result.closeSync();
     };
@@ -67,33 +72,58 @@ export class Runner {
       }
     };
     const streaming = result.isStreaming;
-    if (streaming) this.park = park;
+    if (streaming) [this.park, this.dropStream] = [park, close];
     return {
       close,
       next: async (): Promise<DuckDBDataChunk | undefined> => {
-        if (failure !== undefined) throw failure;
+        if (failure ?? this.closed) throw failure ?? this.closed;
         if (!open) return parked.shift();
         return streaming ? this.interruptible(signal, fetch) : fetch();
       },
     };
   }
 
+  /** Stops what runs, rolls back and disconnects. All later work fails. */
+  close(): Promise<void> {
+    this.closing ??= this.disconnect();
+    return this.closing;
+  }
+
+  private async disconnect(): Promise<void> {
+    this.closed = new GatewayError('shutting-down', 'the connection to DuckDB is closed');
+    const timer = this.keepInterrupting();
+    await this.working?.catch(() => {});
+    clearInterval(timer);
+    this.dropStream?.();
+    // Disconnecting would roll back too, but on the event loop. With no transaction open this fails.
+    await this.connection.run('ROLLBACK').catch(() => {});
+    this.connection.closeSync();
+  }
+
+  /** DuckDB forgets an interrupt that comes before its thread has begun the statement. */
+  private keepInterrupting(): NodeJS.Timeout {
+    return setInterval(() => this.connection.interrupt(), INTERRUPT_INTERVAL_MS);
+  }
+
   private async interruptible<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    if (this.closed !== undefined) throw this.closed;
     signal.throwIfAborted();
     let timer: NodeJS.Timeout | undefined;
-    // DuckDB forgets an interrupt that comes before its thread has begun the statement.
     const interrupt = (): void => {
-      timer = setInterval(() => this.connection.interrupt(), INTERRUPT_INTERVAL_MS);
+      timer = this.keepInterrupting();
     };
     signal.addEventListener('abort', interrupt);
     try {
-      return await work();
+      const working = work();
+      this.working = working;
+      return await working;
     } catch (error) {
       const failure = fromDuckDb(error);
-      throw signal.aborted && failure.sqlState === '57014' ? signal.reason : failure;
+      throw failure.sqlState === '57014' ? (this.closed ?? signal.reason ?? failure) : failure;
     } finally {
       signal.removeEventListener('abort', interrupt);
       clearInterval(timer);
+      this.working = undefined;
     }
   }
 }

@@ -63,6 +63,7 @@ export async function prepareStatement(
       const inferred = types[index] ? undefined : inferredType(statement, position);
       if (inferred !== undefined) types[index] = mappingOf(inferred).type;
     }
+    for (const { index, castTo } of placeholders) types[index] ??= castTo;
     const inArithmetic = new Set(placeholders.filter((p) => p.arithmetic).map(({ index }) => index));
     const parameters = Array.from(
       { length: Math.max(declared.length, (used.at(-1) ?? -1) + 1) },
@@ -75,6 +76,8 @@ export async function prepareStatement(
       columns = columnsOf(statement, name);
       if (columns === undefined && used.length > 0) {
         columns = await inspect(rewritePlaceholders(text, placeholders, sample), (probe) => columnsOf(probe, name));
+        // A decimal's scale follows the parameters' values.
+        columns = columns?.map(({ name, type: { kind, array } }) => ({ name, type: { kind, array } }));
       }
       if (columns === undefined) {
         const hint = 'List the values of a PIVOT with IN (…), and cast parameters, as in $1::integer.';

@@ -113,7 +113,7 @@ const NUMBERS: readonly ScalarKind[] = ['int16', 'int32', 'int64', 'decimal', 'f
 /** DuckDB plans again for each set of parameter values, so a column may come in another type than was promised. */
 export function converterTo(promised: ValueType, actual: duck.DuckDBType): Convert {
   const { type, convert } = mappingOf(actual);
-  if (actual.typeId === Id.SQLNULL || (type.kind === promised.kind && type.array === promised.array)) return convert;
+  if (actual.typeId === Id.SQLNULL || (type.kind === promised.kind && !type.array === !promised.array)) return convert;
   if (type.array || promised.array) throw resultTypeChanged();
   if (promised.kind === 'text') return String;
   if (!NUMBERS.includes(type.kind) || !NUMBERS.includes(promised.kind)) throw resultTypeChanged();

@@ -1,0 +1,144 @@
+import { mkdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { DuckDBInstance } from '@duckdb/node-api';
+import { version } from '@duckdb/node-api';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/config.js';
+import { GatewayError, SqlError } from '../../errors.js';
+import type { EngineSession } from '../engine.js';
+import { sessionMacros } from './dialect.js';
+import { contains, realPath } from './file-access.js';
+import { openLockedInstance } from './instance.js';
+import { Runner, uninterrupted } from './runner.js';
+import { DuckDbSession } from './session.js';
+import { Settings } from './settings.js';
+import { Workspace } from './workspace.js';
+
+/** DuckDB's file lock belongs to the process, so it does not keep out a second instance within it. */
+const filesOpenInProcess: Set<string> = new Set();
+
+export interface DuckDbOptions {
+  readonly file: string;
+  readonly config: LiveConfig;
+  readonly log: Logger;
+}
+
+export interface DuckDbClient {
+  readonly user: string;
+  readonly database: string;
+  /** The start-up parameters that are settings, by lower-case name. */
+  readonly settings: ReadonlyMap<string, string>;
+}
+
+/** One DuckDB database file, shared by all its clients. */
+export class DuckDbEngine {
+  private readonly runners = new Set<Runner>();
+  private closing: Promise<void> | undefined;
+  private name = '';
+
+  private constructor(
+    private readonly instance: DuckDBInstance,
+    private readonly options: DuckDbOptions,
+  ) {}
+
+  static async open({ file: given, config, log }: DuckDbOptions): Promise<DuckDbEngine> {
+    const file = await realPath(given);
+    const { dataDir, embedded } = config();
+    const allowedDirectories = await Promise.all(embedded.allowedDirectories.map(realPath));
+    for (const secret of [file, await realPath(dataDir)]) {
+      const folder = allowedDirectories.find((allowed) => contains(allowed, secret));
+      if (folder === undefined) continue;
+      throw new GatewayError('bad-value', `embedded.allowed-directories has ${folder}, which would expose ${secret}`);
+    }
+    if (filesOpenInProcess.has(file)) throw cannotOpen(file, 'another warehouse has it open');
+    filesOpenInProcess.add(file);
+    let engine: DuckDbEngine | undefined;
+    try {
+      await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+      engine = new DuckDbEngine(await openLockedInstance({ file, allowedDirectories }), { file, config, log });
+      await engine.query('CREATE SCHEMA IF NOT EXISTS public', []);
+      engine.name = (await engine.query('SELECT current_database()', []))[0]?.[0] as string;
+      log.info({ file, database: engine.name, version: version() }, 'opened the embedded DuckDB');
+      return engine;
+    } catch (error) {
+      await engine?.close();
+      filesOpenInProcess.delete(file);
+      const { message } = error as Error;
+      throw cannotOpen(file, /lock on file/.test(message) ? `another process has it open (${message})` : message);
+    }
+  }
+
+  /** The name that clients connect to. */
+  get database(): string {
+    return this.name;
+  }
+
+  async connect({ user, database, settings }: DuckDbClient): Promise<EngineSession> {
+    if (database !== this.name) {
+      const hint = `The embedded database is "${this.name}".`;
+      throw new SqlError('3D000', `database "${database}" does not exist`, { hint });
+    }
+    const checked = new Settings(user, settings);
+    const runner = await this.newRunner();
+    const workspace = new Workspace(runner, checked, user);
+    const allowed = (): readonly string[] => this.options.config().embedded.allowedDirectories;
+    const session = new DuckDbSession(workspace, allowed, () => this.runners.delete(runner));
+    try {
+      await runner.run(sessionMacros(user, version()));
+      await workspace.ready();
+      return session;
+    } catch (error) {
+      await session.close();
+      throw error;
+    }
+  }
+
+  /** For the gateway's own lookups: it passes none of the checks that a client's SQL does. */
+  async query(sql: string, parameters: readonly string[]): Promise<(string | null)[][]> {
+    const runner = await this.newRunner();
+    try {
+      if (this.name !== '') await runner.run("SET SESSION search_path = 'public'").catch(() => {});
+      const result = await runner.use(uninterrupted(), (connection) => connection.runAndReadAll(sql, [...parameters]));
+      const text = (value: unknown): string => (typeof value === 'boolean' ? (value ? 't' : 'f') : String(value));
+      return result.getRows().map((row) => row.map((value) => (value === null ? null : text(value))));
+    } finally {
+      await runner.close();
+      this.runners.delete(runner);
+    }
+  }
+
+  /** Cancels and rolls back what is still open. */
+  close(): Promise<void> {
+    this.closing ??= this.shutDown();
+    return this.closing;
+  }
+
+  private async newRunner(): Promise<Runner> {
+    const connection = this.closing === undefined ? await this.instance.connect() : undefined;
+    if (connection === undefined || this.closing !== undefined) {
+      connection?.closeSync();
+      throw new GatewayError('shutting-down', 'the embedded DuckDB is closed');
+    }
+    const runner = new Runner(connection);
+    this.runners.add(runner);
+    return runner;
+  }
+
+  private async shutDown(): Promise<void> {
+    const { file, log } = this.options;
+    await Promise.all([...this.runners].map((runner) => runner.close()));
+    try {
+      // Closing would do this on the event loop.
+      const connection = await this.instance.connect();
+      await connection.run('CHECKPOINT').finally(() => connection.closeSync());
+    } catch (error) {
+      log.warn({ err: error, file }, 'DuckDB could not write a checkpoint, and will replay its log at the next start');
+    }
+    this.instance.closeSync();
+    filesOpenInProcess.delete(file);
+  }
+}
+
+function cannotOpen(file: string, why: string): GatewayError {
+  return new GatewayError('storage-failure', `cannot open the DuckDB file ${file}: ${why}`);
+}

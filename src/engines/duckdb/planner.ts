@@ -1,0 +1,120 @@
+import type { Prepared, Result, ValueType } from '../engine.js';
+import { type Command, commandOf } from './commands.js';
+import { prepareForEach, prepareOverwrite } from './compound.js';
+import { prepareCopy } from './copy.js';
+import { Cursor } from './cursor.js';
+import { translate } from './dialect.js';
+import { asQueryPlan } from './explain.js';
+import { checkFileAccess } from './file-access.js';
+import { type Token, tokenize } from './lexer.js';
+import { NamedStatements } from './named-statements.js';
+import { checkPermitted } from './permissions.js';
+import { psqlEquivalent } from './psql.js';
+import { prepareReset, prepareSet, prepareSetConfig, prepareShow } from './setting-statements.js';
+import { prepareStatement } from './statement.js';
+import type { Workspace } from './workspace.js';
+
+type Types = readonly (ValueType | undefined)[];
+
+const FILL_FACTOR = /\s+with\s*\(\s*fillfactor\s*=\s*\d+\s*\)$/i;
+
+/** Decides who carries out a client's statement, and whether it may run at all. */
+export class Planner {
+  private readonly named: NamedStatements;
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly allowedDirectories: () => readonly string[],
+  ) {
+    this.named = new NamedStatements(workspace);
+  }
+
+  async prepare(text: string, types: Types, signal: AbortSignal): Promise<Prepared> {
+    const tokens = tokenize(text);
+    const own = this.prepareSessionStatement(new Cursor(text, tokens));
+    if (own !== undefined) return own;
+    const { workspace } = this;
+    const equivalent = psqlEquivalent(text);
+    const { text: sql, readsSettings } = translate(text, equivalent ? [] : tokens, workspace.settings);
+    const cursor = (equivalent ?? sql) === text ? new Cursor(text, tokens) : new Cursor(equivalent ?? sql);
+    checkPermitted(cursor);
+    await checkFileAccess(cursor.text, cursor.tokens, this.allowedDirectories());
+    await workspace.ready();
+    const prepared = await this.prepareForDuckDb(cursor.text, cursor.tokens, types, signal);
+    const stale = (): boolean => readsSettings && translate(text, tokens, workspace.settings).text !== sql;
+    return {
+      ...prepared,
+      execute: async (values, execution): Promise<Result> => {
+        await workspace.ready();
+        const fresh = stale() ? await this.prepare(text, types, execution.signal) : undefined;
+        const result = await (fresh ?? prepared).execute(values, execution).finally(() => fresh?.close());
+        if (prepared.command.endsWith('SCHEMA')) workspace.schemasChanged();
+        return result;
+      },
+    };
+  }
+
+  private prepareSessionStatement(cursor: Cursor): Prepared | undefined {
+    switch (cursor.peek()) {
+      case 'set':
+        return prepareSet(cursor, this.workspace);
+      case 'reset':
+        return prepareReset(cursor, this.workspace);
+      case 'show':
+        return prepareShow(cursor, this.workspace);
+      case 'select':
+        return prepareSetConfig(cursor, this.workspace);
+      case 'deallocate':
+        return this.named.deallocate(cursor);
+      default:
+        return cursor.accept('discard', 'all') && cursor.done ? this.named.discardAll() : undefined;
+    }
+  }
+
+  private async prepareForDuckDb(
+    text: string,
+    tokens: readonly Token[],
+    types: Types,
+    signal: AbortSignal,
+  ): Promise<Prepared> {
+    const { workspace } = this;
+    const cursor = new Cursor(text, tokens);
+    const part = (sql: string): Promise<Prepared> => prepareStatement(workspace.runner, sql, types, signal);
+    const whole = (command: Command = commandOf(tokens)): Promise<Prepared> =>
+      prepareStatement(workspace.runner, text, types, signal, tokens, command);
+    switch (cursor.peek()) {
+      case 'explain':
+        return asQueryPlan(await whole());
+      case 'insert':
+        return cursor.peek(1) === 'overwrite' ? prepareOverwrite(cursor, workspace, part) : whole();
+      case 'copy':
+        return (await prepareCopy(cursor, workspace, part)) ?? whole();
+      case 'drop':
+      case 'truncate':
+        return prepareForEach(cursor, workspace) ?? whole();
+      case 'prepare':
+        return this.named.prepare(cursor);
+      case 'execute':
+        return whole(this.named.commandOf(cursor));
+      case 'create':
+        return FILL_FACTOR.test(text.slice(-100)) ? withFillFactorNotice(await part(withoutFillFactor(text))) : whole();
+      default:
+        return whole();
+    }
+  }
+}
+
+function withoutFillFactor(text: string): string {
+  return text.slice(0, -100) + text.slice(-100).replace(FILL_FACTOR, '');
+}
+
+/** pgbench gives its tables a fill factor. */
+function withFillFactorNotice(create: Prepared): Prepared {
+  return {
+    ...create,
+    execute(values, execution): Promise<Result> {
+      execution.notice({ severity: 'NOTICE', sqlState: '00000', message: 'fillfactor has no effect in DuckDB' });
+      return create.execute(values, execution);
+    },
+  };
+}

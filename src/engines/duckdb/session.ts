@@ -1,0 +1,66 @@
+import type { EngineSession, Notice, Prepared, Result, Statement, ValueType } from '../engine.js';
+import { splitStatements } from './commands.js';
+import { Planner } from './planner.js';
+import { durationMs } from './setting-definitions.js';
+import type { Workspace } from './workspace.js';
+
+/** One client's connection to the embedded DuckDB. */
+export class DuckDbSession implements EngineSession {
+  private readonly planner: Planner;
+
+  constructor(
+    private readonly workspace: Workspace,
+    allowedDirectories: () => readonly string[],
+    private readonly onClosed: () => void,
+  ) {
+    this.planner = new Planner(workspace, allowedDirectories);
+  }
+
+  get statementTimeoutMs(): number {
+    return durationMs(this.workspace.settings.get('statement_timeout'));
+  }
+
+  settings(): ReadonlyMap<string, string> {
+    return this.workspace.settings.reported;
+  }
+
+  async split(text: string): Promise<readonly Statement[]> {
+    return splitStatements(text);
+  }
+
+  async prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared> {
+    const prepared = await this.planner.prepare(text, types, signal);
+    return {
+      ...prepared,
+      execute: (values, execution): Promise<Result> =>
+        prepared.execute(values, {
+          ...execution,
+          notice: (notice): void => {
+            if (this.wants(notice)) execution.notice(notice);
+          },
+        }),
+    };
+  }
+
+  async begin({ implicit, readOnly }: { implicit: boolean; readOnly?: boolean | undefined }): Promise<void> {
+    await this.workspace.begin(implicit);
+    if (readOnly !== undefined) this.workspace.setReadOnly(readOnly);
+  }
+
+  commit(): Promise<void> {
+    return this.workspace.commit();
+  }
+
+  rollback(): Promise<void> {
+    return this.workspace.rollback();
+  }
+
+  close(): Promise<void> {
+    return this.workspace.runner.close().finally(this.onClosed);
+  }
+
+  private wants({ severity }: Notice): boolean {
+    const level = this.workspace.settings.get('client_min_messages');
+    return level !== 'error' && (level !== 'warning' || severity === 'WARNING');
+  }
+}
