@@ -47,7 +47,7 @@ export function useStack({ postgres, schema = '', ...options }: StackOptions = {
     server = await startPostgres(postgres);
     for (const { user, password } of [ALICE, BOB]) await server.query(`CREATE USER ${user} PASSWORD '${password}'`);
     await server.query('CREATE ROLE clerk ROLE alice');
-    await server.query('CREATE DATABASE fixture');
+    await server.query('CREATE DATABASE fixture OWNER alice');
     await server.query(SCHEMA + schema, undefined, { database: 'fixture' });
     gateway = await startGateway({ ...options, backend: server, set: { [POOL_SIZE]: 2, ...options.set } });
   });
