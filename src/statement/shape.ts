@@ -24,7 +24,7 @@ export type Action =
   /** Answered by the gateway: its procedures, `hg_*` settings, `hg_version()` and reads of its system tables. */
   | { readonly kind: 'gateway' }
   /** Just `SELECT pg_cancel_backend(x)` or `pg_terminate_backend(x)`. `parameter` is n when x is `$n`. */
-  | { readonly kind: 'signal'; readonly parameter: number | undefined };
+  | { readonly kind: 'signal'; readonly parameter: number | undefined; readonly terminate: boolean };
 
 /** What the text alone says about one statement, whatever its literals are. */
 export interface StatementShape {
@@ -32,8 +32,9 @@ export interface StatementShape {
   /** For the log, and for a BEGIN, COMMIT or ROLLBACK that the gateway answers: `SELECT`, `START TRANSACTION`, … */
   readonly commandTag: string;
   readonly governedAs: GovernedCommand | undefined;
+  /** An EXPLAIN has the digest of the statement that it explains. */
   readonly digest: string;
-  /** The text that the digest is made from. It holds no literal. */
+  /** The text that the digest is made from, cut after 65,536 characters. It holds no literal. */
   readonly normalized: string;
   /** DDL or a grant: what is cached from the server's catalog may be out of date afterwards. */
   readonly changesCatalog: boolean;

@@ -1,0 +1,87 @@
+import type { Config } from '../../config/config.js';
+import { FactsBuilder } from '../../statement/facts.js';
+import { type Plan, Residue, type TableName } from '../../statement/plan.js';
+import type { Catalog, Relation } from './catalog.js';
+import { Effects } from './effects.js';
+import { cascades, fixedPlanOf } from './fixed-table.js';
+import type { Statement } from './statement.js';
+import { ENGINE_TYPES, residueOfDefinition } from './text-plan.js';
+
+/** Joins a statement with what PostgreSQL's catalog says about the names in it. */
+export class CatalogPlan {
+  private readonly facts: FactsBuilder;
+  private readonly effects: Effects;
+  /** Of code that the client did not ask for: defaults, checks, policies and triggers. */
+  private readonly sideEffects: Effects;
+
+  constructor(
+    private readonly statement: Statement,
+    private readonly catalog: Catalog,
+    config: Config,
+  ) {
+    this.facts = new FactsBuilder(config.storage);
+    this.effects = new Effects(catalog);
+    this.sideEffects = new Effects(catalog);
+  }
+
+  build(): Plan {
+    const { statement, catalog, effects, sideEffects } = this;
+    const { usage } = statement;
+    const isBlock = statement.commandTag === 'DO';
+    for (const table of usage.reads) this.addTable(table, false);
+    for (const table of usage.writes) this.addTable(table, true);
+    for (const routine of usage.functions) effects.addWrittenCall(routine, !isBlock);
+    for (const operator of usage.operators) {
+      effects.addNestedCalls(catalog.userOperators(operator).map(({ routine }) => routine));
+    }
+    effects.leave(usage.residue);
+    effects.leave(residueOfDefinition(statement));
+    effects.leave(Math.min(sideEffects.residue, Residue.Incidental));
+    return {
+      facts: this.facts.build(statement, ENGINE_TYPES.postgres),
+      fixed: effects.residue === Residue.None ? fixedPlanOf(statement, catalog) : undefined,
+      residue: effects.residue,
+      customSettings: [...effects.settings].sort(),
+      readsSequenceState: effects.readsSequenceState || sideEffects.readsSequenceState,
+      advancesSequence: isBlock || effects.advancesSequence || sideEffects.advancesSequence,
+    };
+  }
+
+  private addTable(name: TableName, written: boolean): void {
+    const relation = this.catalog.relation(name);
+    if (!this.facts.addTable(relation ?? name, written)) return;
+    if (relation === undefined) {
+      // It may have been created in the client's open transaction.
+      this.addUnseenCode();
+      return;
+    }
+    for (const stored of [relation, ...relation.descendants]) {
+      this.facts.addStorage(stored, stored.tablespace ?? undefined);
+      if (stored.kind === 'f') this.facts.addExternal();
+      if (written && stored.hasTriggers) this.addUnseenCode();
+    }
+    for (const ancestor of relation.ancestors) this.facts.addStorage(ancestor, undefined);
+    this.effects.addNestedCalls(relation.calls.filter(({ use }) => use === 'view'));
+    this.sideEffects.addNestedCalls(relation.calls.filter(({ use }) => use === 'policy'));
+    if (written) this.addWrite(relation);
+    for (const table of relation.underView) this.addTable(table, written);
+  }
+
+  private addWrite(relation: Relation): void {
+    const { usage, point, action } = this.statement;
+    const mayCascade = relation.cascadesDelete || relation.columns.some(({ cascadesUpdate }) => cascadesUpdate);
+    const changesRows = usage.changesRows || action.kind === 'insert-overwrite';
+    // The tables that a rule or a cascade reaches may have triggers.
+    if (relation.hasRules || (point ? cascades(point, relation) : mayCascade && changesRows)) this.addUnseenCode();
+    if (point?.command === 'DELETE') return;
+    this.sideEffects.addNestedCalls(
+      relation.calls.filter(({ use }) => use === 'check' || (use === 'default' && usage.usesDefaults)),
+    );
+    this.sideEffects.advancesSequence ||= usage.usesDefaults && relation.columns.some(({ isIdentity }) => isIdentity);
+  }
+
+  private addUnseenCode(): void {
+    this.sideEffects.leave(Residue.Incidental);
+    this.sideEffects.advancesSequence = true;
+  }
+}

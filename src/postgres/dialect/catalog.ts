@@ -1,0 +1,96 @@
+import type { LookUp } from '../../statement/caching-planner.js';
+import type { CatalogScope, TableName } from '../../statement/plan.js';
+import { CATALOG_QUERY } from './catalog-query.js';
+import type { Column, KeyedTable } from './point-plan.js';
+import { addSettingNames } from './setting-names.js';
+import { calledNames } from './token-usage.js';
+import { eachToken, sourceOf } from './tokens.js';
+
+export interface Stored extends TableName {
+  /** `pg_class.relkind` */
+  readonly kind: string;
+  readonly tablespace: string | null;
+  readonly hasTriggers: boolean;
+}
+
+/** A function that one of the relation's stored expressions calls. A `check` runs on every write of a row. */
+export interface StoredCall extends TableName {
+  readonly use: 'default' | 'check' | 'policy' | 'view';
+}
+
+export interface RelationColumn extends Column {
+  readonly isIdentity: boolean;
+  readonly isGenerated: boolean;
+  readonly cascadesUpdate: boolean;
+}
+
+export interface Relation extends Stored, KeyedTable {
+  readonly hasRowSecurity: boolean;
+  readonly hasRules: boolean;
+  readonly cascadesDelete: boolean;
+  readonly columns: readonly RelationColumn[];
+  readonly calls: readonly StoredCall[];
+  readonly underView: readonly TableName[];
+  readonly descendants: readonly Stored[];
+  readonly ancestors: readonly TableName[];
+}
+
+/** One of the functions or procedures that a name can mean. */
+export interface Routine {
+  readonly isBuiltin: boolean;
+  readonly isCompiled: boolean;
+  readonly isVolatile: boolean;
+  /** What its body calls and sets, as far as the text shows. */
+  readonly calls: readonly TableName[];
+  readonly settings: readonly string[];
+}
+
+export interface UserOperator {
+  readonly operandTypes: readonly number[];
+  readonly routine: TableName;
+}
+
+type EntryKind = 'relation' | 'routine' | 'operator';
+
+export function entryKey(kind: EntryKind, { schema, name }: TableName): string {
+  return JSON.stringify({ kind, schema, name });
+}
+
+/** Typed access to the entries. Undefined means that there is none, or none yet. */
+export class Catalog {
+  constructor(private readonly lookUp: LookUp) {}
+
+  relation(name: TableName): Relation | undefined {
+    return this.lookUp(entryKey('relation', name)) as Relation | undefined;
+  }
+
+  routines(name: TableName): readonly Routine[] {
+    return (this.lookUp(entryKey('routine', name)) as Routine[] | undefined) ?? [];
+  }
+
+  userOperators(name: TableName): readonly UserOperator[] {
+    return (this.lookUp(entryKey('operator', name)) as UserOperator[] | undefined) ?? [];
+  }
+}
+
+export async function fetchEntries(
+  scope: CatalogScope,
+  keys: readonly string[],
+): Promise<ReadonlyMap<string, unknown>> {
+  const wanted = keys.map((key, position) => ({ ...(JSON.parse(key) as { kind: EntryKind }), position }));
+  const entries = new Map<string, unknown>();
+  for (const [position, json] of await scope.query(CATALOG_QUERY, [JSON.stringify(wanted)])) {
+    if (typeof json !== 'string') continue;
+    const entry = JSON.parse(json);
+    const isRoutine = wanted[Number(position)]?.kind === 'routine';
+    entries.set(keys[Number(position)] as string, isRoutine ? entry.map(readBody) : entry);
+  }
+  return entries;
+}
+
+function readBody({ source, ...routine }: Omit<Routine, 'calls' | 'settings'> & { source: string | null }): Routine {
+  const body = sourceOf(source ?? '');
+  const settings = new Set<string>();
+  addSettingNames(body, settings, true);
+  return { ...routine, calls: calledNames([...eachToken(body)]), settings: [...settings] };
+}

@@ -1,0 +1,44 @@
+import type { TableName } from './plan.js';
+
+const SYSTEM_TABLES: ReadonlyMap<string | undefined, readonly string[]> = new Map([
+  [undefined, ['hg_stat_activity']],
+  ['hologres', ['hg_query_queues', 'hg_classifiers', 'hg_warehouses', 'hg_query_log']],
+  ['sluice', ['queues', 'pools', 'digests', 'properties']],
+]);
+
+const PROCEDURES: ReadonlySet<string> = new Set([
+  'hg_create_query_queue',
+  'hg_drop_query_queue',
+  'hg_clear_query_queue',
+  'hg_set_query_queue_property',
+  'hg_remove_query_queue_property',
+  'hg_create_classifier',
+  'hg_drop_classifier',
+  'hg_set_classifier_property',
+  'hg_remove_classifier_property',
+  'hg_set_classifier_rule_condition_value',
+  'hg_remove_classifier_rule_condition_value',
+  'hg_remove_classifier_rule_condition',
+  'hg_set_default_warehouse',
+  'hg_set_user_default_warehouse',
+  'hg_suspend_warehouse',
+  'hg_resume_warehouse',
+  'hg_alter_warehouse',
+]);
+
+export function isSystemTable({ schema, name }: TableName): boolean {
+  return SYSTEM_TABLES.get(schema)?.includes(name) ?? false;
+}
+
+export function isGatewayProcedure({ schema, name }: TableName): boolean {
+  return schema === undefined ? PROCEDURES.has(name) : schema === 'sluice';
+}
+
+export function isGatewayFunction({ schema, name }: TableName): boolean {
+  return schema === undefined && name === 'hg_version';
+}
+
+/** A dotted name is an application's own setting, whatever it starts with. */
+export function isGatewaySetting(name: string): boolean {
+  return name.startsWith('hg_') && !name.includes('.');
+}
