@@ -3,7 +3,7 @@ import { Classifiers } from './classifiers.js';
 import type { Clock } from './clock.js';
 import { DEFAULT_QUEUE, type Definitions, emptyQueue, queuesOf } from './definitions.js';
 import { Outbox } from './outbox.js';
-import { Queue, type QueueActivity } from './queue.js';
+import { Queue } from './queue.js';
 import type { Rule } from './rule.js';
 import type { Applicant, ClientFacts, Placement, Ticket } from './ticket.js';
 
@@ -63,8 +63,9 @@ export class Admission {
     return this.warehouse(warehouse).classifiers.rules;
   }
 
-  activity(warehouse: string, queue: string): QueueActivity | undefined {
-    return this.warehouse(warehouse).queues.get(queue)?.activity();
+  /** The same object for as long as the queue exists. */
+  queue(warehouse: string, name: string): Pick<Queue, 'activity'> | undefined {
+    return this.warehouse(warehouse).queues.get(name);
   }
 
   private warehouse(name: string): Warehouse {

@@ -39,7 +39,7 @@ test('no limit is exceeded, no slot leaks and no waiter is forgotten', () => {
       clock.advance(0);
 
       const [running, waiting] = [inState('running'), inState('waiting')];
-      expect(admission.activity('w', 'q')).toMatchObject({ running: running.length, waiting: waiting.length });
+      expect(admission.queue('w', 'q').activity()).toMatchObject({ running: running.length, waiting: waiting.length });
       const admitted = running.filter((entry) => !ranBefore.has(entry) && !entry.inTransaction);
       if (admitted.length > 0) {
         const withinLimit = running.filter((entry) => ranBefore.has(entry) || !entry.inTransaction);
@@ -57,7 +57,7 @@ test('no limit is exceeded, no slot leaks and no waiter is forgotten', () => {
       }
     }
     for (const { ticket } of all) ticket.release();
-    expect(admission.activity('w', 'q')).toMatchObject({ running: 0, waiting: 0 });
+    expect(admission.queue('w', 'q').activity()).toMatchObject({ running: 0, waiting: 0 });
     expect([clock.timers.size, faults]).toEqual([0, []]);
   });
   fc.assert(story, { seed: 2, numRuns: 200 });

@@ -52,7 +52,7 @@ test('an open transaction waits a second and then runs over the limit, except in
   clock.advance(999);
   expect(ticket.state).toBe('waiting');
   clock.advance(1);
-  expect(admission.activity('w', 'q')).toMatchObject({ running: 2, totals: { overLimit: 1 } });
+  expect(admission.queue('w', 'q').activity()).toMatchObject({ running: 2, totals: { overLimit: 1 } });
   const waiter = ask({ inTransaction: true });
   admission.define([queue('q', { max_concurrency: 0, max_queue_size: 0 })]);
   expect(states([waiter, ask({ inTransaction: true })])).toBe('refused refused');
@@ -71,7 +71,7 @@ test('a long chain of releases does not recurse, and survives an applicant that 
   });
   for (let i = 0; i < 50_000; i++) ask({ onDecided });
   first.release();
-  expect(admission.activity('w', 'q')).toMatchObject({ running: 0, waiting: 0, totals: { admitted: 50_002 } });
+  expect(admission.queue('w', 'q').activity()).toMatchObject({ running: 0, waiting: 0, totals: { admitted: 50_002 } });
   expect(faults).toHaveLength(1);
 });
 
@@ -81,5 +81,5 @@ test('a released ticket hears no more, even if it was already decided', () => {
   const second = ask();
   admission.define([queue('q')]);
   expect(second.heard).toEqual([]);
-  expect(admission.activity('w', 'q').running).toBe(1);
+  expect(admission.queue('w', 'q').activity().running).toBe(1);
 });

@@ -1,0 +1,69 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Admission } from '../admission/admission.js';
+import { systemClock } from '../admission/clock.js';
+import type { EngineSession } from '../engines/engine.js';
+import type { ClientActivity, StatementRun } from './activity.js';
+import { DefinitionStore } from './definition-store.js';
+import { QueryLog } from './query-log/query-log.js';
+import { CatalogSession } from './session/session.js';
+import type { CatalogOptions, Sources } from './sources.js';
+import { SystemSql } from './sql/system-sql.js';
+import { Statistics } from './statistics/statistics.js';
+
+/** What the gateway knows of itself: its definitions, its statistics and its log, and the SQL that reaches them. */
+export class Catalog {
+  readonly admission: Admission;
+  private readonly sql: SystemSql;
+
+  private constructor(private readonly sources: Sources) {
+    this.admission = sources.admission;
+    this.sql = new SystemSql(sources);
+    this.warnOfStrayDefinitions();
+  }
+
+  /** The caller holds the lock on the data directory. */
+  static async open(options: CatalogOptions): Promise<Catalog> {
+    const { config, log } = options;
+    const { dataDir } = config();
+    await mkdir(dataDir, { recursive: true, mode: 0o700 });
+    const admission = new Admission(systemClock, (error) => log.error({ err: error }, 'fault in a queued statement'));
+    const definitions = await DefinitionStore.open(join(dataDir, 'definitions.json'), admission, log);
+    const queryLog = await QueryLog.open(join(dataDir, 'query-log'), config, log);
+    return new Catalog({ ...options, admission, definitions, queryLog, statistics: new Statistics(admission) });
+  }
+
+  /** It holds the client's `hg_*` settings, so a new one resets them. */
+  session(client: ClientActivity): EngineSession {
+    return new CatalogSession(this.sources, this.sql, client);
+  }
+
+  /** Call it for every finished statement. It keeps no reference to the run. */
+  record(client: ClientActivity, run: StatementRun, finishedAt: number): void {
+    const durationMs = finishedAt - run.arrivedAt;
+    this.sources.statistics.count(client.facts, run, durationMs);
+    this.sources.queryLog.consider(client, run, durationMs);
+  }
+
+  reload(): void {
+    this.warnOfStrayDefinitions();
+    void this.sources.queryLog.prune();
+  }
+
+  async close(): Promise<void> {
+    await this.sql.close();
+    await Promise.all([this.sources.definitions.settled(), this.sources.queryLog.close()]);
+  }
+
+  private warnOfStrayDefinitions(): void {
+    const { config, definitions, log } = this.sources;
+    const { warehouses } = config();
+    for (const warehouse of new Set(definitions.current.map((queue) => queue.warehouse))) {
+      if (!warehouses.has(warehouse))
+        log.warn({ warehouse }, 'keeping the queues of a warehouse that is not configured');
+    }
+    for (const { warehouse, name } of definitions.current.filter((queue) => warehouses.has(queue.name))) {
+      log.warn({ warehouse, queue: name }, 'a queue is named like a warehouse: name its warehouse in every CALL on it');
+    }
+  }
+}

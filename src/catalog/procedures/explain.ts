@@ -1,0 +1,55 @@
+import { CONDITIONS, type Subject } from '../../admission/conditions.js';
+import { DEFAULT_QUEUE } from '../../admission/definitions.js';
+import { describePlacement } from '../../admission/placement.js';
+import { matches, type Rule } from '../../admission/rule.js';
+import type { Row } from '../../engines/engine.js';
+import { columnsOf } from '../tables/table.js';
+import { truncate } from '../text.js';
+import type { Call, Procedure } from './procedure.js';
+
+function mismatch(rule: Rule, subject: Subject): string {
+  const failed = rule.tests.find((test) => !test.holds(subject));
+  if (!failed) return 'it has no conditions';
+  const list = (values: readonly string[]): string => truncate(values.join(', '), 200) || 'empty';
+  return `${failed.condition} is ${list(CONDITIONS[failed.condition].observed(subject))}, not ${list(failed.values)}`;
+}
+
+async function explain({ sources, client, warehouse }: Call, sql: string): Promise<Row[]> {
+  const { facts, fixedPlan, tags } = await sources.explain(client, sql);
+  const subject = { facts, client: client.facts, tags };
+  const placement = sources.admission.place(facts, client.facts, tags);
+  let bypass: string | undefined;
+  if (fixedPlan) bypass = 'a fixed plan skips the queues';
+  else if (facts.command === undefined) bypass = 'queues do not govern this kind of statement';
+  const passedOver = bypass ?? `${describePlacement(placement)} comes first`;
+
+  const rows: Row[] = sources.admission.rules(warehouse).map((rule) => {
+    const matched = matches(rule, subject);
+    const chosen = bypass === undefined && rule.placement === placement;
+    const reason = matched ? `matched${chosen ? '' : `, but ${passedOver}`}` : mismatch(rule, subject);
+    const { queue, classifier = null } = rule.placement;
+    return [warehouse, queue, classifier, rule.priority, matched, chosen, reason, facts.digest];
+  });
+  if (bypass !== undefined) rows.push([warehouse, null, null, null, true, true, bypass, facts.digest]);
+  else if (placement.classifier === undefined) {
+    rows.push([warehouse, DEFAULT_QUEUE, null, null, true, true, 'no classifier matched', facts.digest]);
+  }
+  return rows;
+}
+
+export const EXPLAIN: Procedure = {
+  name: 'sluice.explain',
+  required: ['statement'],
+  public: true,
+  columns: columnsOf({
+    warehouse_name: 'text',
+    query_queue_name: 'text',
+    classifier_name: 'text',
+    priority: 'int32',
+    matched: 'boolean',
+    chosen: 'boolean',
+    reason: 'text',
+    digest: 'text',
+  }),
+  run: explain,
+};

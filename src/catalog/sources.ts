@@ -1,0 +1,35 @@
+import type { Logger } from 'pino';
+import type { Admission } from '../admission/admission.js';
+import type { LiveConfig } from '../config/config.js';
+import type { PropertyRow } from '../config/property-rows.js';
+import type { StatementFacts } from '../statement/plan.js';
+import type { ClientActivity, PoolActivity } from './activity.js';
+import type { DefinitionStore } from './definition-store.js';
+import type { QueryLog } from './query-log/query-log.js';
+import type { Statistics } from './statistics/statistics.js';
+
+export interface Explanation {
+  readonly facts: StatementFacts;
+  readonly fixedPlan: boolean;
+  readonly tags: readonly string[];
+}
+
+/** What the catalog needs from the rest of the gateway. */
+export interface CatalogOptions {
+  readonly config: LiveConfig;
+  readonly log: Logger;
+  readonly version: string;
+  readonly clients: () => Iterable<ClientActivity>;
+  readonly pools: () => Iterable<PoolActivity>;
+  readonly warehouseIsUp: (name: string) => boolean;
+  readonly properties: () => readonly PropertyRow[];
+  readonly explain: (client: ClientActivity, sql: string) => Promise<Explanation>;
+}
+
+/** Everything that procedures and system tables work from. */
+export interface Sources extends CatalogOptions {
+  readonly admission: Admission;
+  readonly definitions: DefinitionStore;
+  readonly queryLog: QueryLog;
+  readonly statistics: Statistics;
+}

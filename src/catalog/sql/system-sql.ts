@@ -1,0 +1,120 @@
+import { LRUCache } from 'lru-cache';
+import { isName, type Token } from '../../engines/duckdb/lexer.js';
+import type { Runner } from '../../engines/duckdb/runner.js';
+import { prepareStatement } from '../../engines/duckdb/statement.js';
+import type { Argument, Execution, Prepared, Result, ValueType } from '../../engines/engine.js';
+import { SqlError } from '../../errors.js';
+import type { ClientActivity } from '../activity.js';
+import { SIGNAL_FUNCTIONS, type Signaller, signaller } from '../signals.js';
+import type { Sources } from '../sources.js';
+import { TABLES } from '../tables/index.js';
+import type { Table } from '../tables/table.js';
+import { checkQuery } from './check.js';
+import { Gate } from './gate.js';
+import { HeldResults } from './held-results.js';
+import { identityMacros, withSandbox } from './sandbox.js';
+import { registerSignalFunctions } from './signal-functions.js';
+import { createTableSql, Snapshot } from './snapshot.js';
+
+const MAX_DESCRIPTIONS = 200;
+const MAX_DESCRIBED_LENGTH = 1_000_000;
+
+export interface Query {
+  readonly client: ClientActivity;
+  readonly text: string;
+  readonly tokens: readonly Token[];
+  readonly types: readonly (ValueType | undefined)[];
+}
+
+type Description = Pick<Prepared, 'parameters' | 'columns'>;
+
+/** Answers SELECTs on the system tables. It needs no warehouse. */
+export class SystemSql {
+  private readonly gate: Gate;
+  private readonly results = new HeldResults();
+  /** Spares a query that is polled one of its two sandboxes. */
+  private readonly descriptions = new LRUCache<string, Description>({
+    max: MAX_DESCRIPTIONS,
+    maxSize: MAX_DESCRIBED_LENGTH,
+    sizeCalculation: (_description, key): number => key.length,
+  });
+
+  constructor(private readonly sources: Sources) {
+    this.gate = new Gate((error) => sources.log.error({ err: error }, 'fault in the queue of the system tables'));
+  }
+
+  async prepare(query: Query, signal: AbortSignal): Promise<Prepared> {
+    checkQuery(query.tokens);
+    const key = JSON.stringify([query.text, query.types]);
+    const description = this.descriptions.get(key) ?? (await this.describe(query, signal));
+    this.descriptions.set(key, description);
+    return {
+      command: 'SELECT',
+      ...description,
+      execute: (values, execution): Promise<Result> => this.execute(query, values, execution),
+      close: (): void => {},
+    };
+  }
+
+  close(): Promise<void> {
+    return this.gate.close();
+  }
+
+  private describe(query: Query, signal: AbortSignal): Promise<Description> {
+    return this.inSandbox(query, signal, undefined, async ({ parameters, columns }) => ({ parameters, columns }));
+  }
+
+  private execute(query: Query, values: readonly Argument[], execution: Execution): Promise<Result> {
+    return this.inSandbox(query, execution.signal, execution, async (statement, signal) =>
+      this.results.hold(await statement.execute(values, { signal, notice: (notice) => execution.notice(notice) })),
+    );
+  }
+
+  /** Without an execution the tables stay empty and nobody is signalled. */
+  private inSandbox<T>(
+    { client, text, tokens, types }: Query,
+    clientSignal: AbortSignal,
+    execution: Execution | undefined,
+    use: (statement: Prepared, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const names = new Set(tokens.filter(isName).map((token) => token.value.toLowerCase()));
+    const tables = TABLES.filter((table) => names.has(table.name));
+    const send: Signaller = execution ? signaller(this.sources, client, execution) : (): null => null;
+    let signalFailure: unknown;
+    return this.gate.run(clientSignal, (signal) =>
+      withSandbox(
+        async (runner) => {
+          await runner.run([identityMacros(client, this.sources.version), ...tables.map(createTableSql)].join('; '));
+          if (SIGNAL_FUNCTIONS.some((name) => names.has(name))) {
+            registerSignalFunctions(runner.connection, send, (error) => (signalFailure = error));
+          }
+          if (execution) await this.load(runner, tables, client, signal);
+        },
+        async (runner) => {
+          let statement: Prepared | undefined;
+          try {
+            statement = await prepareStatement(runner, text, types, signal, tokens);
+            return await use(statement, signal);
+          } catch (error) {
+            throw signalFailure ?? withHint(error);
+          } finally {
+            statement?.close();
+          }
+        },
+      ),
+    );
+  }
+
+  private async load(runner: Runner, tables: Table[], client: ClientActivity, signal: AbortSignal): Promise<void> {
+    const snapshot = new Snapshot(runner, this.sources, client, signal);
+    for (const table of tables) await snapshot.load(table);
+  }
+}
+
+function withHint(error: unknown): unknown {
+  if (!(error instanceof SqlError) || error.sqlState !== '42P01') return error;
+  const names = TABLES.map(({ schema, name }) => (schema === 'main' ? name : `${schema}.${name}`));
+  return new SqlError(error.sqlState, error.message, {
+    hint: `A query on system tables can read only those: ${names.join(', ')}.`,
+  });
+}

@@ -1,0 +1,22 @@
+import { scrubMessage, scrubText } from '../postgres/dialect/texts.js';
+import type { StatementRun } from './activity.js';
+import { truncate } from './text.js';
+
+/** Finding the passwords in a longer text would hold up other clients, so it is shown without any literal. */
+const MAX_SCRUBBED_BYTES = 256 * 1024;
+const MAX_MESSAGE_LENGTH = 2048;
+/** Connection failures, exhausted resources and cancellations, whose messages cite no value. */
+const VALUE_FREE_STATE = /^(08|53|57)/;
+
+export function shownText({ text, statement }: StatementRun, maxLength: number, redact = false): string {
+  const withoutLiterals = redact || text.bytes.length > MAX_SCRUBBED_BYTES;
+  return truncate(withoutLiterals ? statement.normalized : scrubText(text), maxLength);
+}
+
+/** A server may echo a value anywhere in a message, so redaction withholds all of it. */
+export function shownMessage({ text, error }: StatementRun, redact: boolean): string | undefined {
+  if (!error) return undefined;
+  const isHuge = text.bytes.length > MAX_SCRUBBED_BYTES;
+  if ((redact || isHuge) && !VALUE_FREE_STATE.test(error.sqlState)) return `error ${error.sqlState} (message redacted)`;
+  return truncate(isHuge ? error.message : scrubMessage(error.message, text), MAX_MESSAGE_LENGTH);
+}
