@@ -1,0 +1,86 @@
+import { chmodSync, existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Endpoint } from '../test/support/endpoint.js';
+import { freePort } from '../test/support/ports.js';
+import type { Postgres } from '../test/support/postgres.js';
+import { findOrInstall, onPath, PROJECT_DIR, type Program, unprivileged } from '../test/support/programs.js';
+import { startDaemon } from './daemon.js';
+import { APPLICATION } from './database.js';
+
+export const POOL_SIZE = 20;
+
+/** One way for a client to reach the database. */
+export interface Side {
+  readonly endpoint: Endpoint;
+  /** The process in between, if there is one. */
+  readonly pid?: number;
+  stop(): Promise<void>;
+}
+
+export const PGBOUNCER: Program = {
+  name: 'pgbouncer',
+  debian: ['pgbouncer'],
+  conda: ['pgbouncer'],
+  find: (condaBin) => [...onPath('pgbouncer'), '/usr/sbin/pgbouncer', join(condaBin, 'pgbouncer')].find(existsSync),
+};
+
+export const SIDES = {
+  Sluice: startSluice,
+  PgBouncer: startPgBouncer,
+  direct: async (postgres: Postgres): Promise<Side> => ({ endpoint: postgres, stop: async () => {} }),
+};
+
+export type SideName = keyof typeof SIDES;
+
+async function startSluice(postgres: Postgres, profileDir?: string): Promise<Side> {
+  const endpoint = new Endpoint(await freePort(), postgres.login);
+  const httpPort = await freePort();
+  const daemon = await startDaemon({
+    command: process.execPath,
+    args: (dir) => [
+      ...(profileDir === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profileDir}`]),
+      ...[join(PROJECT_DIR, 'bin/sluice.cjs'), 'serve', '--backend', `${postgres.url()}?sslmode=disable`],
+      ...['--port', String(endpoint.port), '--http-port', String(httpPort), '--data-dir', join(dir, 'data')],
+      ...['--set', `warehouse.init_warehouse.pool-size=${POOL_SIZE}`],
+    ],
+    isUp: async () => (await fetch(`http://${endpoint.host}:${httpPort}/healthz`, { method: 'HEAD' })).ok,
+  });
+  // The queue has no limit, so that on every side it is the pool that limits concurrency.
+  await endpoint.query("CALL hg_create_query_queue('bench_queue')");
+  await endpoint.query("CALL hg_create_classifier('bench_queue', 'bench_user')");
+  await endpoint.query(
+    `CALL hg_set_classifier_rule_condition_value('bench_queue', 'bench_user', 'user_name', '${APPLICATION.user}')`,
+  );
+  return { endpoint, ...daemon };
+}
+
+async function startPgBouncer(postgres: Postgres): Promise<Side> {
+  const endpoint = new Endpoint(await freePort(), APPLICATION);
+  const [account] = await postgres.query('SELECT rolpassword FROM pg_authid WHERE rolname = $1', [APPLICATION.user]);
+  const settings = [
+    '[databases]',
+    `${APPLICATION.database} = host=${postgres.host} port=${postgres.port}`,
+    '[pgbouncer]',
+    `listen_addr = ${endpoint.host}`,
+    `listen_port = ${endpoint.port}`,
+    'unix_socket_dir =',
+    'auth_type = scram-sha-256',
+    'auth_file = userlist.txt',
+    'pool_mode = transaction',
+    `default_pool_size = ${POOL_SIZE}`,
+    'max_client_conn = 200',
+    'server_tls_sslmode = disable',
+  ];
+  const daemon = await startDaemon({
+    command: findOrInstall(PGBOUNCER),
+    user: unprivileged(),
+    args(dir): string[] {
+      writeFileSync(join(dir, 'pgbouncer.ini'), `${settings.join('\n')}\n`);
+      writeFileSync(join(dir, 'userlist.txt'), `"${APPLICATION.user}" "${account?.rolpassword}"\n`);
+      chmodSync(dir, 0o755);
+      return ['pgbouncer.ini'];
+    },
+    isUp: async () => (await endpoint.query('SELECT 1')).length === 1,
+  });
+  return { endpoint, ...daemon };
+}
