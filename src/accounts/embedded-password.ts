@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+/** The built-in account of a DuckDB warehouse. */
+export const EMBEDDED_USER = 'sluice';
+export const EMBEDDED_DATABASE = 'sluice';
+
+const FORMAT = 1;
+
+/** The password kept in the data directory, which is made on first use. */
+export async function keptPassword(dataDir: string): Promise<string> {
+  const file = join(dataDir, 'embedded-password.json');
+  if (!existsSync(file)) {
+    const content = JSON.stringify({ format: FORMAT, password: randomBytes(16).toString('hex') });
+    await mkdir(dataDir, { recursive: true, mode: 0o700 });
+    await writeFile(`${file}.new`, `${content}\n`, { mode: 0o600, flush: true });
+    await rename(`${file}.new`, file);
+  }
+  const password = passwordIn(await readFile(file, 'utf8'));
+  if (password) return password;
+  throw new Error(`${file} is damaged or from a newer release: delete it for a new password, or set embedded.password`);
+}
+
+function passwordIn(content: string): string | undefined {
+  try {
+    const { format, password } = JSON.parse(content);
+    return format === FORMAT && typeof password === 'string' ? password : undefined;
+  } catch {
+    // The parser's message would quote the password.
+    return undefined;
+  }
+}

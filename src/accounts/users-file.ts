@@ -1,0 +1,23 @@
+import { parseSecret, type Secret } from './secret.js';
+import { forEachLine } from './text-file.js';
+
+export type Users = ReadonlyMap<string, Secret>;
+
+const ENTRY = /^"((?:[^"]|"")+)"\s+"((?:[^"]|"")*)"(?:\s|$)/;
+
+/** Reads PgBouncer's `userlist.txt`. An error never quotes its line, which holds a password. */
+export function parseUsersFile(text: string, file: string): Users {
+  const users = new Map<string, Secret>();
+  forEachLine(text, file, (line) => {
+    const entry = line.trim();
+    if (entry === '' || entry.startsWith(';') || entry.startsWith('#')) return;
+    const [, user, password] = ENTRY.exec(entry)?.map((field) => field.replaceAll('""', '"')) ?? [];
+    if (user === undefined || password === undefined) {
+      throw new Error('expected "user" "password", each in straight double quotes, with a space between them');
+    }
+    const secret = parseSecret(password);
+    if (secret) users.set(user, secret);
+    else users.delete(user);
+  });
+  return users;
+}

@@ -1,0 +1,90 @@
+import type { LiveConfig, PostgresBackend } from '../../config/config.js';
+import { GatewayError } from '../../errors.js';
+import type { AccountFacts } from './account-facts.js';
+import { type AccountKey, CatalogConnection } from './catalog-connection.js';
+import { deadline } from './deadline.js';
+
+const BATCH_SIZE = 500;
+
+interface Lookup extends AccountKey {
+  readonly waiters: { resolve(facts: AccountFacts): void; reject(error: unknown): void }[];
+}
+
+/**
+ * Reads accounts from a server's catalog over one connection, opened on demand. Logins that arrive during a batch go
+ * into the next, so that each sees every change committed before it began.
+ */
+export class AccountLookup {
+  private readonly waiting = new Map<string, Lookup>();
+  private connection: CatalogConnection | undefined;
+  /** Batches and disconnects take turns. */
+  private turn: Promise<void> = Promise.resolve();
+  private idleTimer: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly backend: PostgresBackend,
+    private readonly config: LiveConfig,
+  ) {}
+
+  find({ user, database }: AccountKey): Promise<AccountFacts> {
+    if (this.waiting.size === 0) this.scheduleBatch();
+    const key = `${user}\0${database}`;
+    const lookup = this.waiting.get(key) ?? { user, database, waiters: [] };
+    this.waiting.set(key, lookup);
+    return new Promise((resolve, reject) => lookup.waiters.push({ resolve, reject }));
+  }
+
+  /** The next lookup connects again. */
+  disconnect(): Promise<void> {
+    this.turn = this.turn.then(() => this.dropConnection());
+    return this.turn;
+  }
+
+  /** Does not wait for a server that hangs. */
+  close(): void {
+    this.closed = true;
+    this.dropConnection();
+    void this.disconnect();
+  }
+
+  private scheduleBatch(): void {
+    this.turn = this.turn.then(() => this.runBatch());
+  }
+
+  private async runBatch(): Promise<void> {
+    const batch: Lookup[] = [];
+    for (const [key, lookup] of this.waiting) {
+      this.waiting.delete(key);
+      if (batch.push(lookup) === BATCH_SIZE) break;
+    }
+    if (this.waiting.size > 0) this.scheduleBatch();
+    clearTimeout(this.idleTimer);
+    try {
+      const found = await this.query(batch);
+      for (const [index, facts] of found.entries()) {
+        for (const waiter of batch[index]?.waiters ?? []) waiter.resolve(facts);
+      }
+      this.idleTimer = deadline(this.config().pool.idleTimeoutMs, () => void this.disconnect());
+    } catch (error) {
+      this.dropConnection();
+      for (const waiter of batch.flatMap((lookup) => lookup.waiters)) waiter.reject(error);
+    }
+  }
+
+  private async query(keys: readonly AccountKey[]): Promise<AccountFacts[]> {
+    const timeoutMs = this.config().pool.connectTimeoutMs;
+    // The server may have closed a kept connection, which says nothing about a new one.
+    const found = await this.connection?.lookUp(keys, timeoutMs).catch(() => undefined);
+    if (found) return found;
+    if (this.closed) throw new GatewayError('shutting-down', 'the warehouse is being closed');
+    this.connection = await CatalogConnection.open(this.backend, timeoutMs);
+    return this.connection.lookUp(keys, timeoutMs);
+  }
+
+  private dropConnection(): void {
+    clearTimeout(this.idleTimer);
+    this.connection?.close();
+    this.connection = undefined;
+  }
+}

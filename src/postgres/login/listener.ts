@@ -1,0 +1,203 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import type { Logger } from 'pino';
+import { isLoopback, plainAddress } from '../../accounts/network.js';
+import { isAdmin } from '../../accounts/warehouse-names.js';
+import type { Config, LiveConfig } from '../../config/config.js';
+import { asSqlError, GatewayError, SqlError } from '../../errors.js';
+import { errorResponse } from '../protocol/backend.js';
+import { Authenticator, embeddedPasswordOf } from './authenticator.js';
+import { ClientChannel } from './client-channel.js';
+import type { ClientLogin } from './client-login.js';
+import { deadline } from './deadline.js';
+import { ConnectionClosed, ignoreError } from './exchange.js';
+import { type LoginFiles, readLoginFiles } from './login-files.js';
+import { Auth, authentication, Request } from './messages.js';
+import { Seats } from './seats.js';
+import { decodeStartup } from './startup-packet.js';
+
+const BACKLOG = 8192;
+const KEEP_ALIVE_MS = 60_000;
+/** How long a socket past `max-clients` has to send its first packet. */
+const STANDING_MS = 2000;
+const CANCEL_BYTES = 16;
+
+export interface ListenerOptions {
+  readonly config: LiveConfig;
+  readonly log: Logger;
+  readonly onLogin: (login: ClientLogin) => void;
+  readonly onCancel: (pid: number, secret: number) => Promise<void>;
+}
+
+/** Takes PostgreSQL clients from their connect to AuthenticationOk. */
+export class Listener {
+  private readonly server: Server;
+  private readonly seats: Seats;
+  private readonly authenticator: Authenticator;
+  private readonly loggingIn = new Set<ClientChannel>();
+  private files: LoginFiles = { users: new Map(), hba: [], certificate: undefined };
+  private password: string | undefined;
+  private bound: AddressInfo | undefined;
+  private accepting = true;
+
+  private constructor(private readonly options: ListenerOptions) {
+    this.seats = new Seats(() => options.config().maxClients);
+    this.authenticator = new Authenticator(options.config, options.log);
+    const socketOptions = { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS };
+    this.server = createServer(socketOptions, (socket) => this.accept(socket));
+  }
+
+  static async start(options: ListenerOptions): Promise<Listener> {
+    const listener = new Listener(options);
+    const { server } = listener;
+    const config = options.config();
+    const apply = await listener.prepareReload(config);
+    await once(server.listen({ host: config.host, port: config.port, backlog: BACKLOG }), 'listening');
+    server.on('error', (error) => options.log.error({ err: error }, 'cannot accept a client'));
+    listener.bound = server.address() as AddressInfo;
+    apply();
+    return listener;
+  }
+
+  get port(): number {
+    return this.bound?.port ?? 0;
+  }
+
+  get embeddedPassword(): string | undefined {
+    return this.password;
+  }
+
+  /** Reads the files that `next` names. Nothing changes until the returned function is called. */
+  async prepareReload(next: Config): Promise<() => void> {
+    const files = await readLoginFiles(next);
+    const password = await embeddedPasswordOf(next);
+    return () => {
+      this.files = files;
+      this.password = password;
+      this.authenticator.configure(next, password);
+      for (const warning of warningsAbout(next, files, this.bound?.address ?? '')) this.options.log.warn(warning);
+    };
+  }
+
+  accessChanged(warehouse: string): void {
+    this.authenticator.accessChanged(warehouse);
+  }
+
+  releaseDatabase(warehouse: string, database: string): Promise<void> {
+    return this.authenticator.releaseDatabase(warehouse, database);
+  }
+
+  /** Refuses logins. The port stays open, so that the remaining clients can still cancel. */
+  stopAccepting(): void {
+    this.accepting = false;
+  }
+
+  /** Clients that have logged in are their session's to close. */
+  async close(): Promise<void> {
+    this.stopAccepting();
+    this.server.close();
+    for (const channel of this.loggingIn) channel.socket.destroy();
+    this.authenticator.close();
+  }
+
+  private accept(socket: Socket): void {
+    socket.on('error', ignoreError);
+    if (socket.remoteAddress === undefined) socket.destroy();
+    else if (this.seats.enter(socket)) void this.serve(socket, plainAddress(socket.remoteAddress));
+    else socket.end(errorResponse(this.tooManyClients(), 'FATAL')).destroySoon();
+  }
+
+  private async serve(socket: Socket, address: string): Promise<void> {
+    const { config, log, onLogin } = this.options;
+    const channel = new ClientChannel(socket, this.files.certificate);
+    const expire = (): void => channel.refuse(new SqlError('57014', 'canceling authentication due to timeout'));
+    const timers = [deadline(config().loginTimeoutMs, expire)];
+    if (!this.seats.seat(socket)) {
+      timers.push(deadline(STANDING_MS, () => this.seats.seat(socket) || channel.refuse(this.tooManyClients())));
+    }
+    this.loggingIn.add(channel);
+    try {
+      const packet = await channel.firstPacket();
+      if (packet.readInt32BE(4) === Request.Cancel) {
+        timers.forEach(clearTimeout);
+        await this.cancel(channel.socket, packet);
+      } else if (this.seats.seat(socket)) onLogin(await this.logIn(channel, address, packet));
+      else throw this.tooManyClients();
+    } catch (error) {
+      if (error instanceof ConnectionClosed) {
+        log.debug({ address }, error.message);
+        if (!channel.socket.writableEnded) channel.socket.destroy();
+        return;
+      }
+      if (error instanceof SqlError) log.info({ address, code: error.sqlState }, `login refused: ${error.message}`);
+      else log.error({ address, err: error }, 'login failed');
+      channel.refuse(asSqlError(error));
+    } finally {
+      timers.forEach(clearTimeout);
+      this.loggingIn.delete(channel);
+    }
+  }
+
+  /** Clients take the close as the sign that the request can no longer hit their next statement. */
+  private async cancel(socket: Socket, packet: Buffer): Promise<void> {
+    socket.allowHalfOpen = true;
+    try {
+      if (packet.length === CANCEL_BYTES) await this.options.onCancel(packet.readInt32BE(8), packet.readInt32BE(12));
+    } finally {
+      socket.destroySoon();
+    }
+  }
+
+  private async logIn(channel: ClientChannel, address: string, packet: Buffer): Promise<ClientLogin> {
+    this.checkAccepting();
+    const config = this.options.config();
+    const startup = decodeStartup(packet, config);
+    if (config.tls.required && !channel.encrypted) {
+      throw new SqlError('28000', 'this gateway requires TLS (tls.required)', {
+        hint: 'Connect with sslmode=require.',
+      });
+    }
+    if (startup.negotiation) channel.send(startup.negotiation);
+    const { fingerprint, connect } = await this.authenticator.admit({ channel, address, startup, files: this.files });
+    this.checkAccepting();
+    channel.send(authentication(Auth.Ok));
+    const { user, database, warehouse, settings } = startup;
+    return {
+      socket: channel.socket,
+      unread: channel.release(),
+      address,
+      warehouse: warehouse.name,
+      user,
+      database,
+      isAdmin: isAdmin(config, warehouse, user),
+      settings,
+      fingerprint,
+      connect,
+    };
+  }
+
+  private checkAccepting(): void {
+    if (!this.accepting) throw new SqlError('57P03', 'the database system is shutting down');
+  }
+
+  private tooManyClients(): GatewayError {
+    const { maxClients } = this.options.config();
+    return new GatewayError('too-many-clients', `sorry, too many clients already (max-clients is ${maxClients})`);
+  }
+}
+
+function warningsAbout({ auth }: Config, { hba }: LoginFiles, address: string): string[] {
+  const warnings: string[] = [];
+  if (!hba && !isLoopback(address)) {
+    warnings.push(
+      `listening on ${address} without auth.hba-file: the server sees only the gateway's address, so any host may log in`,
+    );
+  }
+  for (const { line, method } of hba ?? []) {
+    if (method === 'trust') warnings.push(`${auth.hbaFile}:${line}: Sluice asks for a password even with "trust"`);
+    if (auth.method === 'passthrough' && (method === 'md5' || method === 'scram-sha-256')) {
+      warnings.push(`${auth.hbaFile}:${line}: auth.method=passthrough asks for the password itself, not for ${method}`);
+    }
+  }
+  return warnings;
+}

@@ -1,0 +1,109 @@
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { connect, isIP, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { checkServerIdentity, connect as connectTls } from 'node:tls';
+import type { PostgresBackend, SslMode } from '../../config/config.js';
+import { GatewayError, SqlError } from '../../errors.js';
+import { ServerError } from '../protocol/backend.js';
+import { deadline } from './deadline.js';
+import { Exchange, ignoreError } from './exchange.js';
+import { SSL_REQUEST } from './messages.js';
+
+const KEEP_ALIVE_MS = 30_000;
+
+type Encryption = 'none' | 'if-offered' | 'required';
+
+/** What each mode tries first, and what it tries after a failed handshake or a refusal by the server's host rules. */
+const ATTEMPTS: Readonly<Record<SslMode, readonly [Encryption, Encryption?]>> = {
+  disable: ['none'],
+  allow: ['none', 'if-offered'],
+  prefer: ['if-offered', 'none'],
+  require: ['required'],
+  'verify-ca': ['required'],
+  'verify-full': ['required'],
+};
+
+class HandshakeError extends Error {}
+
+export interface Dialing {
+  readonly timeoutMs: number;
+  /** Where an earlier connection went: a host name may stand for several servers. */
+  readonly address?: string | undefined;
+}
+
+/** Runs `talk` on a new connection, which is destroyed if it fails or takes too long, and else stays open. */
+export async function dial<Result>(
+  backend: PostgresBackend,
+  { timeoutMs, address }: Dialing,
+  talk: (exchange: Exchange) => Promise<Result>,
+): Promise<Result> {
+  const isLocal = backend.host.startsWith('/');
+  const target = isLocal
+    ? { path: join(backend.host, `.s.PGSQL.${backend.port}`) }
+    : { host: address ?? backend.host, port: backend.port };
+  const [first, second] = ATTEMPTS[isLocal ? 'disable' : backend.sslMode];
+  let socket: Socket | undefined;
+  let expired: Error | undefined;
+  const timer = deadline(timeoutMs, () => {
+    expired = new Error(`no answer within ${timeoutMs} ms`);
+    socket?.destroy(expired);
+  });
+  const attempt = async (encryption: Encryption): Promise<Result> => {
+    socket?.destroy();
+    socket = connect({ ...target, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS });
+    await once(socket.on('error', ignoreError), 'connect');
+    if (encryption !== 'none' && (await offersTls(socket))) socket = await secure(socket, backend);
+    else if (encryption === 'required') throw new Error(`it does not offer TLS, and sslmode is ${backend.sslMode}`);
+    return talk(new Exchange(socket));
+  };
+  try {
+    return await attempt(first).catch((error: unknown) => {
+      if (!second || expired || !deservesSecondAttempt(error)) throw error;
+      return attempt(second).catch((later: unknown) => {
+        throw error instanceof ServerError && deservesSecondAttempt(later) ? error : later;
+      });
+    });
+  } catch (error) {
+    socket?.destroy();
+    if (error instanceof SqlError && !(error instanceof GatewayError)) throw error;
+    const { message, code } = expired ?? (error as NodeJS.ErrnoException);
+    throw unreachable(backend, message || String(code));
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function unreachable({ host, port }: PostgresBackend, cause: string): GatewayError {
+  return new GatewayError('server-unreachable', `cannot reach the server at ${host}:${port}: ${cause}`);
+}
+
+function deservesSecondAttempt(error: unknown): boolean {
+  return error instanceof HandshakeError || (error instanceof ServerError && error.sqlState === '28000');
+}
+
+async function offersTls(socket: Socket): Promise<boolean> {
+  const exchange = new Exchange(socket);
+  exchange.send(SSL_REQUEST);
+  const answer = (await exchange.take(1)).toString();
+  if (exchange.release().length > 0 || !'SN'.includes(answer)) throw new Error('unexpected answer to the SSL request');
+  return answer === 'S';
+}
+
+async function secure(plain: Socket, { host, sslMode, sslRootCert }: PostgresBackend): Promise<Socket> {
+  const ca = sslRootCert === undefined ? undefined : await readFile(sslRootCert);
+  if (plain.destroyed) throw new Error('the connection was closed');
+  // A public authority signs for anybody, so without a CA file only the name tells servers apart.
+  const checksName = sslMode === 'verify-full' || ca === undefined;
+  const socket = connectTls({
+    socket: plain,
+    ca,
+    servername: isIP(host) ? undefined : host,
+    rejectUnauthorized: ca !== undefined || sslMode.startsWith('verify'),
+    checkServerIdentity: (_, certificate) => (checksName ? checkServerIdentity(host, certificate) : undefined),
+  });
+  await once(socket.on('error', ignoreError), 'secureConnect').catch((error: Error) => {
+    throw new HandshakeError(`TLS failed: ${error.message}`);
+  });
+  return socket;
+}
