@@ -3,6 +3,7 @@ import { SqlError } from '../../errors.js';
 import type { Argument, ScalarKind, ValueType } from '../engine.js';
 
 const MAX_DECIMAL_DIGITS = 38;
+const EXACT_NUMBERS: readonly ScalarKind[] = ['int16', 'int32', 'int64', 'decimal'];
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?$/;
 
 export interface Parameter {
@@ -20,7 +21,7 @@ export function bindArgument(
   if (value === null) statement.bindNull(index);
   else if (value instanceof Uint8Array) statement.bindBlob(index, value);
   else if (typeof value !== 'string') statement.bindValue(index, toDuckDb(value, type.kind), carrierOf(type));
-  else if (type.kind.startsWith('int') || type.kind === 'decimal' || arithmetic) bindNumber(statement, index, value);
+  else if (EXACT_NUMBERS.includes(type.kind) || arithmetic) bindNumber(statement, index, value);
   else statement.bindVarchar(index, spelling(value, type.kind));
 }
 

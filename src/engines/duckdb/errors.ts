@@ -4,7 +4,7 @@ import { SqlError } from '../../errors.js';
 const SQL_STATES: readonly (readonly [RegExp, string])[] = [
   [/^(Parser|Syntax)/, '42601'],
   [/^INTERRUPT/i, '57014'],
-  [/^Permission|^Invalid Input.*configuration has been locked/, '42501'],
+  [/^Permission|Unique file handle conflict|^Invalid Input.*configuration has been locked/, '42501'],
   [/^(Constraint|Transaction).*(duplicate key|unique constraint|contains duplicates)/i, '23505'],
   [/^Constraint.*NOT NULL/, '23502'],
   [/^Constraint.*CHECK/, '23514'],

@@ -8,10 +8,11 @@ export class Canceller {
   private waiting: SqlError | undefined;
   private closed: SqlError | undefined;
 
-  cancel(): void {
+  /** `queued`: a message has arrived that nobody has looked at yet. */
+  cancel(queued: boolean): void {
     const reason = new SqlError('57014', 'canceling statement due to user request');
     if (this.running !== undefined) this.running.abort(reason);
-    else if (this.busy) this.waiting = reason;
+    else if (this.busy || queued) this.waiting = reason;
   }
 
   close(): void {

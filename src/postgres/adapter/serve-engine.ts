@@ -26,7 +26,7 @@ export function serveEngine(session: EngineSession): ServerLink {
     pid: randomInt(1, 2 ** 31),
     parameters: new Map(parameters.map(([name, value]) => [name, asBytes(value)])),
     async cancel(): Promise<boolean> {
-      conversation.canceller.cancel();
+      conversation.canceller.cancel(conversation.channel.upcoming !== undefined);
       return true;
     },
   };
