@@ -1,0 +1,87 @@
+import type { ServerError } from '../protocol/backend.js';
+import { type Lease, type Outcome, Show, type Watcher } from './lease.js';
+import { runOwn } from './own-statements.js';
+import type { ServerConnection } from './server-connection.js';
+import type { Settings } from './settings.js';
+
+/** DISCARD ALL without DEALLOCATE ALL, and fit to run in a transaction. */
+const RESET_SESSION = [
+  'RESET ALL',
+  'SET SESSION AUTHORIZATION DEFAULT',
+  'RESET ROLE',
+  'CLOSE ALL',
+  'UNLISTEN *',
+  'SELECT pg_catalog.pg_advisory_unlock_all()',
+  'DISCARD TEMP',
+];
+
+/** Other values are read in the encoding, and the right to set them goes with the role. */
+const RANKS: Readonly<Record<string, number>> = { client_encoding: -1, session_authorization: 1, role: 2 };
+
+/** Nobody: the gateway's own work and shared pipelines. */
+export const NO_CLIENT = 0;
+
+export function isSetUpFor(connection: ServerConnection, settings: Settings, client: number): boolean {
+  return connection.settings.key === settings.key && (connection.soiledBy ?? client) === client;
+}
+
+/** Marks the lease as unfit if the watched statement fails. */
+export function setupWatcher(lease: Lease): Watcher {
+  return {
+    onEnd: (_outcome: Outcome, error?: ServerError): void => {
+      lease.setupError ??= error;
+    },
+  };
+}
+
+/**
+ * Gives an idle connection a client's settings, in a transaction of their own so that the client's rollback cannot
+ * undo them. No Sync follows: if this fails, the server skips the client's statement behind it.
+ */
+export function setUpSession(lease: Lease, settings: Settings, client: number, forgetSequences: boolean): void {
+  const { connection } = lease;
+  if (!forgetSequences && isSetUpFor(connection, settings, client)) return;
+  const watcher = setupWatcher(lease);
+  const run = (sql: string): void => runOwn(lease, { sql }, Show.Nothing, watcher);
+  let present = connection.settings.values;
+  run('BEGIN ISOLATION LEVEL READ COMMITTED');
+  if ((connection.soiledBy ?? client) !== client || needsReset(connection.settings, settings)) {
+    for (const sql of RESET_SESSION) run(sql);
+    present = new Map();
+    connection.soiledBy = undefined;
+  }
+  for (const name of present.keys()) {
+    if (settings.values.has(name)) continue;
+    const sql = 'SELECT pg_catalog.set_config($1, NULL, false)';
+    runOwn(lease, { sql, values: [Buffer.from(name, 'latin1')] }, Show.Nothing, watcher);
+  }
+  const changes = [...settings.values].filter(([name, value]) => present.get(name) !== value);
+  applySettings(lease, changes, Show.Nothing, watcher);
+  if (forgetSequences) {
+    run('DISCARD SEQUENCES');
+    connection.sequenceOwner = undefined;
+  }
+  run('COMMIT');
+  connection.settings = settings;
+}
+
+export function applySettings(lease: Lease, values: [string, string][], show: Show, watcher?: Watcher): void {
+  for (const pair of values.sort(([one], [other]) => rankOf(one) - rankOf(other))) {
+    const sql = 'SELECT pg_catalog.set_config($1, $2, false)';
+    runOwn(lease, { sql, values: pair.map((text) => Buffer.from(text, 'latin1')), amidClient: true }, show, watcher);
+  }
+}
+
+function rankOf(name: string): number {
+  return Object.hasOwn(RANKS, name) ? (RANKS[name] as number) : 0;
+}
+
+/** Whether changing only what differs could be refused, or could read a value in the wrong encoding. */
+function needsReset(present: Settings, wanted: Settings): boolean {
+  if (present.key === wanted.key || present.values.size === 0) return false;
+  return (
+    present.values.has('role') ||
+    present.values.has('session_authorization') ||
+    present.values.get('client_encoding') !== wanted.values.get('client_encoding')
+  );
+}

@@ -1,0 +1,123 @@
+import { Fifo } from '../../pool/fifo.js';
+import type { SqlText, StatementShape } from '../../statement/shape.js';
+import type { Description } from '../server/description.js';
+
+/** A statement that a client prepared by the protocol. It lives here, and on whichever servers have needed it. */
+export interface ClientStatement {
+  readonly name: string;
+  readonly text: SqlText;
+  readonly parameterTypes: readonly number[];
+  /** Known once a server has parsed a named statement. */
+  description: Description | undefined;
+  /** Its key in a connection's cache. Statements that are alike in every way have the same. */
+  key: string | undefined;
+  /** The settings that its literals were read under, if its key is shared. */
+  sharedUnder: string | undefined;
+}
+
+export interface Portal {
+  readonly statement: ClientStatement;
+  readonly onGateway: boolean;
+}
+
+interface Change {
+  readonly name: string;
+  previous: ClientStatement | undefined;
+}
+
+/**
+ * The names that one client has given. A Parse or Close counts as soon as it is read, since the messages behind it
+ * rely on it, and is taken back if the server fails or skips it.
+ */
+export class ClientNames {
+  private statements: Map<string, ClientStatement> | undefined;
+  private unnamedStatement: ClientStatement | undefined;
+  private portals: Map<string, Portal> | undefined;
+  private unnamedPortal: Portal | undefined;
+  private sqlPrepared: Map<string, StatementShape> | undefined;
+  private readonly unconfirmed = new Fifo<Change>();
+
+  get statementCount(): number {
+    return this.statements?.size ?? 0;
+  }
+
+  statement(name: string): ClientStatement | undefined {
+    return name === '' ? this.unnamedStatement : this.statements?.get(name);
+  }
+
+  /** Must be followed, in order, by `confirm` or by `rollBack`. */
+  propose(name: string, statement: ClientStatement | undefined): void {
+    this.unconfirmed.push({ name, previous: this.statement(name) });
+    this.set(name, statement);
+  }
+
+  confirm(): void {
+    this.unconfirmed.shift();
+  }
+
+  /** The server drops the unnamed statement before it parses the next, even if that then fails. */
+  onParseFailed(): void {
+    const change = this.unconfirmed.first;
+    if (change?.name === '') change.previous = undefined;
+  }
+
+  rollBack(): void {
+    for (let change = this.unconfirmed.pop(); change; change = this.unconfirmed.pop()) {
+      this.set(change.name, change.previous);
+    }
+  }
+
+  set(name: string, statement: ClientStatement | undefined): void {
+    if (name === '') {
+      this.unnamedStatement = statement;
+    } else if (statement) {
+      this.statements ??= new Map();
+      this.statements.set(name, statement);
+    } else {
+      this.statements?.delete(name);
+    }
+  }
+
+  portal(name: string): Portal | undefined {
+    return name === '' ? this.unnamedPortal : this.portals?.get(name);
+  }
+
+  setPortal(name: string, portal: Portal | undefined): void {
+    if (name === '') {
+      this.unnamedPortal = portal;
+    } else if (portal) {
+      this.portals ??= new Map();
+      this.portals.set(name, portal);
+    } else {
+      this.portals?.delete(name);
+    }
+  }
+
+  dropPortals(): void {
+    this.unnamedPortal = this.portals = undefined;
+  }
+
+  /** The statement that a name in SQL text refers to, if the protocol prepared it. */
+  namedInSql(name: string): ClientStatement | undefined {
+    return this.statements?.get(Buffer.from(name).toString('latin1'));
+  }
+
+  preparedAs(name: string): StatementShape | undefined {
+    return this.sqlPrepared?.get(name) ?? this.namedInSql(name)?.text.shape.statements[0];
+  }
+
+  onSqlPrepare(name: string, statement: StatementShape): void {
+    this.sqlPrepared ??= new Map();
+    this.sqlPrepared.set(name, statement);
+  }
+
+  /** Without a name: all of them. */
+  onDeallocate(name: string | undefined): void {
+    if (name === undefined) {
+      this.statements = this.sqlPrepared = undefined;
+    } else {
+      this.statements?.delete(Buffer.from(name).toString('latin1'));
+      this.sqlPrepared?.delete(name);
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import type { Socket } from 'node:net';
+
+/** Below this, joining the pieces is cheaper than a vectored write. */
+const JOIN_BELOW_BYTES = 8 * 1024;
+
+/** Gathers what one turn has for a client into one write. */
+export class ClientOutput {
+  private pieces: Buffer[] = [];
+  private size = 0;
+  /** The latest piece, kept as a range so that its neighbour in the same chunk can extend it. */
+  private chunk: Buffer | undefined;
+  private from = 0;
+  private to = 0;
+
+  constructor(private readonly socket: Socket) {}
+
+  /** The client has not read what it was sent, so no more should be fetched for it. */
+  get isCongested(): boolean {
+    return this.socket.writableLength + this.size > 256 * 1024;
+  }
+
+  append(chunk: Buffer, from = 0, to: number = chunk.length): void {
+    this.size += to - from;
+    if (chunk !== this.chunk || from !== this.to) {
+      if (this.chunk) this.pieces.push(this.takeLatest(this.chunk));
+      this.chunk = chunk;
+      this.from = from;
+    }
+    this.to = to;
+  }
+
+  flush(): void {
+    if (!this.chunk) return;
+    const latest = this.takeLatest(this.chunk);
+    const { pieces, size, socket } = this;
+    this.size = 0;
+    if (pieces.length === 0) {
+      if (socket.writable) socket.write(latest);
+      return;
+    }
+    this.pieces = [];
+    pieces.push(latest);
+    if (!socket.writable) return;
+    socket.cork();
+    for (const piece of size < JOIN_BELOW_BYTES ? [Buffer.concat(pieces, size)] : pieces) socket.write(piece);
+    socket.uncork();
+  }
+
+  private takeLatest(chunk: Buffer): Buffer {
+    this.chunk = undefined;
+    return this.to - this.from === chunk.length ? chunk : chunk.subarray(this.from, this.to);
+  }
+}

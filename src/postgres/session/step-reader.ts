@@ -1,0 +1,218 @@
+import type { LiveConfig } from '../../config/config.js';
+import { GatewayError, SqlError } from '../../errors.js';
+import type { LexRules, SqlText } from '../../statement/shape.js';
+import type { TextReader } from '../dialect/text-reader.js';
+import { Frontend, Target } from '../protocol/codes.js';
+import { decodeBindHead, decodeExecute, decodeParse, decodeQuery, decodeReference } from '../protocol/frontend.js';
+import type { ClientInput } from './client-input.js';
+import type { ClientNames, ClientStatement } from './client-names.js';
+import { HangUp } from './endings.js';
+import { isForGateway } from './gateway-pids.js';
+import { emptyStep, newStatement, Reach, type Request, type Step } from './step.js';
+
+const MOST_REQUESTS = 64;
+const MOST_BYTES = 1024 * 1024;
+
+export interface ReadingClient {
+  readonly input: ClientInput;
+  readonly names: ClientNames;
+  readonly rules: LexRules;
+  wake(): void;
+}
+
+/** Groups a client's messages into steps. A server owes no reply before a Flush or Sync, so holding them is unseen. */
+export class StepReader {
+  private step: Step | undefined;
+  private bytes = 0;
+  /** A request that belongs to the next step. */
+  private carried: { readonly request: Request; readonly onGateway: boolean } | undefined;
+  /** A long text is lexed in another thread. */
+  private longText: SqlText | 'pending' | undefined;
+
+  constructor(
+    private readonly client: ReadingClient,
+    private readonly texts: TextReader,
+    private readonly config: LiveConfig,
+  ) {}
+
+  /** Undefined until a whole step is here. */
+  next(): Step | undefined {
+    const { input } = this.client;
+    if (this.carried) {
+      const { request, onGateway } = this.carried;
+      this.carried = undefined;
+      this.add(request, onGateway);
+    }
+    for (;;) {
+      const step = this.step;
+      if (step?.ending === 'query' || this.carried) return this.finish();
+      const message = input.peek();
+      const type = message?.[0];
+      if (type === Frontend.Sync || type === Frontend.Flush) {
+        input.advance();
+        const ended = this.finish();
+        ended.ending = type === Frontend.Sync ? 'sync' : 'flush';
+        return ended;
+      }
+      if (step && this.isFull(step, type)) return this.finish();
+      if (!message || !this.read(message)) return undefined;
+      this.bytes += message.length;
+      input.advance();
+    }
+  }
+
+  private isFull(step: Step, nextType: number | undefined): boolean {
+    if (step.reach === Reach.Execute || step.requests.length >= MOST_REQUESTS) return true;
+    if (nextType === Frontend.Query || nextType === Frontend.FunctionCall) return true;
+    return step.requests.at(-1)?.kind === 'refused' || (this.bytes > MOST_BYTES && nextType === Frontend.Parse);
+  }
+
+  private finish(): Step {
+    const step = this.step ?? emptyStep();
+    this.step = undefined;
+    this.bytes = 0;
+    return step;
+  }
+
+  /** False if the message must be offered again later. */
+  private read(message: Buffer): boolean {
+    switch (message[0]) {
+      case Frontend.Query:
+        return this.readQuery(message);
+      case Frontend.Parse:
+        return this.readParse(message);
+      case Frontend.Bind:
+        this.readBind(message);
+        return true;
+      case Frontend.Describe:
+      case Frontend.Close:
+        this.readReference(message);
+        return true;
+      case Frontend.Execute: {
+        const { portal, maxRows } = decodeExecute(message);
+        const open = this.client.names.portal(portal);
+        this.add({ kind: 'execute', message, portal, maxRows, statement: open?.statement }, open?.onGateway ?? false);
+        return true;
+      }
+      case Frontend.FunctionCall:
+        this.add({ kind: 'function-call', message }, false);
+        return true;
+      case Frontend.Terminate:
+        throw new HangUp();
+      default:
+        // The rest of a COPY that has failed. The server drops it too.
+        return true;
+    }
+  }
+
+  private readQuery(message: Buffer): boolean {
+    const text = this.lex(decodeQuery(message));
+    if (text) this.add({ kind: 'query', message, text }, false);
+    return text !== undefined;
+  }
+
+  private readParse(message: Buffer): boolean {
+    const { names } = this.client;
+    const { name, sql, parameterTypes } = decodeParse(message);
+    const limit = this.config().maxPreparedStatements;
+    if (name !== '' && names.statement(name)) {
+      this.refuse(new SqlError('42P05', `prepared statement "${Buffer.from(name, 'latin1')}" already exists`));
+    } else if (name !== '' && names.statementCount >= limit) {
+      this.refuse(new GatewayError('limit-exceeded', `this client holds max-prepared-statements (${limit}) already`));
+    } else {
+      // A named statement outlives the chunk that it came in, and must not keep that alive.
+      const text = this.lex(name === '' ? sql : Buffer.from(sql));
+      if (!text) return false;
+      const statement = newStatement(name, text, parameterTypes);
+      names.propose(name, statement);
+      this.add({ kind: 'parse', statement }, isForGateway(text));
+    }
+    return true;
+  }
+
+  private readBind(message: Buffer): void {
+    const head = decodeBindHead(message);
+    const statement = this.client.names.statement(head.statement);
+    if (!statement && head.statement === '') {
+      this.refuse(noUnnamedStatement());
+      return;
+    }
+    const onGateway = statement !== undefined && isForGateway(statement.text, message);
+    this.client.names.setPortal(head.portal, statement && { statement, onGateway });
+    this.add({ kind: 'bind', message, head, statement }, onGateway);
+  }
+
+  private readReference(message: Buffer): void {
+    const { names } = this.client;
+    const { target, name } = decodeReference(message);
+    const closes = message[0] === Frontend.Close;
+    if (target === Target.Portal) {
+      const onGateway = names.portal(name)?.onGateway ?? false;
+      if (closes) names.setPortal(name, undefined);
+      this.add({ kind: closes ? 'close-portal' : 'describe-portal', message, portal: name }, onGateway);
+      return;
+    }
+    const statement = names.statement(name);
+    if (closes) {
+      names.propose(name, undefined);
+      this.add({ kind: 'close-statement', message, statement }, this.step?.onGateway ?? false);
+    } else if (!statement && name === '') {
+      this.refuse(noUnnamedStatement());
+    } else {
+      this.add({ kind: 'describe-statement', message, statement }, statement !== undefined && isForGateway(statement.text));
+    }
+  }
+
+  /** A step of its own, so that what came before it still runs. */
+  private refuse(error: SqlError): void {
+    const request: Request = { kind: 'refused', error };
+    if (this.step) this.carried = { request, onGateway: false };
+    else this.add(request, false);
+  }
+
+  private add(request: Request, onGateway: boolean): void {
+    if (this.step && this.step.onGateway !== onGateway) {
+      this.carried = { request, onGateway };
+      return;
+    }
+    this.step ??= emptyStep();
+    const step = this.step;
+    step.requests.push(request);
+    step.onGateway = onGateway;
+    if (request.kind === 'query' || request.kind === 'function-call') {
+      step.ending = 'query';
+      step.reach = Reach.Execute;
+      step.text = request.kind === 'query' ? request.text : undefined;
+    } else if (request.kind === 'execute') {
+      reach(step, Reach.Execute, request.statement);
+    } else if (request.kind === 'bind') {
+      reach(step, Reach.Bind, request.statement);
+    } else if (request.kind === 'parse' && step.reach === Reach.Prepare) {
+      reach(step, Reach.Prepare, request.statement);
+    }
+  }
+
+  private lex(sql: Buffer): SqlText | undefined {
+    if (this.longText === 'pending') return undefined;
+    const text = this.longText ?? this.texts.read(sql, this.client.rules);
+    this.longText = undefined;
+    if (!(text instanceof Promise)) return text;
+    this.longText = 'pending';
+    void text.then((read) => {
+      this.longText = read;
+      this.client.wake();
+    });
+    return undefined;
+  }
+}
+
+function reach(step: Step, how: Reach, statement: ClientStatement | undefined): void {
+  step.reach = how;
+  step.text = statement?.text;
+  if (statement) step.parameterTypes = statement.parameterTypes;
+}
+
+/** The server must not be asked: its unnamed statement may be another client's. */
+function noUnnamedStatement(): SqlError {
+  return new SqlError('26000', 'unnamed prepared statement does not exist');
+}

@@ -1,0 +1,100 @@
+import type { Admission } from '../admission/admission.js';
+import { describePlacement } from '../admission/placement.js';
+import type { ClientFacts, Placement } from '../admission/ticket.js';
+import type { LiveConfig } from '../config/config.js';
+import type { FixedPlan, Plan } from '../statement/plan.js';
+import type { SqlText, StatementShape } from '../statement/shape.js';
+import { awaitPromise, type Task, type Waiter } from './task.js';
+
+/** What happens to one text, whichever protocol brought it. */
+export interface Route {
+  /** Of everything that the text runs. */
+  readonly plans: Plan[];
+  /** The queue of each governed statement. Empty for a fixed plan. */
+  readonly placements: Placement[];
+  fixed: FixedPlan | undefined;
+  /** The rows to add to each EXPLAIN, by its place in the text. */
+  explanations: Map<number, readonly string[]> | undefined;
+}
+
+export interface RoutedClient extends Waiter {
+  readonly facts: ClientFacts;
+  planOf(statement: StatementShape): Plan | Promise<Plan>;
+  /** The statement that `EXECUTE name` would run. */
+  preparedAs(name: string): StatementShape | undefined;
+}
+
+/** Decides whether a text is a fixed plan, and otherwise which queues govern it. */
+export class Router {
+  constructor(
+    private readonly admission: Admission,
+    private readonly config: LiveConfig,
+    private readonly client: RoutedClient,
+  ) {}
+
+  /** `autocommit`: the text is a whole transaction. */
+  *route(text: SqlText, parameterTypes: readonly number[], autocommit: boolean): Task<Route> {
+    const route: Route = { plans: [], placements: [], fixed: undefined, explanations: undefined };
+    const { statements } = text.shape;
+    for (let index = 0; index < statements.length; index++) {
+      const statement = statements[index] as StatementShape;
+      const found = this.client.planOf(statement);
+      const plan = found instanceof Promise ? yield* awaitPromise(found, this.client) : found;
+      const mayBeFixed = autocommit && statements.length === 1;
+      const { kind } = statement.action;
+      route.plans.push(plan);
+      if (kind === 'explain' || kind === 'execute') {
+        yield* this.routeIndirect(route, text, index, mayBeFixed ? parameterTypes : undefined);
+      } else if (mayBeFixed && this.isFixed(plan, parameterTypes)) {
+        route.fixed = plan.fixed;
+      } else if (statement.governedAs) {
+        route.placements.push(this.place(plan, text));
+      }
+    }
+    return route;
+  }
+
+  isFixed(plan: Plan, parameterTypes: readonly number[]): boolean {
+    return plan.fixed !== undefined && this.config().fixedPlan.enabled && plan.fixed.accepts(parameterTypes);
+  }
+
+  /** EXPLAIN and EXECUTE are judged by the statement that they stand for. */
+  private *routeIndirect(route: Route, text: SqlText, index: number, fixedWith: readonly number[] | undefined): Task {
+    const statement = text.shape.statements[index] as StatementShape;
+    const explain = statement.action.kind === 'explain' ? statement.action : undefined;
+    const named = explain?.inner ?? statement;
+    const prepared = named.action.kind === 'execute' ? this.preparedAs(named.action.name, text, index) : undefined;
+    // CREATE TABLE AS EXECUTE is a write, whatever it executes.
+    const judged = prepared && named.governedAs !== 'INSERT' ? prepared : named;
+    const plan = yield* this.plan(judged);
+    const runs = explain?.analyze ?? true;
+    // The arguments of an EXECUTE can be any expression, so it is never a fixed plan.
+    const fixed = !prepared && fixedWith !== undefined && this.isFixed(plan, fixedWith);
+    const placement = this.place(plan, text);
+    if (runs) route.plans.push(prepared ? yield* this.plan(prepared) : plan);
+    if (runs && !fixed && judged.governedAs) route.placements.push(placement);
+    if (!explain?.asText) return;
+    route.explanations ??= new Map();
+    route.explanations.set(index, [
+      fixed ? 'Fixed Plan' : `Query Queue: ${describePlacement(placement)}`,
+      `Query Digest: ${judged.digest}`,
+    ]);
+  }
+
+  private preparedAs(name: string, text: SqlText, before: number): StatementShape | undefined {
+    for (let index = before - 1; index >= 0; index--) {
+      const action = text.shape.statements[index]?.action;
+      if (action?.kind === 'prepare' && action.name === name) return action.inner;
+    }
+    return this.client.preparedAs(name);
+  }
+
+  private *plan(statement: StatementShape): Task<Plan> {
+    const found = this.client.planOf(statement);
+    return found instanceof Promise ? yield* awaitPromise(found, this.client) : found;
+  }
+
+  private place(plan: Plan, text: SqlText): Placement {
+    return this.admission.place(plan.facts, this.client.facts, text.tags);
+  }
+}
