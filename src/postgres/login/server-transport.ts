@@ -67,7 +67,7 @@ export async function dial<Result>(
   } catch (error) {
     socket?.destroy();
     if (error instanceof SqlError && !(error instanceof GatewayError)) throw error;
-    const { message, code } = expired ?? (error as NodeJS.ErrnoException);
+    const { message, code } = (expired ?? error) as NodeJS.ErrnoException;
     throw unreachable(backend, message || String(code));
   } finally {
     clearTimeout(timer);
