@@ -5,7 +5,7 @@ import { errorResponse } from '../protocol/backend.js';
 import { Frontend } from '../protocol/codes.js';
 import { MessageReader } from '../protocol/reader.js';
 import { deadline } from './deadline.js';
-import { ConnectionClosed, Exchange, ignoreError } from './exchange.js';
+import { ConnectionClosed, destroySocket, Exchange, ignoreError } from './exchange.js';
 import type { ServerCertificate } from './login-files.js';
 import { ALPN_PROTOCOL, authentication, Request } from './messages.js';
 
@@ -108,6 +108,8 @@ export class ClientChannel {
     const hello = this.exchange.release();
     if (hello.length > 0) plain.unshift(hello);
     const socket = new TLSSocket(plain, { isServer: true, secureContext: context, ALPNProtocols: [ALPN_PROTOCOL] });
+    // Outside a tls.Server, Node reports a damaged record by this event alone, and leaves the socket open but deaf.
+    socket.on('_tlsError', destroySocket);
     this.exchange = new Exchange(socket.on('error', ignoreError));
     return socket;
   }

@@ -10,8 +10,14 @@ export class ConnectionClosed extends Error {}
 /** An `error` event without a listener would end the process; `close` follows it anyway. */
 export function ignoreError(): void {}
 
+/** For the errors of a TLS socket, which `close` does not follow by itself. */
+export function destroySocket(this: Socket): void {
+  this.destroy();
+}
+
 /** Turn-by-turn reading of a socket. It reads only while somebody waits, so a peer cannot make it buffer much. */
 export class Exchange {
+  messagesRead = 0;
   private buffer: Buffer = NOTHING;
   private failure: Error | undefined;
   private wake: (() => void) | undefined;
@@ -59,6 +65,7 @@ export class Exchange {
         `invalid message length ${length}: the limit here is ${limit} bytes`,
       );
     }
+    this.messagesRead++;
     return this.take(length + 1);
   }
 

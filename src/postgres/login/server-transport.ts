@@ -7,7 +7,7 @@ import type { PostgresBackend, SslMode } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import { ServerError } from '../protocol/backend.js';
 import { deadline } from './deadline.js';
-import { Exchange, ignoreError } from './exchange.js';
+import { destroySocket, Exchange, ignoreError } from './exchange.js';
 import { SSL_REQUEST } from './messages.js';
 
 const KEEP_ALIVE_MS = 30_000;
@@ -44,6 +44,7 @@ export async function dial<Result>(
     : { host: address ?? backend.host, port: backend.port };
   const [first, second] = ATTEMPTS[isLocal ? 'disable' : backend.sslMode];
   let socket: Socket | undefined;
+  let exchange: Exchange | undefined;
   let expired: Error | undefined;
   const timer = deadline(timeoutMs, () => {
     expired = new Error(`no answer within ${timeoutMs} ms`);
@@ -55,13 +56,14 @@ export async function dial<Result>(
     await once(socket.on('error', ignoreError), 'connect');
     if (encryption !== 'none' && (await offersTls(socket))) socket = await secure(socket, backend);
     else if (encryption === 'required') throw new Error(`it does not offer TLS, and sslmode is ${backend.sslMode}`);
-    return talk(new Exchange(socket));
+    exchange = new Exchange(socket);
+    return talk(exchange);
   };
   try {
     return await attempt(first).catch((error: unknown) => {
-      if (!second || expired || !deservesSecondAttempt(error)) throw error;
+      if (!second || expired || !deservesSecondAttempt(error, exchange)) throw error;
       return attempt(second).catch((later: unknown) => {
-        throw error instanceof ServerError && deservesSecondAttempt(later) ? error : later;
+        throw error instanceof ServerError && deservesSecondAttempt(later, exchange) ? error : later;
       });
     });
   } catch (error) {
@@ -78,8 +80,10 @@ export function unreachable({ host, port }: PostgresBackend, cause: string): Gat
   return new GatewayError('server-unreachable', `cannot reach the server at ${host}:${port}: ${cause}`);
 }
 
-function deservesSecondAttempt(error: unknown): boolean {
-  return error instanceof HandshakeError || (error instanceof ServerError && error.sqlState === '28000');
+/** Host rules refuse in the first message. The same SQLSTATE after the password is no reason to send it again. */
+function deservesSecondAttempt(error: unknown, exchange: Exchange | undefined): boolean {
+  if (error instanceof HandshakeError) return true;
+  return error instanceof ServerError && error.sqlState === '28000' && exchange?.messagesRead === 1;
 }
 
 async function offersTls(socket: Socket): Promise<boolean> {
@@ -102,7 +106,7 @@ async function secure(plain: Socket, { host, sslMode, sslRootCert }: PostgresBac
     rejectUnauthorized: ca !== undefined || sslMode.startsWith('verify'),
     checkServerIdentity: (_, certificate) => (checksName ? checkServerIdentity(host, certificate) : undefined),
   });
-  await once(socket.on('error', ignoreError), 'secureConnect').catch((error: Error) => {
+  await once(socket.on('error', destroySocket), 'secureConnect').catch((error: Error) => {
     throw new HandshakeError(`TLS failed: ${error.message}`);
   });
   return socket;
