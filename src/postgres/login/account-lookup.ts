@@ -3,6 +3,7 @@ import { GatewayError } from '../../errors.js';
 import type { AccountFacts } from './account-facts.js';
 import { type AccountKey, CatalogConnection } from './catalog-connection.js';
 import { deadline } from './deadline.js';
+import { unreachable } from './server-transport.js';
 
 const BATCH_SIZE = 500;
 
@@ -20,6 +21,8 @@ export class AccountLookup {
   /** Batches and disconnects take turns. */
   private turn: Promise<void> = Promise.resolve();
   private idleTimer: NodeJS.Timeout | undefined;
+  /** Set while a batch is overdue. */
+  private stall: GatewayError | undefined;
   private closed = false;
 
   constructor(
@@ -28,6 +31,7 @@ export class AccountLookup {
   ) {}
 
   find({ user, database }: AccountKey): Promise<AccountFacts> {
+    if (this.stall) return Promise.reject(this.stall);
     if (this.waiting.size === 0) this.scheduleBatch();
     const key = `${user}\0${database}`;
     const lookup = this.waiting.get(key) ?? { user, database, waiters: [] };
@@ -58,8 +62,10 @@ export class AccountLookup {
       this.waiting.delete(key);
       if (batch.push(lookup) === BATCH_SIZE) break;
     }
+    if (batch.length === 0) return;
     if (this.waiting.size > 0) this.scheduleBatch();
     clearTimeout(this.idleTimer);
+    const overdue = this.watchForStall(batch);
     try {
       const found = await this.query(batch);
       for (const [index, facts] of found.entries()) {
@@ -68,8 +74,21 @@ export class AccountLookup {
       this.idleTimer = deadline(this.config().pool.idleTimeoutMs, () => void this.disconnect());
     } catch (error) {
       this.dropConnection();
-      for (const waiter of batch.flatMap((lookup) => lookup.waiters)) waiter.reject(error);
+      rejectAll(batch, error);
+    } finally {
+      clearTimeout(overdue);
+      this.stall = undefined;
     }
+  }
+
+  /** A server that hangs must count as down while its clients still have time to log in without it. */
+  private watchForStall(batch: readonly Lookup[]): NodeJS.Timeout {
+    const patienceMs = Math.ceil(this.config().loginTimeoutMs / 2);
+    return deadline(patienceMs, () => {
+      this.stall = unreachable(this.backend, `no answer within ${patienceMs} ms, half of login-timeout`);
+      rejectAll([...batch, ...this.waiting.values()], this.stall);
+      this.waiting.clear();
+    });
   }
 
   private async query(keys: readonly AccountKey[]): Promise<AccountFacts[]> {
@@ -87,4 +106,8 @@ export class AccountLookup {
     this.connection?.close();
     this.connection = undefined;
   }
+}
+
+function rejectAll(lookups: readonly Lookup[], error: unknown): void {
+  for (const waiter of lookups.flatMap((lookup) => lookup.waiters)) waiter.reject(error);
 }

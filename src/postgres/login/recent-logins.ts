@@ -31,6 +31,11 @@ export class RecentLogins {
     if (!this.latest.peek(key.user)?.startsWith(JSON.stringify(facts.role))) this.latest.delete(key.user);
   }
 
+  /** Where verifiers are hidden, the server's refusal is the only sign that a password has changed. */
+  forgetPassword(user: string, passwordDigest: string): void {
+    if (this.latest.peek(user)?.endsWith(passwordDigest)) this.latest.delete(user);
+  }
+
   find(key: AccountKey): RecentLogin | undefined {
     const login = this.logins.get(nameOf(key));
     if (!login || this.latest.get(key.user) !== stateOf(login)) return undefined;

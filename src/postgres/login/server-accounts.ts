@@ -17,6 +17,7 @@ import type { Credentials, ServerLogin } from './server-authentication.js';
 /** Unreachable, shutting down, crashed, starting. */
 const SERVER_DOWN: readonly string[] = ['08001', '57P01', '57P02', '57P03'];
 const SERVER_FULL = '53300';
+const AUTHORIZATION_CLASS = '28';
 
 /** Checks the logins of one PostgreSQL warehouse. */
 export class ServerAccounts {
@@ -105,7 +106,9 @@ export class ServerAccounts {
     await this.trials
       .prove({ user, database, credentials }, this.config().pool.connectTimeoutMs, stillWanted)
       .catch((error: unknown) => {
-        throw error instanceof SqlError && error.sqlState === '3D000' ? noSuchDatabase(database) : error;
+        const sqlState = error instanceof SqlError ? error.sqlState : undefined;
+        if (sqlState?.startsWith(AUTHORIZATION_CLASS)) this.recent.forgetPassword(user, this.digest(credentials));
+        throw sqlState === '3D000' ? noSuchDatabase(database) : error;
       });
     return credentials;
   }
