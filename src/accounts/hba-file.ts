@@ -20,6 +20,8 @@ const DATABASE_KEYWORDS: ReadonlyMap<string, NamePattern[]> = new Map<string, Na
   ['samegroup', [{ kind: 'samerole' }]],
   ['replication', []],
 ]);
+/** Invisible characters, typographic quotes, and SQL's quote in front of a name. */
+const PASTED_CHARACTER = /[\p{Cc}\p{Cf}\p{Pi}\p{Pf}„‚]|^'/u;
 
 /** Reads pg_hba.conf. Whatever cannot be enforced is an error, since skipping it could let somebody in. */
 export function parseHbaFile(text: string, file: string): HbaRule[] {
@@ -33,6 +35,7 @@ export function parseHbaFile(text: string, file: string): HbaRule[] {
     if (rule) rules.push(rule);
     record = '';
   });
+  if (rules.length === 0) throw new Error(`${file} has no host, hostssl or hostnossl rule, so nobody could log in`);
   return rules;
 }
 
@@ -71,7 +74,8 @@ function parseDatabase(token: Token): NamePattern[] {
 
 function parseUser(token: Token): NamePattern {
   if (!token.quoted && token.text === 'all') return { kind: 'all' };
-  if (!token.quoted && token.text.startsWith('+')) return { kind: 'member', name: token.text.slice(1) };
+  if (!token.quoted && token.text.startsWith('+'))
+    return { kind: 'member', name: plainName({ ...token, text: token.text.slice(1) }) };
   return parseName(token, ['all']);
 }
 
@@ -81,7 +85,18 @@ function parseName({ text, quoted }: Token, keywords: readonly string[]): NamePa
   if (!quoted && keywords.includes(text.toLowerCase())) {
     throw new Error(`${text} is ambiguous: write ${text.toLowerCase()} for the keyword, or "${text}" for a name`);
   }
-  return { kind: 'name', name: text };
+  return { kind: 'name', name: plainName({ text, quoted }) };
+}
+
+/** A name that only looks right matches nobody, and a reject rule with it would silently let its user in. */
+function plainName({ text, quoted }: Token): string {
+  if (text === '') throw new Error('a name is empty');
+  const [stray] = (quoted ? undefined : PASTED_CHARACTER.exec(text)) ?? [];
+  if (stray === undefined) return text;
+  const code = (stray.codePointAt(0) as number).toString(16).toUpperCase().padStart(4, '0');
+  throw new Error(
+    `${JSON.stringify(text)} has the character U+${code}: remove it, or put the name in straight double quotes`,
+  );
 }
 
 function parseNetworks(address: string): Network[] {

@@ -31,7 +31,7 @@ export function plainSecret(password: string): PlainSecret {
 /** Reads a password in one of the forms that PostgreSQL stores. An empty one is no password. */
 export function parseSecret(text: string): Secret | undefined {
   if (text === '') return undefined;
-  if (/^md5[0-9a-f]{32}$/.test(text)) return { kind: 'md5', hash: text.slice(3) };
+  if (/^md5[0-9a-f]{32}$/i.test(text)) return { kind: 'md5', hash: text.slice(3).toLowerCase() };
   if (!text.startsWith('SCRAM-SHA-256$')) return plainSecret(text);
   const [, iterations, salt, storedKey, serverKey] = SCRAM.exec(text) ?? [];
   if (!salt || !storedKey || !serverKey) throw new Error('the SCRAM verifier is damaged or cut short');

@@ -1,4 +1,5 @@
 import { parseSecret, type Secret } from './secret.js';
+import { storedName } from './stored-name.js';
 import { forEachLine } from './text-file.js';
 
 export type Users = ReadonlyMap<string, Secret>;
@@ -16,8 +17,8 @@ export function parseUsersFile(text: string, file: string): Users {
       throw new Error('expected "user" "password", each in straight double quotes, with a space between them');
     }
     const secret = parseSecret(password);
-    if (secret) users.set(user, secret);
-    else users.delete(user);
+    if (secret) users.set(storedName(user), secret);
+    else users.delete(storedName(user));
   });
   return users;
 }

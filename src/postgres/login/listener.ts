@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import type { Logger } from 'pino';
-import { isLoopback, plainAddress } from '../../accounts/network.js';
+import { plainAddress } from '../../accounts/network.js';
 import { isAdmin } from '../../accounts/warehouse-names.js';
 import type { Config, LiveConfig } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
@@ -11,6 +11,7 @@ import { ClientChannel } from './client-channel.js';
 import type { ClientLogin } from './client-login.js';
 import { deadline } from './deadline.js';
 import { ConnectionClosed, ignoreError } from './exchange.js';
+import { fileWarnings } from './file-warnings.js';
 import { type LoginFiles, readLoginFiles } from './login-files.js';
 import { Auth, authentication, Request } from './messages.js';
 import { Seats } from './seats.js';
@@ -71,11 +72,11 @@ export class Listener {
   async prepareReload(next: Config): Promise<() => void> {
     const files = await readLoginFiles(next);
     const password = await embeddedPasswordOf(next);
-    return () => {
+    return (): void => {
       this.files = files;
       this.password = password;
       this.authenticator.configure(next, password);
-      for (const warning of warningsAbout(next, files, this.bound?.address ?? '')) this.options.log.warn(warning);
+      for (const warning of fileWarnings(next, files)) this.options.log.warn(warning);
     };
   }
 
@@ -184,20 +185,4 @@ export class Listener {
     const { maxClients } = this.options.config();
     return new GatewayError('too-many-clients', `sorry, too many clients already (max-clients is ${maxClients})`);
   }
-}
-
-function warningsAbout({ auth }: Config, { hba }: LoginFiles, address: string): string[] {
-  const warnings: string[] = [];
-  if (!hba && !isLoopback(address)) {
-    warnings.push(
-      `listening on ${address} without auth.hba-file: the server sees only the gateway's address, so any host may log in`,
-    );
-  }
-  for (const { line, method } of hba ?? []) {
-    if (method === 'trust') warnings.push(`${auth.hbaFile}:${line}: Sluice asks for a password even with "trust"`);
-    if (auth.method === 'passthrough' && (method === 'md5' || method === 'scram-sha-256')) {
-      warnings.push(`${auth.hbaFile}:${line}: auth.method=passthrough asks for the password itself, not for ${method}`);
-    }
-  }
-  return warnings;
 }

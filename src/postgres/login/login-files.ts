@@ -6,6 +6,7 @@ import { readTextFile } from '../../accounts/text-file.js';
 import { parseUsersFile, type Users } from '../../accounts/users-file.js';
 import type { Config } from '../../config/config.js';
 import { endPointHash } from './channel-binding.js';
+import { fileWarnings } from './file-warnings.js';
 
 export interface ServerCertificate {
   readonly context: SecureContext;
@@ -21,7 +22,6 @@ export interface LoginFiles {
 
 export async function readLoginFiles({ auth, tls }: Config): Promise<LoginFiles> {
   const { usersFile, hbaFile } = auth;
-  if (auth.method === 'file' && !usersFile) throw new Error('auth.method=file needs auth.users-file');
   return {
     users: usersFile ? parseUsersFile(await readTextFile('auth.users-file', usersFile), usersFile) : new Map(),
     hba: hbaFile ? parseHbaFile(await readTextFile('auth.hba-file', hbaFile), hbaFile) : undefined,
@@ -29,14 +29,13 @@ export async function readLoginFiles({ auth, tls }: Config): Promise<LoginFiles>
   };
 }
 
-/** Rejects as start-up would, and writes nothing. */
-export async function checkLoginFiles(config: Config): Promise<void> {
-  await readLoginFiles(config);
+/** Rejects or gives warnings as start-up would, and writes nothing. */
+export async function checkLoginFiles(config: Config): Promise<string[]> {
+  return fileWarnings(config, await readLoginFiles(config));
 }
 
-async function readCertificate({ certFile, keyFile, required }: Config['tls']): Promise<ServerCertificate | undefined> {
-  if (!certFile && !keyFile && !required) return undefined;
-  if (!certFile || !keyFile) throw new Error('TLS needs both tls.cert-file and tls.key-file');
+async function readCertificate({ certFile, keyFile }: Config['tls']): Promise<ServerCertificate | undefined> {
+  if (!certFile || !keyFile) return undefined;
   const cert = await readTextFile('tls.cert-file', certFile);
   const key = await readTextFile('tls.key-file', keyFile);
   try {

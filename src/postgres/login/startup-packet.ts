@@ -1,11 +1,10 @@
+import { storedName } from '../../accounts/stored-name.js';
 import { firstWarehouse, splitWarehouse } from '../../accounts/warehouse-names.js';
 import type { Config, WarehouseConfig } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import { MessageReader } from '../protocol/reader.js';
 import { negotiateProtocolVersion } from './messages.js';
 import { parseOptions, settingName } from './startup-options.js';
-
-const NAME_BYTES = 63;
 
 export interface Startup {
   readonly user: string;
@@ -36,7 +35,7 @@ export function decodeStartup(packet: Buffer, config: Config): Startup {
     return value;
   };
 
-  const user = truncate(utf8(extract('user')));
+  const user = storedName(utf8(extract('user')));
   if (user === '') throw new SqlError('28000', 'no PostgreSQL user name specified in startup packet');
   if (!/^(f(a(l(se?)?)?)?|no?|off?|0)$/i.test(extract('replication') ?? 'off')) {
     throw new GatewayError('not-supported', 'Sluice does not relay replication connections', {
@@ -51,16 +50,9 @@ export function decodeStartup(packet: Buffer, config: Config): Startup {
     else settings.set(settingName(key), value);
   }
   const negotiation = minor > 0 || extensions.length > 0 ? negotiateProtocolVersion(extensions) : undefined;
-  return { user, database: truncate(name) || user, warehouse, settings, negotiation };
+  return { user, database: storedName(name) || user, warehouse, settings, negotiation };
 }
 
 function utf8(bytes = ''): string {
   return Buffer.from(bytes, 'latin1').toString();
-}
-
-/** Cuts between characters, as the server did when it stored the name. */
-function truncate(name: string): string {
-  if (Buffer.byteLength(name) <= NAME_BYTES) return name;
-  const room = Buffer.alloc(NAME_BYTES);
-  return room.toString('utf8', 0, room.write(name));
 }

@@ -1,0 +1,30 @@
+import { EMBEDDED_USER } from '../../accounts/embedded-password.js';
+import type { Config } from '../../config/config.js';
+import type { LoginFiles } from './login-files.js';
+
+/** What the login files say that will not happen as written. */
+export function fileWarnings(config: Config, files: LoginFiles): string[] {
+  return [...aboutUsers(config, files), ...aboutHostRules(config, files)];
+}
+
+function* aboutUsers({ auth, warehouses }: Config, { users }: LoginFiles): Iterable<string> {
+  if (auth.usersFile === undefined) return;
+  const kinds = new Set([...warehouses.values()].map(({ backend }) => backend.kind));
+  const servesPostgres = auth.method === 'file' && kinds.has('postgres');
+  if (!servesPostgres && !kinds.has('duckdb')) {
+    yield `auth.users-file has no effect: auth.method is ${auth.method}, and no warehouse is DuckDB`;
+  } else if (users.size === 0) {
+    yield `${auth.usersFile} lists no user with a password`;
+  } else if (!servesPostgres && users.has(EMBEDDED_USER)) {
+    yield `${auth.usersFile}: the entry for "${EMBEDDED_USER}" has no effect: its password is embedded.password`;
+  }
+}
+
+function* aboutHostRules({ auth }: Config, { hba = [] }: LoginFiles): Iterable<string> {
+  for (const { line, method } of hba) {
+    if (method === 'trust') yield `${auth.hbaFile}:${line}: Sluice asks for a password even with "trust"`;
+    if (auth.method === 'passthrough' && (method === 'md5' || method === 'scram-sha-256')) {
+      yield `${auth.hbaFile}:${line}: auth.method=passthrough asks for the password itself, not for ${method}`;
+    }
+  }
+}
