@@ -36,6 +36,12 @@ export class MessageFramer {
     return this.size > length ? this.take(length + 1) : undefined;
   }
 
+  endsWith(bytes: Buffer): boolean {
+    return (
+      this.size >= bytes.length && Buffer.concat(this.chunks.slice(-bytes.length)).subarray(-bytes.length).equals(bytes)
+    );
+  }
+
   /** Everything that was not handed out. */
   rest(): Buffer {
     return this.size === 0 ? Buffer.alloc(0) : this.take(this.size);

@@ -94,7 +94,8 @@ export class Account {
     if (error.sqlState !== READ_ONLY_TRANSACTION || performance.now() < this.nextDemotionCheck) return;
     const { parameters, settings } = connection;
     const readOnlyByDefault =
-      parameters.get('default_transaction_read_only') !== 'off' && !settings.values.has('default_transaction_read_only');
+      parameters.get('default_transaction_read_only') !== 'off' &&
+      !settings.values.has('default_transaction_read_only');
     if (parameters.get('in_hot_standby') === 'off' && !readOnlyByDefault) return;
     // The address may lead to a new primary by now.
     this.nextDemotionCheck = performance.now() + DEMOTION_CHECK_MS;

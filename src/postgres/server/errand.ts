@@ -1,6 +1,6 @@
+import { GatewayError } from '../../errors.js';
 import type { Loan } from '../../pool/loan.js';
 import type { Pool } from '../../pool/pool.js';
-import { GatewayError } from '../../errors.js';
 import type { TextRow } from '../../statement/plan.js';
 import { Frontend } from '../protocol/codes.js';
 import { writeBind, writeExecute, writeParse } from '../protocol/frontend.js';
@@ -29,7 +29,12 @@ export async function runErrand(
   try {
     await converse(connection, settings, (lease) => {
       writeParse(connection.out, '', Buffer.from(sql), []);
-      writeBind(connection.out, '', '', values.map((value) => Buffer.from(value)));
+      writeBind(
+        connection.out,
+        '',
+        '',
+        values.map((value) => Buffer.from(value)),
+      );
       writeExecute(connection.out, '');
       for (const type of [Frontend.Parse, Frontend.Bind, Frontend.Execute]) lease.expect(type, Show.Nothing, answer);
     });

@@ -68,6 +68,11 @@ export class Lease implements Receiver {
     return this.expected.length > 0;
   }
 
+  /** The batch has failed on the server. */
+  get isSkipping(): boolean {
+    return this.skipping;
+  }
+
   /** Announces the message that the caller writes to `connection.out`. */
   expect(type: number, show: Show, watcher?: Watcher): void {
     this.unsynced = true;
@@ -154,6 +159,7 @@ export class Lease implements Receiver {
     const error = new ServerError(chunk.subarray(from, to));
     const head = this.expected.first;
     this.copying = false;
+    this.unnamed = undefined;
     if (error.fatal || head?.show !== Show.Nothing) {
       this.holder.relay(chunk, from, to);
       this.holder.onServerError(error, this);

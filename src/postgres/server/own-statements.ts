@@ -63,7 +63,9 @@ export function closeUnwantedStatements(lease: Lease): void {
   const { unwanted } = lease.connection.statements;
   if (unwanted.length === 0) return;
   for (const name of unwanted.splice(0)) {
-    closeStatement(lease, name, { onEnd: (outcome: Outcome): void => void (outcome !== 'done' && unwanted.push(name)) });
+    closeStatement(lease, name, {
+      onEnd: (outcome: Outcome): void => void (outcome !== 'done' && unwanted.push(name)),
+    });
   }
 }
 

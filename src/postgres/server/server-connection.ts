@@ -34,6 +34,7 @@ export class ServerConnection implements Poolable, ReplySink {
   usable = true;
   lost = false;
   cancelsInFlight = 0;
+  private paused = false;
   private readonly framer: ReplyFramer = new ReplyFramer(this);
 
   constructor(
@@ -79,6 +80,8 @@ export class ServerConnection implements Poolable, ReplySink {
   }
 
   setPaused(paused: boolean): void {
+    if (paused === this.paused) return;
+    this.paused = paused;
     if (paused) this.link.stream.pause();
     else this.link.stream.resume();
   }

@@ -49,6 +49,12 @@ export class StatementCache {
     this.unwanted.push(name);
   }
 
+  /** The client has given this name to a statement of its own. */
+  keep(name: string): void {
+    const index = this.unwanted.indexOf(name);
+    if (index >= 0) this.unwanted.splice(index, 1);
+  }
+
   /** The server has dropped them all. */
   clear(): void {
     this.names.clear();

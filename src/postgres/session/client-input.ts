@@ -2,9 +2,11 @@ import type { LiveConfig } from '../../config/config.js';
 import { GatewayError } from '../../errors.js';
 import { Frontend } from '../protocol/codes.js';
 import { MessageFramer } from '../protocol/framer.js';
+import { TERMINATE } from '../protocol/frontend.js';
 
 /** The server's own limit for messages that hold no text or data. */
 const SMALL_MESSAGE_BYTES = 10_000;
+const READ_AHEAD_BYTES = 256 * 1024;
 
 /** A client's messages, checked for type and size as soon as their headers are here. */
 export class ClientInput {
@@ -17,11 +19,17 @@ export class ClientInput {
     this.framer = new MessageFramer((type) => limitOf(type, config));
   }
 
-  get buffered(): number {
-    return this.framer.buffered;
+  /** Enough is waiting, so the socket should not be read for now. */
+  get isFull(): boolean {
+    return !this.starved && this.framer.buffered > READ_AHEAD_BYTES;
+  }
+
+  get endsWithTerminate(): boolean {
+    return (!this.starved && this.framer.endsWith(TERMINATE)) || this.peeked?.[0] === Frontend.Terminate;
   }
 
   push(chunk: Buffer): void {
+    this.starved = false;
     this.framer.push(chunk);
   }
 

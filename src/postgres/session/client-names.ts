@@ -1,12 +1,15 @@
 import { Fifo } from '../../pool/fifo.js';
-import type { SqlText, StatementShape } from '../../statement/shape.js';
+import type { SqlText } from '../../statement/shape.js';
 import type { Description } from '../server/description.js';
+import { newStatement } from './step.js';
 
-/** A statement that a client prepared by the protocol. It lives here, and on whichever servers have needed it. */
+/** A statement that a client prepared. It lives here, and on whichever servers have needed it. */
 export interface ClientStatement {
   readonly name: string;
   readonly text: SqlText;
   readonly parameterTypes: readonly number[];
+  /** The server session knows it by the client's name. */
+  hasOwnName: boolean;
   /** Known once a server has parsed a named statement. */
   description: Description | undefined;
   /** Its key in a connection's cache. Statements that are alike in every way have the same. */
@@ -34,7 +37,6 @@ export class ClientNames {
   private unnamedStatement: ClientStatement | undefined;
   private portals: Map<string, Portal> | undefined;
   private unnamedPortal: Portal | undefined;
-  private sqlPrepared: Map<string, StatementShape> | undefined;
   private readonly unconfirmed = new Fifo<Change>();
 
   get statementCount(): number {
@@ -97,27 +99,24 @@ export class ClientNames {
     this.unnamedPortal = this.portals = undefined;
   }
 
-  /** The statement that a name in SQL text refers to, if the protocol prepared it. */
   namedInSql(name: string): ClientStatement | undefined {
-    return this.statements?.get(Buffer.from(name).toString('latin1'));
+    return this.statements?.get(asProtocolName(name));
   }
 
-  preparedAs(name: string): StatementShape | undefined {
-    return this.sqlPrepared?.get(name) ?? this.namedInSql(name)?.text.shape.statements[0];
-  }
-
-  onSqlPrepare(name: string, statement: StatementShape): void {
-    this.sqlPrepared ??= new Map();
-    this.sqlPrepared.set(name, statement);
+  /** Returns the name as the protocol spells it. */
+  onSqlPrepare(sqlName: string, text: SqlText): string {
+    const name = asProtocolName(sqlName);
+    this.set(name, { ...newStatement(name, text, []), hasOwnName: true });
+    return name;
   }
 
   /** Without a name: all of them. */
   onDeallocate(name: string | undefined): void {
-    if (name === undefined) {
-      this.statements = this.sqlPrepared = undefined;
-    } else {
-      this.statements?.delete(Buffer.from(name).toString('latin1'));
-      this.sqlPrepared?.delete(name);
-    }
+    if (name === undefined) this.statements = undefined;
+    else this.statements?.delete(asProtocolName(name));
   }
+}
+
+function asProtocolName(sqlName: string): string {
+  return Buffer.from(sqlName).toString('latin1');
 }

@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 
 /** Below this, joining the pieces is cheaper than a vectored write. */
 const JOIN_BELOW_BYTES = 8 * 1024;
+const CONGESTED_BYTES = 256 * 1024;
 
 /** Gathers what one turn has for a client into one write. */
 export class ClientOutput {
@@ -16,7 +17,7 @@ export class ClientOutput {
 
   /** The client has not read what it was sent, so no more should be fetched for it. */
   get isCongested(): boolean {
-    return this.socket.writableLength + this.size > 256 * 1024;
+    return this.socket.writableLength + this.size > CONGESTED_BYTES;
   }
 
   append(chunk: Buffer, from = 0, to: number = chunk.length): void {

@@ -9,3 +9,6 @@ export class HangUp extends Error {
 
 /** Thrown when the client's server connection can no longer be used. */
 export class LeaseBroken extends Error {}
+
+/** Thrown to give up a waiting step because an earlier one of its batch has failed. */
+export class Skipped extends Error {}

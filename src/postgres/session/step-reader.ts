@@ -155,11 +155,14 @@ export class StepReader {
     const statement = names.statement(name);
     if (closes) {
       names.propose(name, undefined);
-      this.add({ kind: 'close-statement', message, statement }, this.step?.onGateway ?? false);
+      this.add({ kind: 'close-statement', message, statement }, false);
     } else if (!statement && name === '') {
       this.refuse(noUnnamedStatement());
     } else {
-      this.add({ kind: 'describe-statement', message, statement }, statement !== undefined && isForGateway(statement.text));
+      this.add(
+        { kind: 'describe-statement', message, statement },
+        statement !== undefined && isForGateway(statement.text),
+      );
     }
   }
 

@@ -6,10 +6,25 @@ import type { ClientStatement } from './client-names.js';
 /** One client message, with its names resolved. An unknown name has no statement, and is left to the server. */
 export type Request =
   | { readonly kind: 'parse'; readonly statement: ClientStatement }
-  | { readonly kind: 'bind'; readonly message: Buffer; readonly head: BindHead; readonly statement: ClientStatement | undefined }
-  | { readonly kind: 'describe-statement' | 'close-statement'; readonly message: Buffer; readonly statement: ClientStatement | undefined }
+  | {
+      readonly kind: 'bind';
+      readonly message: Buffer;
+      readonly head: BindHead;
+      readonly statement: ClientStatement | undefined;
+    }
+  | {
+      readonly kind: 'describe-statement' | 'close-statement';
+      readonly message: Buffer;
+      readonly statement: ClientStatement | undefined;
+    }
   | { readonly kind: 'describe-portal' | 'close-portal'; readonly message: Buffer; readonly portal: string }
-  | { readonly kind: 'execute'; readonly message: Buffer; readonly portal: string; readonly maxRows: number; readonly statement: ClientStatement | undefined }
+  | {
+      readonly kind: 'execute';
+      readonly message: Buffer;
+      readonly portal: string;
+      readonly maxRows: number;
+      readonly statement: ClientStatement | undefined;
+    }
   | { readonly kind: 'query'; readonly message: Buffer; readonly text: SqlText }
   | { readonly kind: 'function-call'; readonly message: Buffer }
   /** A message that the server would refuse if it knew what the gateway knows. */
@@ -52,5 +67,13 @@ export function emptyStep(fromQuery = false): Step {
 }
 
 export function newStatement(name: string, text: SqlText, parameterTypes: readonly number[]): ClientStatement {
-  return { name, text, parameterTypes, description: undefined, key: undefined, sharedUnder: undefined };
+  return {
+    name,
+    text,
+    parameterTypes,
+    hasOwnName: false,
+    description: undefined,
+    key: undefined,
+    sharedUnder: undefined,
+  };
 }

@@ -65,7 +65,8 @@ export class Pipeline implements Receiver {
     if (!this.busy) this.quietTicks = 0;
     for (const sameTable of byTable(reads)) {
       for (let from = 0; from < sameTable.length; from += MOST_READS_PER_SYNC) {
-        const some = sameTable.length > MOST_READS_PER_SYNC ? sameTable.slice(from, from + MOST_READS_PER_SYNC) : sameTable;
+        const some =
+          sameTable.length > MOST_READS_PER_SYNC ? sameTable.slice(from, from + MOST_READS_PER_SYNC) : sameTable;
         this.batches.push(writeBatch(this.connection, some, now));
       }
     }
@@ -76,7 +77,9 @@ export class Pipeline implements Receiver {
 
   /** The reads that still wait for this pipeline, in order. */
   carried(): SharedRead[] {
-    return this.batches.toArray().flatMap(({ slots }) => slots.map(({ read }) => read).filter((read) => read.carrier === this));
+    return this.batches
+      .toArray()
+      .flatMap(({ slots }) => slots.map(({ read }) => read).filter((read) => read.carrier === this));
   }
 
   wake(): void {

@@ -1,0 +1,65 @@
+import type { Logger } from 'pino';
+import type { PoolActivity } from '../catalog/activity.js';
+import type { LiveConfig, WarehouseConfig } from '../config/config.js';
+import { DuckDbEngine } from '../engines/duckdb/engine.js';
+import { DuckDbPlanner } from '../postgres/dialect/planner.js';
+import type { ClientLogin } from '../postgres/login/client-login.js';
+import type { Client } from '../postgres/session/client.js';
+import { EngineTenancy, type EngineWarehouse } from '../postgres/session/engine-tenancy.js';
+import type { Tenancy } from '../postgres/session/tenancy.js';
+import type { CatalogScope, TextRow } from '../statement/plan.js';
+import type { Warehouse } from './warehouse.js';
+
+/** A DuckDB file, served from this process. It needs no pools. */
+export class DuckDbWarehouse implements Warehouse, EngineWarehouse {
+  readonly scope: CatalogScope;
+  isUp = true;
+
+  private constructor(
+    public settings: WarehouseConfig,
+    readonly config: LiveConfig,
+    readonly planner: DuckDbPlanner,
+    private readonly engine: DuckDbEngine,
+  ) {
+    this.scope = {
+      key: settings.name,
+      query: (sql: string, values: readonly string[]): Promise<TextRow[]> => engine.query(sql, values),
+    };
+  }
+
+  static async open(
+    settings: WarehouseConfig,
+    file: string,
+    config: LiveConfig,
+    log: Logger,
+  ): Promise<DuckDbWarehouse> {
+    const engine = await DuckDbEngine.open({ file, config, log });
+    return new DuckDbWarehouse(settings, config, new DuckDbPlanner(config, log), engine);
+  }
+
+  tenancyFor(client: Client, { user, settings }: ClientLogin): Tenancy {
+    const { engine } = this;
+    return new EngineTenancy(client, this, () => engine.connect({ user, database: engine.database, settings }));
+  }
+
+  async releaseDatabase(): Promise<void> {}
+
+  async answers(): Promise<boolean> {
+    this.isUp = await this.engine.query('SELECT 1', []).then(
+      () => true,
+      () => false,
+    );
+    return this.isUp;
+  }
+
+  pools(): PoolActivity[] {
+    return [];
+  }
+
+  sweep(): void {}
+
+  close(): Promise<void> {
+    this.planner.close();
+    return this.engine.close();
+  }
+}

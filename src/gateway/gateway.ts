@@ -1,0 +1,129 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { ClientActivity, PoolActivity } from '../catalog/activity.js';
+import { Catalog } from '../catalog/catalog.js';
+import type { Explanation } from '../catalog/sources.js';
+import { type Config, FIRST_WAREHOUSE } from '../config/config.js';
+import type { LoadedConfig } from '../config/load.js';
+import { type PropertyRow, propertyRows } from '../config/property-rows.js';
+import { GatewayError } from '../errors.js';
+import { TextReader } from '../postgres/dialect/text-reader.js';
+import type { ClientLogin } from '../postgres/login/client-login.js';
+import { Listener } from '../postgres/login/listener.js';
+import { ClientSession, type SessionHost } from '../postgres/session/client-session.js';
+import { Clients } from './clients.js';
+import { lockDataDirectory } from './data-lock.js';
+import { explain } from './explain.js';
+import { Warehouses } from './warehouses.js';
+
+/** How long the servers get to stop the statements that were still running at the end of a drain. */
+const LAST_CANCELS_MS = 2000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Everything that serves SQL clients, from start to shutdown. */
+export class Gateway implements SessionHost {
+  texts!: TextReader;
+  catalog!: Catalog;
+  listener!: Listener;
+  accepting = true;
+  private readonly clients = new Clients();
+  private readonly warehouses: Warehouses;
+  private unlock!: () => Promise<void>;
+  private sequence = 0;
+
+  private constructor(
+    public loaded: LoadedConfig,
+    readonly log: Logger,
+  ) {
+    this.warehouses = new Warehouses(this.config, log, {
+      accessChanged: (warehouse: string): void => this.listener.accessChanged(warehouse),
+      releaseDatabase: (warehouse: string, name: string): Promise<void> =>
+        this.listener.releaseDatabase(warehouse, name),
+    });
+  }
+
+  static async start(loaded: LoadedConfig, log: Logger, version: string): Promise<Gateway> {
+    const gateway = new Gateway(loaded, log);
+    await gateway.open(version);
+    return gateway;
+  }
+
+  readonly config = (): Config => this.loaded.config;
+
+  nextSequence(): number {
+    return ++this.sequence;
+  }
+
+  onLeft(session: ClientSession, stopped: Promise<void>): void {
+    void this.clients.remove(session, stopped);
+  }
+
+  async isReady(): Promise<boolean> {
+    return (await this.warehouses.get(FIRST_WAREHOUSE)?.answers()) ?? false;
+  }
+
+  /** If it throws, nothing has changed. */
+  async reload(next: LoadedConfig): Promise<void> {
+    const applyToLogins = await this.listener.prepareReload(next.config);
+    this.loaded = next;
+    applyToLogins();
+    this.catalog.reload();
+    for (const warehouse of this.warehouses.reconfigure()) {
+      const why = `terminating connection because warehouse "${warehouse.settings.name}" was moved or removed`;
+      void this.clients
+        .dismiss(why, (session) => session.warehouse === warehouse)
+        .then(() => this.warehouses.dispose(warehouse));
+    }
+  }
+
+  /** Lets open transactions finish, for `drain-timeout` or until `hurry` settles, and then ends them. */
+  async shutDown(hurry: Promise<unknown>): Promise<void> {
+    this.accepting = false;
+    this.listener.stopAccepting();
+    const gone = this.clients.dismiss('terminating connection due to administrator command', () => true);
+    await Promise.race([gone, hurry, delay(Math.min(this.config().drainTimeoutMs, LONGEST_TIMER_MS))]);
+    for (const session of [...this.clients.all()]) session.terminate();
+    await Promise.race([gone, delay(LAST_CANCELS_MS)]);
+    await this.listener.close();
+    await this.warehouses.close();
+    await Promise.all([this.catalog.close(), this.texts.close()]);
+    await this.unlock();
+  }
+
+  private async open(version: string): Promise<void> {
+    const { config, log, clients, warehouses } = this;
+    this.unlock = await lockDataDirectory(config().dataDir);
+    this.texts = await TextReader.create();
+    this.catalog = await Catalog.open({
+      config,
+      log,
+      version,
+      clients: (): Iterable<ClientActivity> => clients.all(),
+      pools: (): PoolActivity[] => warehouses.all().flatMap((warehouse) => warehouse.pools()),
+      warehouseIsUp: (name: string): boolean => warehouses.get(name)?.isUp ?? false,
+      properties: (): PropertyRow[] => propertyRows(this.loaded),
+      explain: (asker: ClientActivity, sql: string): Promise<Explanation> =>
+        explain((asker as ClientSession).client, sql, this.texts, config()),
+    });
+    await warehouses.open();
+    this.listener = await Listener.start({
+      config,
+      log,
+      onLogin: (login: ClientLogin): void => this.admit(login),
+      onCancel: async (pid: number, secret: number): Promise<void> => {
+        const session = clients.get(pid);
+        if (session?.secret === secret) await session.cancel();
+      },
+    });
+  }
+
+  private admit(login: ClientLogin): void {
+    const warehouse = this.warehouses.get(login.warehouse);
+    if (!warehouse) {
+      throw new GatewayError('shutting-down', `warehouse "${login.warehouse}" was removed during the login`);
+    }
+    const session = new ClientSession(this.clients.nextPid(), login, this, warehouse);
+    this.clients.add(session);
+    session.start();
+  }
+}

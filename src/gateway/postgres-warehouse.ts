@@ -1,0 +1,117 @@
+import type { Logger } from 'pino';
+import type { ClientFacts } from '../admission/ticket.js';
+import type { PoolActivity } from '../catalog/activity.js';
+import type { LiveConfig, PostgresBackend, WarehouseConfig } from '../config/config.js';
+import { GatewayError } from '../errors.js';
+import { ConnectionBudget } from '../pool/connection-budget.js';
+import { Planner } from '../postgres/dialect/planner.js';
+import type { ClientLogin } from '../postgres/login/client-login.js';
+import { pingServer } from '../postgres/login/ping-server.js';
+import { Account, type AccountHome } from '../postgres/server/account.js';
+import type { AccountFacts } from '../postgres/server/greetings.js';
+import { Settings } from '../postgres/server/settings.js';
+import type { ServerLink } from '../postgres/server-link.js';
+import type { Client } from '../postgres/session/client.js';
+import { PooledTenancy, type PooledWarehouse } from '../postgres/session/pooled-tenancy.js';
+import type { Tenancy } from '../postgres/session/tenancy.js';
+import type { Warehouse } from './warehouse.js';
+
+/** Until the server has said what it allows. */
+const FIRST_CONNECTION_LIMIT = 10;
+/** The rest is left to the server's other users, and to the logins' own connections. */
+const SHARE_OF_SERVER = 0.9;
+const KEPT_FOR_LOGINS = 2;
+const PING_TIMEOUT_MS = 2000;
+
+/** What the logins keep of a warehouse. */
+export interface LoginCaches {
+  accessChanged(warehouse: string): void;
+  releaseDatabase(warehouse: string, database: string): Promise<void>;
+}
+
+/** A PostgreSQL server, with a pool for each user and database that is in use. */
+export class PostgresWarehouse implements Warehouse, AccountHome, PooledWarehouse {
+  readonly budget = new ConnectionBudget(() => this.settings.maxConnections ?? this.serverLimit);
+  readonly planner: Planner;
+  isUp = true;
+  private readonly accounts = new Map<string, Account>();
+  private serverLimit = FIRST_CONNECTION_LIMIT;
+
+  constructor(
+    public settings: WarehouseConfig,
+    private readonly backend: PostgresBackend,
+    readonly config: LiveConfig,
+    private readonly log: Logger,
+    private readonly logins: LoginCaches,
+  ) {
+    this.planner = new Planner(config, log);
+  }
+
+  tenancyFor(client: Client, { user, database, fingerprint, connect, settings }: ClientLogin): Tenancy {
+    const key = `${user}\0${database}`;
+    const proof = { fingerprint, connect: this.watched(connect as () => Promise<ServerLink>) };
+    const account = this.accounts.get(key) ?? new Account(this, user, database, proof);
+    this.accounts.set(key, account);
+    account.accept(proof);
+    return new PooledTenancy(client, account, this, new Settings(settings));
+  }
+
+  onFacts({ connectionsAllowed }: AccountFacts): void {
+    this.serverLimit = Math.max(2, Math.floor(SHARE_OF_SERVER * connectionsAllowed) - KEPT_FOR_LOGINS);
+  }
+
+  onLoginsChanged(retire: boolean): void {
+    this.logins.accessChanged(this.settings.name);
+    if (retire) for (const account of this.accounts.values()) account.retire();
+  }
+
+  /** A pool with other clients keeps its connections, so that the server refuses as it would without the gateway. */
+  releaseDatabase(name: string, asker: ClientFacts): Promise<void> {
+    for (const { user, database, clients, pool } of this.accounts.values()) {
+      const others = user === asker.user && database === asker.database ? clients - 1 : clients;
+      if (database === name && others === 0) while (pool.closeIdle());
+    }
+    return this.logins.releaseDatabase(this.settings.name, name);
+  }
+
+  async answers(): Promise<boolean> {
+    this.setUp(await pingServer(this.backend, PING_TIMEOUT_MS));
+    return this.isUp;
+  }
+
+  pools(): PoolActivity[] {
+    return [...this.accounts.values()].map((account) => account.activity());
+  }
+
+  sweep(now: number): void {
+    for (const [key, { pool, clients }] of this.accounts) {
+      pool.sweep(now);
+      if (clients > 0 || pool.size > 0) continue;
+      pool.close();
+      this.accounts.delete(key);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.planner.close();
+    for (const { pool } of this.accounts.values()) pool.close();
+  }
+
+  private watched(connect: () => Promise<ServerLink>): () => Promise<ServerLink> {
+    return async (): Promise<ServerLink> => {
+      try {
+        const link = await connect();
+        this.setUp(true);
+        return link;
+      } catch (error) {
+        if (error instanceof GatewayError && error.reason === 'server-unreachable') this.setUp(false);
+        throw error;
+      }
+    };
+  }
+
+  private setUp(isUp: boolean): void {
+    if (isUp !== this.isUp) this.log.warn(isUp ? 'the server answers again' : 'the server does not answer');
+    this.isUp = isUp;
+  }
+}

@@ -1,0 +1,16 @@
+import type { PoolActivity } from '../catalog/activity.js';
+import type { WarehouseConfig } from '../config/config.js';
+import type { SessionWarehouse } from '../postgres/session/client-session.js';
+
+/** A running warehouse. A reload that gives it another backend replaces it. */
+export interface Warehouse extends SessionWarehouse {
+  settings: WarehouseConfig;
+  /** As of the last contact. */
+  readonly isUp: boolean;
+  /** Asks the backend now. */
+  answers(): Promise<boolean>;
+  pools(): PoolActivity[];
+  /** Applies the time limits. */
+  sweep(now: number): void;
+  close(): Promise<void>;
+}

@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../config/config.js';
+import { DuckDbWarehouse } from './duckdb-warehouse.js';
+import { type LoginCaches, PostgresWarehouse } from './postgres-warehouse.js';
+import type { Warehouse } from './warehouse.js';
+
+const SWEEP_MS = 100;
+
+/** The running warehouses, kept in step with the configuration. */
+export class Warehouses {
+  private readonly current = new Map<string, Warehouse>();
+  /** Replaced or removed by a reload, with clients still finishing their transactions. */
+  private readonly leaving = new Set<Warehouse>();
+  private readonly sweeper = setInterval(() => this.sweep(), SWEEP_MS).unref();
+
+  constructor(
+    private readonly config: LiveConfig,
+    private readonly log: Logger,
+    private readonly logins: LoginCaches,
+  ) {}
+
+  async open(): Promise<void> {
+    for (const [name, settings] of this.config().warehouses) {
+      const { backend } = settings;
+      if (backend.kind !== 'duckdb') continue;
+      this.current.set(name, await DuckDbWarehouse.open(settings, backend.file, this.config, this.logOf(name)));
+    }
+    this.reconfigure();
+  }
+
+  get(name: string): Warehouse | undefined {
+    return this.current.get(name);
+  }
+
+  all(): Warehouse[] {
+    return [...this.current.values(), ...this.leaving];
+  }
+
+  /** Returns those that no longer apply. Each must be given to `dispose` once its clients have left. */
+  reconfigure(): Warehouse[] {
+    const { warehouses } = this.config();
+    const outdated: Warehouse[] = [];
+    for (const [name, warehouse] of this.current) {
+      const settings = warehouses.get(name);
+      if (settings && isDeepStrictEqual(settings.backend, warehouse.settings.backend)) {
+        warehouse.settings = settings;
+        continue;
+      }
+      this.current.delete(name);
+      this.leaving.add(warehouse);
+      outdated.push(warehouse);
+    }
+    for (const [name, settings] of warehouses) {
+      if (this.current.has(name) || settings.backend.kind !== 'postgres') continue;
+      this.current.set(
+        name,
+        new PostgresWarehouse(settings, settings.backend, this.config, this.logOf(name), this.logins),
+      );
+    }
+    return outdated;
+  }
+
+  async dispose(warehouse: Warehouse): Promise<void> {
+    if (this.leaving.delete(warehouse)) await warehouse.close();
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.sweeper);
+    await Promise.all(this.all().map((warehouse) => warehouse.close()));
+  }
+
+  private sweep(): void {
+    const now = performance.now();
+    for (const warehouse of this.all()) warehouse.sweep(now);
+  }
+
+  private logOf(warehouse: string): Logger {
+    return this.log.child({ warehouse });
+  }
+}

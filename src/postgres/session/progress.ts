@@ -1,0 +1,69 @@
+import type { StatementRun } from '../../catalog/activity.js';
+import type { Route } from '../../routing/router.js';
+import type { StatementShape } from '../../statement/shape.js';
+import { dataRow } from '../protocol/backend.js';
+import { Backend } from '../protocol/codes.js';
+import type { Lease, Outcome, Watcher } from '../server/lease.js';
+import type { Client } from './client.js';
+import { partOf } from './expand-query.js';
+
+/** Follows the statements of one execution as the server completes them. */
+export class Progress implements Watcher {
+  private index = 0;
+
+  /** `endsBatch`: the run lasts until the commit behind it has been answered. */
+  constructor(
+    private readonly client: Client,
+    private readonly lease: Lease,
+    private readonly run: StatementRun,
+    private readonly explanations: Route['explanations'],
+    private readonly endsBatch: boolean,
+  ) {}
+
+  onRows(_chunk: Buffer, _from: number, _to: number, count: number): void {
+    this.run.resultRows += count;
+  }
+
+  onMessage(type: number, chunk: Buffer, _from: number, to: number): void {
+    if (type !== Backend.CommandComplete) return;
+    const index = this.index++;
+    const statement = this.run.text.shape.statements[index];
+    if (!statement) return;
+    if (writesRows(statement)) this.run.affectedRows += countInTag(chunk, to);
+    if (statement.action.kind !== 'plain') this.apply(statement, index);
+  }
+
+  onEnd(outcome: Outcome): void {
+    if (outcome === 'done' && !this.endsBatch) this.client.runs.finishThrough(this.run);
+  }
+
+  private apply({ action }: StatementShape, index: number): void {
+    const { names, output } = this.client;
+    const { statements } = this.lease.connection;
+    if (action.kind === 'explain') {
+      for (const line of this.explanations?.get(index) ?? []) output.append(dataRow([Buffer.from(line)]));
+    } else if (action.kind === 'prepare') {
+      const bytes = Buffer.from(partOf(this.run.text, index).bytes);
+      const { rules, tags } = this.run.text;
+      statements.keep(names.onSqlPrepare(action.name, { bytes, rules, tags, shape: { statements: [action.inner] } }));
+    } else if (action.kind === 'deallocate' || action.kind === 'discard-all') {
+      const name = action.kind === 'deallocate' ? action.name : undefined;
+      names.onDeallocate(name);
+      if (name === undefined) statements.clear();
+    }
+  }
+}
+
+function writesRows({ governedAs }: StatementShape): boolean {
+  return governedAs !== undefined && governedAs !== 'SELECT';
+}
+
+/** The number that ends a command tag, such as `UPDATE 3`. */
+function countInTag(chunk: Buffer, end: number): number {
+  let count = 0;
+  for (let at = end - 2, weight = 1; ; at--, weight *= 10) {
+    const digit = (chunk[at] as number) - 0x30;
+    if (digit < 0 || digit > 9) return count;
+    count += digit * weight;
+  }
+}

@@ -1,0 +1,124 @@
+import { SqlError } from '../../errors.js';
+import type { Task } from '../../routing/task.js';
+import type { SqlText } from '../../statement/shape.js';
+import { hasRelativeTime, rewriteInsertOverwrite } from '../dialect/texts.js';
+import { Frontend, Target } from '../protocol/codes.js';
+import { writeParse, writeReference } from '../protocol/frontend.js';
+import { Description } from '../server/description.js';
+import { type Lease, type Outcome, Show, type Watcher } from '../server/lease.js';
+import { prepareOnce } from '../server/own-statements.js';
+import type { Client } from './client.js';
+import type { ClientStatement } from './client-names.js';
+import { collectReplies } from './replies.js';
+import { makePrivate, makeShared } from './statement-keys.js';
+
+const EMPTY: Buffer = Buffer.alloc(0);
+
+/** Puts a client's prepared statements on whichever server session needs them. */
+export class ServerStatements {
+  constructor(private readonly client: Client) {}
+
+  parse(lease: Lease, statement: ClientStatement, show: Show, watcher?: Watcher): void {
+    const { tenancy } = this.client;
+    const sql = this.sqlOf(statement.text);
+    if (statement.name === '') {
+      this.parseUnnamed(lease, statement, show, watcher);
+    } else if (tenancy.keepsNames && lease === tenancy.lease) {
+      statement.hasOwnName = true;
+      writeParse(lease.connection.out, statement.name, sql, statement.parameterTypes);
+      lease.expect(Frontend.Parse, show, watcher);
+    } else {
+      const { settingsKey } = tenancy;
+      const key = makePrivate(statement);
+      const name = prepareOnce(lease, key, sql, statement.parameterTypes, show, watcher);
+      describe(lease, name, (description) => {
+        statement.description = description;
+        if (settingsKey === undefined || hasRelativeTime(statement.text)) return;
+        lease.connection.statements.rekey(key, makeShared(statement, description, settingsKey));
+      });
+    }
+  }
+
+  /** Its name in the lease's session. Undefined: it needs `prepareAgain`. */
+  nameOn(lease: Lease, statement: ClientStatement): string | undefined {
+    if (statement.name === '') {
+      if (lease.unnamed !== statement) this.parseUnnamed(lease, statement, Show.ErrorsOnly);
+      return '';
+    }
+    if (statement.hasOwnName && lease === this.client.tenancy.lease) return statement.name;
+    return statement.key === undefined ? undefined : lease.connection.statements.nameOf(statement.key);
+  }
+
+  /** It waits for the server, since a statement whose columns have changed must not run. */
+  *prepareAgain(lease: Lease, statement: ClientStatement): Task<string> {
+    const { statements } = lease.connection;
+    const { description: promised, sharedUnder } = statement;
+    const { settingsKey } = this.client.tenancy;
+    const mayShare = promised && sharedUnder !== undefined && settingsKey !== undefined;
+    const key = mayShare ? makeShared(statement, promised, settingsKey) : this.privateKeyOf(statement);
+    const known = statements.nameOf(key);
+    if (known !== undefined) return known;
+    const name = prepareOnce(lease, key, this.sqlOf(statement.text), typesOf(statement), Show.ErrorsOnly);
+    if (!promised) return name;
+    let columns: string | undefined;
+    describe(lease, name, (description) => {
+      columns = description.columns;
+    });
+    yield* collectReplies(this.client, lease);
+    if (columns !== promised.columns) statements.forget(key);
+    this.client.throwIfCancelled();
+    if (columns !== promised.columns) throw new SqlError('0A000', 'cached plan must not change result type');
+    return name;
+  }
+
+  /** Lets EXECUTE, DEALLOCATE and PREPARE find the client's statements under their own names, for one step. */
+  expose(lease: Lease, text: SqlText): void {
+    const { out, statements } = lease.connection;
+    const runs = new Map<ClientStatement, boolean>();
+    for (const outer of text.shape.statements) {
+      const { action } = outer.action.kind === 'explain' ? outer.action.inner : outer;
+      if (action.kind !== 'execute' && action.kind !== 'deallocate' && action.kind !== 'prepare') continue;
+      const statement = action.name === undefined ? undefined : this.client.names.namedInSql(action.name);
+      if (statement && !statement.hasOwnName) runs.set(statement, runs.get(statement) || action.kind === 'execute');
+    }
+    for (const [statement, isRun] of runs) {
+      if (statements.unwanted.includes(statement.name)) continue;
+      // An empty one can be parsed whatever has become of the tables.
+      writeParse(out, statement.name, isRun ? this.sqlOf(statement.text) : EMPTY, isRun ? typesOf(statement) : []);
+      lease.expect(Frontend.Parse, Show.ErrorsOnly);
+      statements.unwanted.push(statement.name);
+    }
+  }
+
+  private parseUnnamed(lease: Lease, statement: ClientStatement, show: Show, watcher?: Watcher): void {
+    writeParse(lease.connection.out, '', this.sqlOf(statement.text), statement.parameterTypes);
+    lease.unnamed = statement;
+    lease.expect(Frontend.Parse, show, watcher);
+  }
+
+  private privateKeyOf(statement: ClientStatement): string {
+    return statement.key !== undefined && statement.sharedUnder === undefined ? statement.key : makePrivate(statement);
+  }
+
+  private sqlOf(text: SqlText): Buffer {
+    const rewritten = text.shape.statements[0]?.action.kind === 'insert-overwrite';
+    return rewritten && this.client.tenancy.engine === 'postgres' ? rewriteInsertOverwrite(text).insert : text.bytes;
+  }
+}
+
+/** The types that the server first chose hold for good, as they would in one session. */
+function typesOf(statement: ClientStatement): readonly number[] {
+  return statement.description?.parameterTypes ?? statement.parameterTypes;
+}
+
+function describe(lease: Lease, name: string, onDescribed: (description: Description) => void): void {
+  const description = new Description();
+  writeReference(lease.connection.out, Frontend.Describe, Target.Statement, name);
+  lease.expect(Frontend.Describe, Show.ErrorsOnly, {
+    onMessage: (type: number, chunk: Buffer, from: number, to: number): void =>
+      description.onMessage(type, chunk, from, to),
+    onEnd: (outcome: Outcome): void => {
+      if (outcome === 'done') onDescribed(description);
+    },
+  });
+}

@@ -1,0 +1,44 @@
+import type { StatementRun } from '../../catalog/activity.js';
+import type { Lane } from '../../pool/loan.js';
+import type { Task } from '../../routing/task.js';
+import type { Plan } from '../../statement/plan.js';
+import type { StatementShape } from '../../statement/shape.js';
+import type { ServerError } from '../protocol/backend.js';
+import type { Lease } from '../server/lease.js';
+import type { SharedRead } from '../shared-reads/read.js';
+import type { Step } from './step.js';
+
+/** How one client gets a server session, and for how long it keeps it. */
+export interface Tenancy {
+  readonly engine: 'postgres' | 'duckdb';
+  readonly lease: Lease | undefined;
+  /** The client never changes sessions, so its statements can have their own names there. */
+  readonly keepsNames: boolean;
+  /** The session holds state that no other could be given. */
+  readonly pinned: boolean;
+  readonly holdsSessionLocks: boolean;
+  /** Equal for equal settings. Undefined while the transaction may have changed them. */
+  readonly settingsKey: string | undefined;
+  /** The ParameterStatus values of the login. */
+  greet(): Promise<ReadonlyMap<string, string>>;
+  planOf(statement: StatementShape): Plan | Promise<Plan>;
+  /** Sends a point read down a shared pipeline, if it can go there. */
+  share(step: Step, plan: Plan, run: StatementRun): SharedRead | undefined;
+  acquire(lane: Lane): Task<Lease>;
+  /** Brackets a wait in a queue. */
+  setQueued(queued: boolean): void;
+  /** Call before a step is sent. */
+  note(step: Step, plans: readonly Plan[]): void;
+  /** Whether the statement would reset something that the client chose at login, which the server does not know of. */
+  resetsLoginSettings(statement: StatementShape): boolean;
+  restoreLoginSettings(statement: StatementShape): void;
+  onServerError(error: ServerError): void;
+  /** The session is idle. It gives the lease back, or returns the work that must be done first. */
+  endTransaction(): Task | undefined;
+  /** Call when an idle client has nothing to send. */
+  rest(): void;
+  /** Gives up a lease that cannot be used any more. */
+  drop(): void;
+  /** Settles when nothing of this client runs on the server. */
+  leave(): Promise<void>;
+}

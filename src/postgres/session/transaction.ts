@@ -1,0 +1,60 @@
+import type { StatementShape } from '../../statement/shape.js';
+import { Status, type TransactionStatus } from '../protocol/codes.js';
+
+const TAKES_NO_LOCK: ReadonlySet<string> = new Set(['BEGIN', 'START TRANSACTION', 'SET', 'SHOW', 'SAVEPOINT']);
+
+export function controlsTransaction(statement: StatementShape | undefined): boolean {
+  const kind = statement?.action.kind;
+  return kind === 'begin' || kind === 'commit' || kind === 'rollback' || kind === 'other-transaction';
+}
+
+/** A client's transaction as the client sees it, and its batch: the messages since its last ReadyForQuery. */
+export class Transaction {
+  /** As the server last reported it, unless the transaction is held. */
+  status: TransactionStatus = Status.Idle;
+  /** The BEGIN of a transaction that no server has. */
+  held: string | undefined = undefined;
+  mayHoldLocks = false;
+  /** The client was sent an error, so the rest of its batch is skipped. */
+  batchFailed = false;
+  /** Part of the batch has gone to a server. */
+  batchStarted = false;
+  /** That part may have begun or ended a transaction, so `status` cannot be relied on. */
+  batchControls = false;
+
+  get isIdle(): boolean {
+    return this.status === Status.Idle && !this.batchStarted;
+  }
+
+  get isAborted(): boolean {
+    return this.status === Status.Failed && !this.batchControls;
+  }
+
+  hold(begin: string, status: TransactionStatus): void {
+    this.held = begin;
+    this.status = status;
+  }
+
+  endHeld(): void {
+    this.held = undefined;
+    this.status = Status.Idle;
+  }
+
+  onSent(statements: readonly StatementShape[]): void {
+    this.batchStarted = true;
+    for (const statement of statements) {
+      this.batchControls ||= controlsTransaction(statement);
+      this.mayHoldLocks ||= !TAKES_NO_LOCK.has(statement.commandTag);
+    }
+  }
+
+  fail(): void {
+    this.batchFailed = true;
+    if (this.held !== undefined) this.status = Status.Failed;
+  }
+
+  endBatch(): void {
+    this.batchFailed = this.batchStarted = this.batchControls = false;
+    if (this.status === Status.Idle) this.mayHoldLocks = false;
+  }
+}
