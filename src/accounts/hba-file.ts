@@ -20,8 +20,8 @@ const DATABASE_KEYWORDS: ReadonlyMap<string, NamePattern[]> = new Map<string, Na
   ['samegroup', [{ kind: 'samerole' }]],
   ['replication', []],
 ]);
-/** Invisible characters, typographic quotes, and SQL's quote in front of a name. */
-const PASTED_CHARACTER = /[\p{Cc}\p{Cf}\p{Pi}\p{Pf}„‚]|^'/u;
+const INVISIBLE = /(?![ \t])[\p{Cc}\p{Cf}\p{Z}]/u;
+const WRONG_QUOTE = /[\p{Pi}\p{Pf}„‚]|^'/u;
 
 /** Reads pg_hba.conf. Whatever cannot be enforced is an error, since skipping it could let somebody in. */
 export function parseHbaFile(text: string, file: string): HbaRule[] {
@@ -64,7 +64,9 @@ function parseRecord(fields: Field[], line: number): HbaRule | undefined {
   const name = word('method');
   const method = METHODS.find((known) => known === name);
   if (!method) throw new Error(`method "${name}" is not supported: use one of ${METHODS.join(', ')}`);
-  if (fields[0]) throw new Error(`option "${fields[0][0].text.split('=')[0]}" is not supported`);
+  const [option, value] = fields[0]?.[0].text.split('=') ?? [];
+  if (value !== undefined) throw new Error(`option "${option}" is not supported`);
+  if (option !== undefined) throw new Error('there is text after the method: a comment starts with #');
   return { line, transport, databases, users, networks, method };
 }
 
@@ -91,12 +93,13 @@ function parseName({ text, quoted }: Token, keywords: readonly string[]): NamePa
 /** A name that only looks right matches nobody, and a reject rule with it would silently let its user in. */
 function plainName({ text, quoted }: Token): string {
   if (text === '') throw new Error('a name is empty');
-  const [stray] = (quoted ? undefined : PASTED_CHARACTER.exec(text)) ?? [];
-  if (stray === undefined) return text;
-  const code = (stray.codePointAt(0) as number).toString(16).toUpperCase().padStart(4, '0');
-  throw new Error(
-    `${JSON.stringify(text)} has the character U+${code}: remove it, or put the name in straight double quotes`,
-  );
+  const refuse = (pattern: RegExp, remedy: string): void => {
+    const code = pattern.exec(text)?.[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+    if (code) throw new Error(`${JSON.stringify(text)} has the character U+${code}: ${remedy}`);
+  };
+  refuse(INVISIBLE, 'type the name again without it');
+  if (!quoted) refuse(WRONG_QUOTE, 'put the name in straight double quotes');
+  return text;
 }
 
 function parseNetworks(address: string): Network[] {

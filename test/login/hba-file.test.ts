@@ -58,6 +58,8 @@ test.each([
   ["host all 'bob' all reject", 'U+0027'],
   ['host all bob\u200b all reject', 'U+200B'],
   ['host all +staff\0 all reject', 'U+0000'],
+  ['host all "bob\u00a0smith" all reject', 'U+00A0'],
+  ['host all all all md5 office', 'text after the method'],
   ['host all "" all reject', 'a name is empty'],
 ])('%j is refused by its line', (line, reason) => {
   const parse = () => parseHbaFile(`host all all all md5\n${line}`, 'f');
