@@ -44,7 +44,8 @@ test('pgbench fills its tables and runs in each mode', async () => {
   for (const mode of ['simple', 'extended', 'prepared']) {
     expect(await embedded.program('pgbench', '-t', '10', '-M', mode)).toContain('actually processed: 10/10');
   }
-  const books = 'select count(*) as n, sum(abalance) = (select sum(tbalance) from pgbench_tellers) as even from pgbench_accounts';
+  const books =
+    'select count(*) as n, sum(abalance) = (select sum(tbalance) from pgbench_tellers) as even from pgbench_accounts';
   expect(await embedded.endpoint.query(books)).toEqual([{ n: '100000', even: true }]);
 });
 

@@ -13,7 +13,6 @@ const ENDLESS = 'select sum(hash(range)) from range(1000000000000)';
 /** The sequence moves outside any transaction, so it shows that the statement runs. */
 async function startEndless(client: WireClient, sequence: string) {
   const watcher = await embedded.connect();
-  await watcher.ok(`create sequence ${sequence}`);
   client.send(m.query(`select sum(nextval('${sequence}')) from range(1000000000000)`));
   const moved = `select last_value is not null from duckdb_sequences() where sequence_name = '${sequence}'`;
   await eventually(() => watcher.value(moved), 't');
@@ -70,7 +69,9 @@ test('INSERT OVERWRITE replaces all rows or none', async () => {
   const client = await embedded.connect();
   const ids = async () => (await client.ok('select id from o order by 1')).column.join();
   await client.ok('create table o (id int primary key, v int default 7)', 'insert into o (id) values (1), (2), (3)');
-  expect((await client.extended('insert overwrite o select id + 1, v from o where id < $1', ['3'])).tags).toEqual(['INSERT 0 2']);
+  expect((await client.extended('insert overwrite o select id + 1, v from o where id < $1', ['3'])).tags).toEqual([
+    'INSERT 0 2',
+  ]);
   expect(await ids()).toBe('2,3');
   expect(await client.error('insert overwrite table o (id) values (5), (5)')).toBe('23505');
   await client.ok('begin', 'insert overwrite o (id) (select 8)', 'insert overwrite o (id) select id + 1 from o');
@@ -81,7 +82,12 @@ test('INSERT OVERWRITE replaces all rows or none', async () => {
 
 test('a conflict fails the update or the commit that lost, and acknowledges nothing', async () => {
   const [a, b] = [await embedded.connect(), await embedded.connect()];
-  await a.ok('create table k (id int primary key, n int)', 'insert into k values (1, 0)', 'begin', 'update k set n = 1');
+  await a.ok(
+    'create table k (id int primary key, n int)',
+    'insert into k values (1, 0)',
+    'begin',
+    'update k set n = 1',
+  );
   expect(await b.error('update k set n = 2')).toBe('40001');
   await a.ok('insert into k values (2, 1)');
   b.send(m.unnamed('insert into k values (2, 2)'), m.FLUSH);
@@ -95,8 +101,7 @@ test('a conflict fails the update or the commit that lost, and acknowledges noth
 describe('stopping a statement', () => {
   test('a cancel gives 57014 and touches no later statement', async () => {
     const client = await embedded.connect();
-    client.send(m.query('select 1'));
-    await client.ready();
+    await client.ok('create sequence cancelled');
     await startEndless(client, 'cancelled');
     client.send(m.query('select count(*) from range(50000000)'));
     await client.cancel();
@@ -117,6 +122,24 @@ describe('stopping a statement', () => {
     }
   });
 
+  test.each(['closed', 'cancelled'])('a result that is %s unread stops the work ahead of its reader', async (how) => {
+    const watcher = await embedded.connect();
+    await watcher.ok(`create table kept_${how} (a int)`);
+    const session = await embedded.engine.connect({ user: 'ada', database: 'sluice', settings: new Map() });
+    const start = async (sql: string, { signal } = new AbortController()) =>
+      (await session.prepare(sql, [], signal)).execute([], { signal, notice() {} });
+    await session.begin({ implicit: false });
+    await start(`insert into kept_${how} values (1)`);
+    const controller = new AbortController();
+    const result = await start(ENDLESS, controller);
+    for (let turn = 0; turn < 20; turn++) await watcher.ok('select 1');
+    if (how === 'cancelled') controller.abort();
+    result.close();
+    await (how === 'closed' ? session.commit() : session.rollback());
+    expect(await (await start(`from kept_${how}`)).next()).toEqual(how === 'closed' ? [[1]] : undefined);
+    await session.close();
+  });
+
   test('statement_timeout', async () => {
     const client = await embedded.connect({ statement_timeout: '50' });
     expect((await client.query(ENDLESS)).errorText).toBe('canceling statement due to statement timeout');
@@ -124,7 +147,12 @@ describe('stopping a statement', () => {
 
   test.each(['terminate', 'destroy'])('%s rolls back and frees the connection', async (how) => {
     const [client, other] = [await embedded.connect(), await embedded.connect()];
-    await client.ok(`create table ${how}_t as select 0 as n`, 'begin', `update ${how}_t set n = 10`);
+    await client.ok(
+      `create sequence ${how}_s`,
+      `create table ${how}_t as select 0 as n`,
+      'begin',
+      `update ${how}_t set n = 10`,
+    );
     await startEndless(client, `${how}_s`);
     if (how === 'terminate') client.send(m.TERMINATE);
     else embedded.links.get(client.pid)?.stream.destroy();
@@ -145,7 +173,12 @@ test('a reader that stops holds back the query, and nobody else', async () => {
 test('a suspended portal too large to put aside fails, and the other statement runs', async () => {
   const client = await embedded.connect();
   await client.ok('begin');
-  await client.ask(m.parse('', 'from range(1000000000000)'), m.bind('', [], { portal: 'p' }), m.execute('p', 1), m.SYNC);
+  await client.ask(
+    m.parse('', 'from range(1000000000000)'),
+    m.bind('', [], { portal: 'p' }),
+    m.execute('p', 1),
+    m.SYNC,
+  );
   expect(await client.value('select 1')).toBe('1');
   expect((await client.ask(m.execute('p'), m.SYNC)).code).toBe('54000');
 });
@@ -166,7 +199,13 @@ describe('files', () => {
     const [secret, database] = [join(dataDir, 'secret.csv'), join(dataDir, 'sluice.duckdb')];
     writeFileSync(secret, 'a\n1\n');
     symlinkSync(dataDir, join(files, 'link'));
-    const paths = [secret, database, `${database}.wal`, `${files}/../data/sluice.duckdb`, `${files}/link/sluice.duckdb`];
+    const paths = [
+      secret,
+      database,
+      `${database}.wal`,
+      `${files}/../data/sluice.duckdb`,
+      `${files}/link/sluice.duckdb`,
+    ];
     const refused = [
       ...paths.flatMap((path) => [`from read_blob('${path}')`, `copy (select 1) to '${path}'`, `from glob('${path}')`]),
       `from '${secret}'`,

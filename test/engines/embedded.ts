@@ -54,7 +54,9 @@ export function useEmbedded() {
     const pairs = packet.toString('utf8', 8).matchAll(/([^\0]+)\0([^\0]*)\0/g);
     const { user, database, ...rest } = Object.fromEntries([...pairs].map(([, k, v]) => [k.toLowerCase(), v]));
     try {
-      const link = serveEngine(await embedded.engine.connect({ user, database, settings: new Map(Object.entries(rest)) }));
+      const link = serveEngine(
+        await embedded.engine.connect({ user, database, settings: new Map(Object.entries(rest)) }),
+      );
       links.set(link.pid, link);
       const statuses = [...link.parameters].map(([name, value]) => backend.parameterStatus(name, value));
       const ready = [backend.backendKeyData(link.pid, 0), backend.readyForQuery(0x49)];

@@ -58,6 +58,8 @@ const STORIES: Record<string, (string | Buffer[])[]> = {
     [m.parse('', 'select 1; select 2'), S], 'select $1', [m.message('D', m.cstring('Xa')), S], [m.run('a', [null]), S]],
   'row limits': [[m.parse('', ROWS), m.bind(), m.execute('', 2), m.execute('', 1), m.execute('', 1), m.execute(), S],
     [m.unnamed(insert(4)), m.execute(), S], ROWS],
+  'nextval under a row limit': ['create temp sequence s', 'begin', insert(4), [m.parse('', "select nextval('s') as n"), m.bind(), m.execute('', 1), S],
+    [m.closePortal(''), S], 'commit', ROWS],
   'portals side by side': ['begin', [m.parse('a', 'select i::int as i from generate_series(1, 5000) g(i)'), m.bind('a', [], { portal: 'p' }),
     m.bind('a', [], { portal: 'q' }), m.execute('p', 2), m.execute('q', 1), S], insert(4), [m.execute('p', 3000), m.execute('q', 1), S],
     'commit', [m.execute('p'), S], ROWS],

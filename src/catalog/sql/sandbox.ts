@@ -30,7 +30,7 @@ export async function withSandbox<T>(
     await runner.run('SET enable_external_access = false; SET lock_configuration = true; BEGIN READ ONLY');
     return await use(runner);
   } finally {
-    runner?.connection.closeSync();
+    await runner?.close();
     instance.closeSync();
   }
 }

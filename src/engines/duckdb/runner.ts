@@ -19,6 +19,8 @@ export class Runner {
   private park: (() => Promise<void>) | undefined;
 
   private dropStream: (() => void) | undefined;
+  /** A cancelled stream that DuckDB's threads have not let go of yet. */
+  private stopping: Promise<void> | undefined;
   private working: Promise<unknown> | undefined;
   private closing: Promise<void> | undefined;
   private closed: SqlError | undefined;
@@ -27,6 +29,7 @@ export class Runner {
 
   /** Work that ends well counts as done even if it was cancelled meanwhile: it may have committed. */
   async use<T>(signal: AbortSignal, work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
+    if (this.stopping !== undefined) await this.stopping;
     const park = this.park;
     if (park !== undefined) await this.interruptible(signal, park);
     return this.interruptible(signal, () => work(this.connection));
@@ -41,19 +44,21 @@ export class Runner {
     const parked: DuckDBDataChunk[] = [];
     let failure: SqlError | undefined;
     let open = true;
-    const close = (): void => {
+    const finish = (free = (): void => result.closeSync()): void => {
+      if (!open) return;
       if (this.park === park) this.park = this.dropStream = undefined;
       open = false;
-      result.closeSync();
+      free();
     };
+    const close = (): void => finish(streaming ? (): void => this.abandon(result, signal) : undefined);
     const fetch = async (): Promise<DuckDBDataChunk | undefined> => {
       const chunk = await result.fetchChunk().catch((error: unknown) => {
         failure = fromDuckDb(error);
-        close();
+        finish();
         throw failure;
       });
       if (chunk !== null && chunk.rowCount > 0) return chunk;
-      close();
+      finish();
       return undefined;
     };
     const park = async (): Promise<void> => {
@@ -95,9 +100,29 @@ export class Runner {
     await this.working?.catch(() => {});
     clearInterval(timer);
     this.dropStream?.();
+    await this.stopping;
     // Disconnecting would roll back too, but on the event loop. With no transaction open this fails.
     await this.connection.run('ROLLBACK').catch(() => {});
     this.connection.closeSync();
+  }
+
+  /**
+   * DuckDB works ahead of a stream's reader, and closing the stream blocks the event loop until that work pauses,
+   * which it may never do uninterrupted. Reading on to the interrupt waits without blocking, but aborts the
+   * transaction, so it is kept for a statement that has failed anyway.
+   */
+  private abandon(stream: DuckDBResult, signal: AbortSignal): void {
+    this.connection.interrupt();
+    if (signal.aborted || this.closed !== undefined) this.stopping = this.readToInterrupt(stream);
+    else stream.closeSync();
+  }
+
+  private async readToInterrupt(stream: DuckDBResult): Promise<void> {
+    const timer = this.keepInterrupting();
+    while ((await stream.fetchChunk().catch(() => null))?.rowCount);
+    clearInterval(timer);
+    stream.closeSync();
+    this.stopping = undefined;
   }
 
   /** DuckDB forgets an interrupt that comes before its thread has begun the statement. */

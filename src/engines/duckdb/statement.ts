@@ -5,7 +5,7 @@ import { type Column, type Prepared, type Result, resultOf, type ValueType } fro
 import { bindArgument, type Parameter } from './arguments.js';
 import { columnNamer } from './column-names.js';
 import { type Command, commandOf } from './commands.js';
-import { type Token, tokenize } from './lexer.js';
+import { isName, type Token, tokenize } from './lexer.js';
 import { inferredType, isResolved, placeholdersOf, rewritePlaceholders, sqlName } from './parameters.js';
 import { rowsOf } from './rows.js';
 import type { Runner } from './runner.js';
@@ -84,6 +84,9 @@ export async function prepareStatement(
         throw new SqlError('0A000', 'the columns of this statement are not known before it runs', { hint });
       }
     }
+    // A write is over, and committed if it is on its own, before any of its rows is sent. To DuckDB, moving a
+    // sequence is a write too, and closing its stream before the end would abort the transaction.
+    const streams = columns && command.name === 'SELECT' && !tokens.some(movesSequence);
     return {
       command: command.name,
       parameters: parameters.map(({ type }) => type),
@@ -94,8 +97,7 @@ export async function prepareStatement(
           for (const [index, position] of positions) {
             bindArgument(statement, position, parameters[index] as Parameter, values[index] ?? null);
           }
-          // A write is over, and committed if it is on its own, before any of its rows is sent.
-          return columns && command.name === 'SELECT' ? statement.stream() : statement.run();
+          return streams ? statement.stream() : statement.run();
         });
         if (columns !== undefined) return rowsOf(runner, result, columns, execution.signal);
         const rowCount = COUNTED.has(command.name) ? result.rowsChanged : undefined;
@@ -107,6 +109,10 @@ export async function prepareStatement(
     statement.destroySync();
     throw error;
   }
+}
+
+function movesSequence(token: Token): boolean {
+  return isName(token) && /^(nextval|setval)$/i.test(token.value);
 }
 
 /** Text stays untyped, like a literal. A decimal is bound with its own scale, which a cast would round. */
