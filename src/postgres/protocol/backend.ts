@@ -69,6 +69,17 @@ function report(type: number, severity: string, error: Pick<SqlError, 'sqlState'
   return writer.byte(0).end().take();
 }
 
+/** The same ErrorResponse, pointing at another place in the statement. */
+export function withPosition(response: Buffer, move: (position: number) => number): Buffer {
+  const reader = new MessageReader(response);
+  writer.begin(Backend.ErrorResponse);
+  for (let code = reader.byte(); code !== 0; code = reader.byte()) {
+    const value = reader.cstring('latin1');
+    writer.byte(code).cstring(String.fromCharCode(code) === 'P' ? String(move(Number(value))) : value, 'latin1');
+  }
+  return writer.byte(0).end().take();
+}
+
 /** An ErrorResponse that a server sent. */
 export class ServerError extends SqlError {
   /** The server closes the connection after it. */

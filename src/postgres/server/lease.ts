@@ -17,6 +17,9 @@ export type Outcome = 'done' | 'failed' | 'skipped';
 
 /** Follows the reply to one message. It sees each part before the client does. */
 export interface Watcher {
+  /** The next part answers a statement of the gateway's, and is kept from the client. */
+  readonly hiding?: boolean;
+  editError?(response: Buffer): Buffer;
   onRows?(chunk: Buffer, from: number, to: number, count: number): void;
   onMessage?(type: number, chunk: Buffer, from: number, to: number): void;
   onEnd?(outcome: Outcome, error?: ServerError): void;
@@ -51,8 +54,9 @@ export class Lease implements Receiver {
   ended = false;
   /** A statement that prepares the session failed, so the client's own must not run here. */
   setupError: ServerError | undefined = undefined;
-  /** The client's statement that the server holds as its unnamed one. */
+  /** The client's statement that the server will hold as its unnamed one, once it has read all that was sent. */
   unnamed: object | undefined = undefined;
+  private parsedUnnamed: object | undefined = undefined;
   private readonly expected = new Fifo<Expectation>();
   /** After an error the server ignores everything up to a Sync. */
   private skipping = false;
@@ -79,6 +83,23 @@ export class Lease implements Receiver {
     if (type === Frontend.Sync) this.skipping = false;
     if (this.skipping) watcher?.onEnd?.('skipped');
     else this.expected.push({ type, show, watcher });
+  }
+
+  /** `expect` for a Parse of the unnamed statement. */
+  expectUnnamed(statement: object, show: Show, watcher?: Watcher): void {
+    this.unnamed = statement;
+    this.expect(Frontend.Parse, show, {
+      onEnd: (outcome: Outcome, error?: ServerError): void => {
+        if (outcome !== 'skipped') this.parsedUnnamed = outcome === 'done' ? statement : undefined;
+        if (outcome !== 'done') this.unnamed = this.parsedUnnamed;
+        watcher?.onEnd?.(outcome, error);
+      },
+    });
+  }
+
+  /** A Query drops it. */
+  forgetUnnamed(): void {
+    this.unnamed = this.parsedUnnamed = undefined;
   }
 
   send(message: Buffer, show: Show, watcher?: Watcher): void {
@@ -110,7 +131,7 @@ export class Lease implements Receiver {
   onRows(chunk: Buffer, from: number, to: number, count: number): void {
     const head = this.head();
     head.watcher?.onRows?.(chunk, from, to, count);
-    if (head.show <= Show.AsSimpleQuery) this.holder.relay(chunk, from, to);
+    if (head.show <= Show.AsSimpleQuery && !head.watcher?.hiding) this.holder.relay(chunk, from, to);
   }
 
   onMessage(type: number, chunk: Buffer, from: number, to: number): void {
@@ -129,10 +150,10 @@ export class Lease implements Receiver {
 
   private onReply(type: number, chunk: Buffer, from: number, to: number): void {
     const head = this.head();
+    const shown = head.show === Show.All || (head.show === Show.AsSimpleQuery && !isAcknowledgement(type));
+    const hidden = head.watcher?.hiding;
     head.watcher?.onMessage?.(type, chunk, from, to);
-    if (head.show === Show.All || (head.show === Show.AsSimpleQuery && !isAcknowledgement(type))) {
-      this.holder.relay(chunk, from, to);
-    }
+    if (shown && !hidden) this.holder.relay(chunk, from, to);
     if (type === Backend.CopyInResponse) this.beginCopy();
     if (endsWithReady(head.type) || !isLastOfReply(type)) return;
     this.expected.shift();
@@ -156,12 +177,13 @@ export class Lease implements Receiver {
   }
 
   private onError(chunk: Buffer, from: number, to: number): void {
-    const error = new ServerError(chunk.subarray(from, to));
+    const response = chunk.subarray(from, to);
+    const error = new ServerError(response);
     const head = this.expected.first;
     this.copying = false;
-    this.unnamed = undefined;
     if (error.fatal || head?.show !== Show.Nothing) {
-      this.holder.relay(chunk, from, to);
+      const edited = head?.watcher?.editError?.(response) ?? response;
+      this.holder.relay(edited, 0, edited.length);
       this.holder.onServerError(error, this);
     }
     if (error.fatal || !head) {

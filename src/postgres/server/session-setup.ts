@@ -4,6 +4,8 @@ import { runOwn } from './own-statements.js';
 import type { ServerConnection } from './server-connection.js';
 import type { Settings } from './settings.js';
 
+const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
+
 /** DISCARD ALL without DEALLOCATE ALL, and fit to run in a transaction. */
 const RESET_SESSION = [
   'RESET ALL',
@@ -44,7 +46,7 @@ export function setUpSession(lease: Lease, settings: Settings, client: number, f
   const watcher = setupWatcher(lease);
   const run = (sql: string): void => runOwn(lease, { sql }, Show.Nothing, watcher);
   let present = connection.settings.values;
-  run('BEGIN ISOLATION LEVEL READ COMMITTED');
+  run(BEGIN);
   if ((connection.soiledBy ?? client) !== client || needsReset(connection.settings, settings)) {
     for (const sql of RESET_SESSION) run(sql);
     present = new Map();
@@ -63,6 +65,13 @@ export function setUpSession(lease: Lease, settings: Settings, client: number, f
   }
   run('COMMIT');
   connection.settings = settings;
+}
+
+export function commitSettings(lease: Lease, values: [string, string][]): void {
+  const watcher = setupWatcher(lease);
+  runOwn(lease, { sql: BEGIN }, Show.Nothing, watcher);
+  applySettings(lease, values, Show.Nothing, watcher);
+  runOwn(lease, { sql: 'COMMIT' }, Show.Nothing, watcher);
 }
 
 export function applySettings(lease: Lease, values: [string, string][], show: Show, watcher?: Watcher): void {

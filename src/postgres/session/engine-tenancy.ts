@@ -60,11 +60,9 @@ export class EngineTenancy implements Tenancy {
     this.changesCatalog ||= text?.shape.statements.some((statement) => statement.changesCatalog) ?? false;
   }
 
-  resetsLoginSettings(): boolean {
-    return false;
+  loginSettingsResetBy(): [string, string][] {
+    return [];
   }
-
-  restoreLoginSettings(): void {}
 
   onServerError(): void {}
 

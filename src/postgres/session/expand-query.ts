@@ -58,7 +58,7 @@ function needsOwnStep(text: SqlText, index: number, tenancy: Tenancy): boolean {
     case 'insert-overwrite':
       return tenancy.engine === 'postgres';
     default:
-      return tenancy.resetsLoginSettings(statement);
+      return text.shape.statements.length === 1 && tenancy.loginSettingsResetBy(statement).length > 0;
   }
 }
 

@@ -10,7 +10,9 @@ export function isForGateway(text: SqlText, bind?: Buffer): boolean {
   const { statements } = text.shape;
   const action = statements.length === 1 ? statements[0]?.action : undefined;
   if (action?.kind !== 'signal') return action?.kind === 'gateway';
-  const pid = action.parameter === undefined ? signalledPid(text) : bind && boundInteger(bind, action.parameter - 1);
+  // Until its parameter is known it stays here, since a full pool is just when it is needed.
+  if (action.parameter !== undefined && !bind) return true;
+  const pid = bind && action.parameter !== undefined ? boundInteger(bind, action.parameter - 1) : signalledPid(text);
   return pid !== undefined && pid > HIGHEST_SERVER_PID;
 }
 

@@ -10,10 +10,10 @@ import { planFromText } from '../dialect/planner.js';
 import type { ServerError } from '../protocol/backend.js';
 import type { Account } from '../server/account.js';
 import { checkOut } from '../server/check-out.js';
-import { Lease, Show } from '../server/lease.js';
+import { Lease } from '../server/lease.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { type Holding, SessionProbe } from '../server/session-probe.js';
-import { applySettings, isSetUpFor, setUpSession } from '../server/session-setup.js';
+import { isSetUpFor, setUpSession } from '../server/session-setup.js';
 import type { Settings } from '../server/settings.js';
 import { SharedRead } from '../shared-reads/read.js';
 import type { Client } from './client.js';
@@ -127,12 +127,8 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     this.sequences.note(plans, this.leftovers.advancesSequence);
   }
 
-  resetsLoginSettings(statement: StatementShape): boolean {
-    return loginSettingsResetBy(statement, this.atLogin).length > 0;
-  }
-
-  restoreLoginSettings(statement: StatementShape): void {
-    if (this.lease) applySettings(this.lease, loginSettingsResetBy(statement, this.atLogin), Show.ErrorsOnly);
+  loginSettingsResetBy(statement: StatementShape): [string, string][] {
+    return loginSettingsResetBy(statement, this.atLogin);
   }
 
   onServerError(error: ServerError): void {

@@ -1,14 +1,17 @@
 import type { StatementRun } from '../../catalog/activity.js';
 import type { Route } from '../../routing/router.js';
 import type { StatementShape } from '../../statement/shape.js';
-import { dataRow } from '../protocol/backend.js';
+import { dataRow, withPosition } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
 import type { Lease, Outcome, Watcher } from '../server/lease.js';
 import type { Client } from './client.js';
 import { partOf } from './expand-query.js';
+import type { RestoringQuery } from './restoring-query.js';
 
 /** Follows the statements of one execution as the server completes them. */
 export class Progress implements Watcher {
+  restoring: RestoringQuery | undefined = undefined;
+  hiding = false;
   private index = 0;
 
   /** `endsBatch`: the run lasts until the commit behind it has been answered. */
@@ -21,16 +24,26 @@ export class Progress implements Watcher {
   ) {}
 
   onRows(_chunk: Buffer, _from: number, _to: number, count: number): void {
-    this.run.resultRows += count;
+    if (!this.hiding) this.run.resultRows += count;
   }
 
   onMessage(type: number, chunk: Buffer, _from: number, to: number): void {
     if (type !== Backend.CommandComplete) return;
+    if (this.hiding) {
+      this.hiding = false;
+      return;
+    }
     const index = this.index++;
+    this.hiding = this.restoring?.restores.has(index) ?? false;
     const statement = this.run.text.shape.statements[index];
     if (!statement) return;
     if (writesRows(statement)) this.run.affectedRows += countInTag(chunk, to);
     if (statement.action.kind !== 'plain') this.apply(statement, index);
+  }
+
+  editError(response: Buffer): Buffer {
+    const { restoring } = this;
+    return restoring ? withPosition(response, (position) => restoring.positionForClient(position)) : response;
   }
 
   onEnd(outcome: Outcome): void {

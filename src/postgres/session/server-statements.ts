@@ -73,27 +73,28 @@ export class ServerStatements {
 
   /** Lets EXECUTE, DEALLOCATE and PREPARE find the client's statements under their own names, for one step. */
   expose(lease: Lease, text: SqlText): void {
-    const { out, statements } = lease.connection;
     const runs = new Map<ClientStatement, boolean>();
     for (const outer of text.shape.statements) {
       const { action } = outer.action.kind === 'explain' ? outer.action.inner : outer;
       if (action.kind !== 'execute' && action.kind !== 'deallocate' && action.kind !== 'prepare') continue;
       const statement = action.name === undefined ? undefined : this.client.names.namedInSql(action.name);
-      if (statement && !statement.hasOwnName) runs.set(statement, runs.get(statement) || action.kind === 'execute');
+      if (statement) runs.set(statement, runs.get(statement) || action.kind === 'execute');
     }
-    for (const [statement, isRun] of runs) {
-      if (statements.unwanted.includes(statement.name)) continue;
-      // An empty one can be parsed whatever has become of the tables.
-      writeParse(out, statement.name, isRun ? this.sqlOf(statement.text) : EMPTY, isRun ? typesOf(statement) : []);
-      lease.expect(Frontend.Parse, Show.ErrorsOnly);
-      statements.unwanted.push(statement.name);
-    }
+    for (const [statement, isRun] of runs) this.exposeOne(lease, statement, isRun);
+  }
+
+  exposeOne(lease: Lease, statement: ClientStatement, isRun: boolean): void {
+    const { out, statements } = lease.connection;
+    if (statement.hasOwnName || statements.unwanted.includes(statement.name)) return;
+    // An empty one can be parsed whatever has become of the tables.
+    writeParse(out, statement.name, isRun ? this.sqlOf(statement.text) : EMPTY, isRun ? typesOf(statement) : []);
+    lease.expect(Frontend.Parse, Show.ErrorsOnly);
+    statements.unwanted.push(statement.name);
   }
 
   private parseUnnamed(lease: Lease, statement: ClientStatement, show: Show, watcher?: Watcher): void {
     writeParse(lease.connection.out, '', this.sqlOf(statement.text), statement.parameterTypes);
-    lease.unnamed = statement;
-    lease.expect(Frontend.Parse, show, watcher);
+    lease.expectUnnamed(statement, show, watcher);
   }
 
   private privateKeyOf(statement: ClientStatement): string {

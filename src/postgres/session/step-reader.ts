@@ -115,8 +115,9 @@ export class StepReader {
     const { names } = this.client;
     const { name, sql, parameterTypes } = decodeParse(message);
     const limit = this.config().maxPreparedStatements;
-    if (name !== '' && names.statement(name)) {
-      this.refuse(new SqlError('42P05', `prepared statement "${Buffer.from(name, 'latin1')}" already exists`));
+    const holder = name === '' ? undefined : names.statement(name);
+    if (holder) {
+      this.add({ kind: 'clash', message, holder }, false);
     } else if (name !== '' && names.statementCount >= limit) {
       this.refuse(new GatewayError('limit-exceeded', `this client holds max-prepared-statements (${limit}) already`));
     } else {

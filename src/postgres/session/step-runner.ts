@@ -8,7 +8,7 @@ import type { StatementShape } from '../../statement/shape.js';
 import { Status } from '../protocol/codes.js';
 import { type Lease, Show } from '../server/lease.js';
 import { abortTransaction, runOwn } from '../server/own-statements.js';
-import { setupWatcher } from '../server/session-setup.js';
+import { applySettings, commitSettings, setupWatcher } from '../server/session-setup.js';
 import type { SharedRead } from '../shared-reads/read.js';
 import type { Client } from './client.js';
 import type { GatewayLink } from './gateway-link.js';
@@ -167,7 +167,10 @@ export class StepRunner {
     const { kind } = statement.action;
     const mustWait = kind === 'copy-in' || kind === 'deallocate' || kind === 'discard-all' || kind === 'prepare';
     const copied = mustWait && (yield* collectReplies(client, lease));
-    client.tenancy.restoreLoginSettings(statement);
+    const lost = client.tenancy.loginSettingsResetBy(statement);
+    // DISCARD ALL has committed by now, and an error later in the batch must not undo only our half.
+    if (kind === 'discard-all' && lost.length > 0) commitSettings(lease, lost);
+    else applySettings(lease, lost, Show.ErrorsOnly);
     return copied;
   }
 

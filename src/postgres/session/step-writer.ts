@@ -5,6 +5,8 @@ import { decodeReference, writeReference } from '../protocol/frontend.js';
 import { type Lease, type Outcome, Show, type Watcher } from '../server/lease.js';
 import { closeUnwantedStatements, runOwn } from '../server/own-statements.js';
 import type { Client } from './client.js';
+import type { Progress } from './progress.js';
+import { RestoringQuery } from './restoring-query.js';
 import { ServerStatements } from './server-statements.js';
 import { Reach, type Request, type Step } from './step.js';
 
@@ -28,7 +30,7 @@ export class StepWriter {
   }
 
   /** `progress` follows the execution. */
-  *write(step: Step, lease: Lease, progress: Watcher | undefined): Task {
+  *write(step: Step, lease: Lease, progress: Progress | undefined): Task {
     const { statements } = this;
     const { out } = lease.connection;
     const show = step.fromQuery ? Show.AsSimpleQuery : Show.All;
@@ -60,11 +62,18 @@ export class StepWriter {
           this.close(request, lease);
           break;
         case 'query':
-          lease.unnamed = undefined;
-          lease.send(request.message, show, progress);
+          lease.forgetUnnamed();
+          if (progress && request.text.shape.statements.length > 1) {
+            progress.restoring = RestoringQuery.of(request.text, this.client.tenancy);
+          }
+          lease.send(progress?.restoring?.message ?? request.message, show, progress);
           break;
         case 'execute':
           lease.send(request.message, show, progress);
+          break;
+        case 'clash':
+          statements.exposeOne(lease, request.holder, false);
+          lease.send(request.message, show);
           break;
         case 'refused':
           throw request.error;
@@ -98,6 +107,5 @@ export class StepWriter {
     if (isOnServer) out.bytes(message);
     else writeReference(out, Frontend.Close, Target.Statement, NO_SUCH_STATEMENT);
     lease.expect(Frontend.Close, Show.All, this.naming);
-    lease.unnamed = undefined;
   }
 }

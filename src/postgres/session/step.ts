@@ -25,6 +25,8 @@ export type Request =
       readonly maxRows: number;
       readonly statement: ClientStatement | undefined;
     }
+  /** A Parse under a name in use. It fails, but only a server can say whether for that reason or an earlier one. */
+  | { readonly kind: 'clash'; readonly message: Buffer; readonly holder: ClientStatement }
   | { readonly kind: 'query'; readonly message: Buffer; readonly text: SqlText }
   | { readonly kind: 'function-call'; readonly message: Buffer }
   /** A message that the server would refuse if it knew what the gateway knows. */

@@ -29,9 +29,8 @@ export interface Tenancy {
   setQueued(queued: boolean): void;
   /** Call before a step is sent. */
   note(step: Step, plans: readonly Plan[]): void;
-  /** Whether the statement would reset something that the client chose at login, which the server does not know of. */
-  resetsLoginSettings(statement: StatementShape): boolean;
-  restoreLoginSettings(statement: StatementShape): void;
+  /** What the statement resets of the client's start-up settings, which the server does not know as defaults. */
+  loginSettingsResetBy(statement: StatementShape): [string, string][];
   onServerError(error: ServerError): void;
   /** The session is idle. It gives the lease back, or returns the work that must be done first. */
   endTransaction(): Task | undefined;
