@@ -1,16 +1,19 @@
 import { showBackend } from '../config/backend-url.js';
 import { loadConfig } from '../config/load.js';
 import { whyNoEffect } from '../config/warnings.js';
+import { checkLoginFiles } from '../postgres/login/login-files.js';
 
 /** Reads a configuration as `serve` would and explains it. Opens no port, server or data directory. */
 export async function check(file: string): Promise<void> {
   const { config, settings, warnings } = loadConfig({ file, overrides: [] });
-  for (const { place, name, shown, property } of settings.values()) {
-    console.log(`${place}: ${name} = ${shown}\n  ${whyNoEffect(property, config) ?? property.effect}`);
+  const loginWarnings = await checkLoginFiles(config);
+  for (const setting of settings.values()) {
+    const { place, name, shown, property } = setting;
+    console.log(`${place}: ${name} = ${shown}\n  ${whyNoEffect(setting, config) ?? property.effect}`);
   }
   for (const { name, backend } of config.warehouses.values()) {
     console.log(`Warehouse ${name} is ${showBackend(backend)}`);
   }
-  for (const warning of warnings) console.error(`warning: ${warning}`);
+  for (const warning of [...warnings, ...loginWarnings]) console.error(`warning: ${warning}`);
   console.log(`${file} is valid.`);
 }

@@ -1,6 +1,7 @@
 import { showBackend } from './backend-url.js';
 import type { LoadedConfig } from './load.js';
-import { ANY_WAREHOUSE, forWarehouse, type Property } from './property.js';
+import { ANY_WAREHOUSE, forWarehouse } from './property.js';
+import type { NamedProperty } from './property-names.js';
 import { PROPERTIES } from './registry/index.js';
 import { whyNoEffect } from './warnings.js';
 
@@ -16,18 +17,21 @@ export interface PropertyRow {
 
 /** Every property, those of warehouses once for each warehouse. */
 export function propertyRows({ config, settings }: LoadedConfig): PropertyRow[] {
-  const row = (name: string, property: Property, value = settings.get(name)?.shown): PropertyRow => ({
+  const row = ({ name, property, warehouse }: NamedProperty, value = settings.get(name)?.shown): PropertyRow => ({
     name,
     type: property.type.name,
     default_value: property.default ?? null,
     value: value ?? property.default ?? null,
     applies_to: property.appliesTo,
-    effect: whyNoEffect(property, config) ?? property.effect,
+    effect: whyNoEffect({ name, property, warehouse }, config) ?? property.effect,
   });
   return Object.entries(PROPERTIES).flatMap(([pattern, property]) => {
-    if (!pattern.includes(ANY_WAREHOUSE)) return row(pattern, property);
+    if (!pattern.includes(ANY_WAREHOUSE)) return row({ name: pattern, property, warehouse: undefined });
     return [...config.warehouses.values()].map(({ name, backend }) =>
-      row(forWarehouse(pattern, name), property, pattern === 'warehouse.NAME.url' ? showBackend(backend) : undefined),
+      row(
+        { name: forWarehouse(pattern, name), property, warehouse: name },
+        pattern === 'warehouse.NAME.url' ? showBackend(backend) : undefined,
+      ),
     );
   });
 }

@@ -1,3 +1,4 @@
+import type { Config } from './config.js';
 import type { ValueType } from './value-types.js';
 
 export interface Property<T = unknown> {
@@ -10,6 +11,8 @@ export interface Property<T = unknown> {
   readonly appliesTo: 'gateway' | 'warehouse' | 'postgres' | 'duckdb' | 'nothing';
   /** What it does there, in whole sentences. */
   readonly effect: string;
+  /** Completes "Has no effect, because …" where other properties switch this one off. */
+  idleBecause?(config: Config): string | undefined;
   /** A reload leaves its value alone. */
   readonly needsRestart?: boolean;
 }

@@ -66,7 +66,7 @@ function entriesOf({ file, overrides }: ConfigSource): Entry[] {
 
 function readSetting(named: NamedProperty, entry: Entry): Setting {
   const { type } = named.property;
-  if (entry.inFile && !type.secret) refuseShellSyntax(entry.text);
+  if (entry.inFile && !type.secret) refuseShellSyntax(entry.text, type.takesQuotes);
   const expanded = expandEnvironment(entry.text);
   const text = type.secret ? expanded : expanded.trim();
   if (text === '' && !type.mayBeEmpty) throw new BadValue('has no value');
@@ -78,9 +78,10 @@ function readSetting(named: NamedProperty, entry: Entry): Setting {
 }
 
 /** The format would make these part of the value, and a path or a list would then be wrong without a word. */
-function refuseShellSyntax(text: string): void {
+function refuseShellSyntax(text: string, takesQuotes = false): void {
   if (/\s#/.test(text)) throw new BadValue('a comment needs a line of its own');
-  if (/^(["']).*\1$/.test(text)) throw new BadValue('write the value without quotes');
+  if (/^'.*'$/.test(text) || (!takesQuotes && /^".*"$/.test(text)))
+    throw new BadValue('write the value without quotes');
 }
 
 function expandEnvironment(text: string): string {

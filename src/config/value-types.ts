@@ -10,6 +10,8 @@ export interface ValueType<T> {
   /** Values of this type can hold a password, so their text is never printed: only what `show` gives. */
   readonly secret?: boolean;
   readonly mayBeEmpty?: boolean;
+  /** Double quotes mean something in it, as in SQL. */
+  readonly takesQuotes?: boolean;
   /** Throws `BadValue`. Relative paths start at `baseDir`. */
   parse(text: string, baseDir: string): T;
   /** How to print a value, where that differs from the text it was read from. */
@@ -74,6 +76,7 @@ export function listOf(item: ValueType<string>): ValueType<readonly string[]> {
   return {
     name: `list of ${item.name}s`,
     mayBeEmpty: true,
+    takesQuotes: item.takesQuotes === true,
     parse: (text, baseDir): string[] =>
       text
         .split(',')

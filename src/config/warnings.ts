@@ -1,22 +1,37 @@
 import { resolve } from 'node:path';
 import type { Config } from './config.js';
+import { urlOf } from './cross-checks.js';
 import { contains } from './paths.js';
 import type { Property } from './property.js';
+import type { NamedProperty } from './property-names.js';
 import { about, type Settings } from './settings.js';
 
+const ENGINE_NAMES = { postgres: 'PostgreSQL', duckdb: 'DuckDB' } as const;
+
 /** Why a property does nothing under this configuration, as a sentence; undefined if it does something. */
-export function whyNoEffect({ appliesTo, effect }: Property, config: Config): string | undefined {
-  if (appliesTo === 'nothing') return effect;
+export function whyNoEffect({ property, warehouse }: NamedProperty, config: Config): string | undefined {
+  if (property.appliesTo === 'nothing') return property.effect;
+  const reason = wrongEngine(property, warehouse, config) ?? property.idleBecause?.(config);
+  return reason && `Has no effect, because ${reason}.`;
+}
+
+function wrongEngine({ appliesTo }: Property, warehouse: string | undefined, config: Config): string | undefined {
   if (appliesTo !== 'postgres' && appliesTo !== 'duckdb') return undefined;
-  if ([...config.warehouses.values()].some(({ backend }) => backend.kind === appliesTo)) return undefined;
-  return `Has no effect, because no warehouse is ${appliesTo === 'duckdb' ? 'DuckDB' : 'PostgreSQL'}.`;
+  const concerned = [...config.warehouses.values()].filter(({ name }) => warehouse === undefined || name === warehouse);
+  if (concerned.some(({ backend }) => backend.kind === appliesTo)) return undefined;
+  return `${warehouse === undefined ? 'no warehouse is' : `${warehouse} is not`} ${ENGINE_NAMES[appliesTo]}`;
 }
 
 export function findWarnings(config: Config, settings: Settings, file: string | undefined): string[] {
   const warnings: string[] = [];
-  for (const { name, property } of settings.values()) {
-    const reason = whyNoEffect(property, config);
-    if (reason !== undefined) warnings.push(about(settings, name, reason));
+  for (const setting of settings.values()) {
+    const reason = whyNoEffect(setting, config);
+    if (reason !== undefined) warnings.push(about(settings, setting.name, reason));
+  }
+  for (const { name, backend } of config.warehouses.values()) {
+    if (backend.kind === 'postgres' && backend.sslRootCert !== undefined && backend.sslMode === 'disable') {
+      warnings.push(about(settings, urlOf(name), 'Its sslrootcert has no effect, because its sslmode is disable.'));
+    }
   }
   if (config.auth.hbaFile === undefined && !/^(localhost|127\.[\d.]+|::1)$/i.test(config.host)) {
     const message =

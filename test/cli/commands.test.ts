@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { describe, expect, test } from 'vitest';
@@ -29,6 +29,13 @@ describe('check', () => {
     expect(stdout).toContain('sluice.properties:2: mysql-port = 3306\n  Has no effect in this version');
     expect(stdout).toContain('Warehouse init_warehouse is postgres://u:***@h:5432/d');
     expect(stdout + stderr).not.toContain('hunter2');
+  });
+
+  test('reads the login files too', () => {
+    source('auth.hba-file=hba.conf');
+    expect(sluice('check', file)).toMatchObject({ status: 1, stderr: expect.stringContaining('hba.conf') });
+    writeFileSync(join(dir, 'hba.conf'), 'host all all 127.0.0.1/32 trust\n');
+    expect(sluice('check', file)).toMatchObject({ status: 0, stderr: expect.stringContaining('hba.conf:1: ') });
   });
 
   test('lists every problem and exits 1', () => {

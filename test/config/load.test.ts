@@ -150,10 +150,24 @@ test.each([
   ['mysql-port=3306', 'mysql-port: Has no effect in this version'],
   ['serverless.url=postgres://u@h/d', 'serverless.url: Has no effect in this version'],
   ['warehouse.init_warehouse.url=postgres://u@h/d\nembedded.password=x', 'no warehouse is DuckDB'],
+  ['pool.wait-timeout=5s', 'no warehouse is PostgreSQL'],
+  ['auth.method=passthrough', 'no warehouse is PostgreSQL'],
+  ['warehouse.a.url=postgres://u@h/d\nwarehouse.init_warehouse.pool-size=5', 'init_warehouse is not PostgreSQL'],
+  ['warehouse.a.url=postgres://u@h/d\nfixed-plan.enabled=false\nfixed-plan.pipelining=true', 'enabled is false'],
+  ['warehouse.a.url=postgres://u@h/d\nwarehouse.a.pool-mode=session\nfixed-plan.pipelining=true', 'is session'],
+  ['warehouse.a.url=postgres://u@h/d?sslmode=disable&sslrootcert=sluice.properties', 'sslrootcert has no effect'],
   ['host=0.0.0.0', 'Set auth.hba-file'],
   ['embedded.allowed-directories=.', 'SQL on DuckDB can read and replace'],
 ])('%j warns', (content, message) => {
   expect(load(content).warnings).toEqual([expect.stringContaining(message)]);
+});
+
+test('cold tables are named as in SQL', () => {
+  const { storage } = load('storage.cold-tables="Old", Archive.Orders, a."B c"\nstorage.cold-tablespaces="HDD"').config;
+  expect(storage).toEqual({ coldTables: ['Old', 'archive.orders', 'a.B c'], coldTablespaces: ['HDD'] });
+  for (const list of ['a b', 'shop.public.orders', '"a, b"']) {
+    expect(problems(`storage.cold-tables=${list}`)).toEqual([expect.stringContaining('table or schema.table')]);
+  }
 });
 
 describe('secrets', () => {

@@ -23,7 +23,7 @@ test.each([
 ])('%j to %j waits for a restart, and the rest applies', (before, after) => {
   const { running, next } = reload(before, `${after}\nmax-clients=9`);
   expect(next.config).toEqual({ ...running.config, maxClients: 9 });
-  expect(next.warnings).toEqual([expect.stringContaining('needs a restart')]);
+  expect(next.warnings.filter((warning) => warning.includes('needs a restart'))).toHaveLength(1);
 });
 
 test('the same value spelt another way is no change', () => {
@@ -35,7 +35,7 @@ test('PostgreSQL warehouses come, change and go', () => {
     'warehouse.a.url=postgres://u@a/d\nwarehouse.b.url=postgres://u@b/d',
     'warehouse.b.url=postgres://u@new/d\nwarehouse.c.url=postgres://u@c/d\nwarehouse.init_warehouse.pool-size=2',
   );
-  expect(next.warnings).toEqual([]);
+  expect(next.warnings).toEqual([expect.stringContaining('init_warehouse is not PostgreSQL')]);
   expect([...next.config.warehouses.values()]).toMatchObject([
     { name: 'init_warehouse', poolSize: 2 },
     { name: 'b', backend: { host: 'new' } },

@@ -5,9 +5,9 @@ export const ACCESS = {
   'auth.method': {
     type: oneOf('catalog', 'passthrough', 'file'),
     default: 'catalog',
-    appliesTo: 'gateway',
+    appliesTo: 'postgres',
     effect:
-      "How a client's password is checked: against the verifier that the server stores (catalog), " +
+      'How a password for a PostgreSQL warehouse is checked: against the verifier that the server stores (catalog), ' +
       'by trying it on the server (passthrough), or against auth.users-file (file).',
   },
   'auth.users-file': {

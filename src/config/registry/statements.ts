@@ -1,6 +1,14 @@
+import type { Config } from '../config.js';
 import type { PropertyGroup } from '../property.js';
 import { duration } from '../quantities.js';
-import { boolean, listOf, string } from '../value-types.js';
+import { sqlName } from '../sql-name.js';
+import { boolean, listOf } from '../value-types.js';
+
+function whyNothingIsShared({ fixedPlan, warehouses }: Config): string | undefined {
+  if (!fixedPlan.enabled) return 'fixed-plan.enabled is false';
+  const pooled = [...warehouses.values()].filter(({ backend }) => backend.kind === 'postgres');
+  return pooled.every(({ poolMode }) => poolMode === 'session') ? 'every pool-mode is session' : undefined;
+}
 
 export const STATEMENTS = {
   'fixed-plan.enabled': {
@@ -14,15 +22,16 @@ export const STATEMENTS = {
     default: 'true',
     appliesTo: 'postgres',
     effect: 'Whether point reads of many clients share a server connection.',
+    idleBecause: whyNothingIsShared,
   },
   'storage.cold-tables': {
-    type: listOf(string),
+    type: listOf(sqlName('table name', ['table', 'schema.table'])),
     default: '',
     appliesTo: 'warehouse',
     effect: 'A statement that touches one of these tables has the storage_mode cold for classifiers.',
   },
   'storage.cold-tablespaces': {
-    type: listOf(string),
+    type: listOf(sqlName('name', ['tablespace'])),
     default: '',
     appliesTo: 'postgres',
     effect: 'A statement that touches a table in one of these tablespaces has the storage_mode cold for classifiers.',
