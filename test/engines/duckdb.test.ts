@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import * as m from '../support/messages.js';
@@ -56,6 +56,15 @@ test('start-up settings are honoured or refused', async () => {
   await expect(embedded.connect({ DateStyle: 'German' })).rejects.toThrow('22023');
   expect(await client.error('begin isolation level serializable')).toBe('0A000');
   expect(await client.error('savepoint a')).toBe('0A000');
+});
+
+test.each([
+  ['id bigserial', 'nextval'],
+  ['id int generated always as identity', 'nextval'],
+  ['doc jsonb', 'Use json'],
+])('the column %s fails with what to write instead', async (column, words) => {
+  const hint = expect.stringContaining(words);
+  await expect(embedded.endpoint.query(`create table habit (${column})`)).rejects.toMatchObject({ hint });
 });
 
 test('EXPLAIN has one row for each line', async () => {
@@ -198,6 +207,9 @@ describe('files', () => {
     const { dataDir, files } = embedded;
     const [secret, database] = [join(dataDir, 'secret.csv'), join(dataDir, 'sluice.duckdb')];
     writeFileSync(secret, 'a\n1\n');
+    const spilled = `${database}.tmp/spilled.csv`;
+    mkdirSync(`${database}.tmp`);
+    writeFileSync(spilled, 'a\n1\n');
     symlinkSync(dataDir, join(files, 'link'));
     const paths = [
       secret,
@@ -210,6 +222,9 @@ describe('files', () => {
       ...paths.flatMap((path) => [`from read_blob('${path}')`, `copy (select 1) to '${path}'`, `from glob('${path}')`]),
       `from '${secret}'`,
       `from '${database}'`,
+      `from '${spilled}'`,
+      `describe "${spilled}"`,
+      `from histogram('${spilled}', a)`,
       `from '${files}/link/secret.csv'`,
       `from main."READ_BLOB" /**/ (['${files}/a', '${database}'])`,
       `from read_blob('${files}/' || '../data/sluice.duckdb')`,

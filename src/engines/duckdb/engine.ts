@@ -81,8 +81,8 @@ export class DuckDbEngine {
     const checked = new Settings(user, settings);
     const runner = await this.newRunner();
     const workspace = new Workspace(runner, checked, user);
-    const allowed = (): readonly string[] => this.options.config().embedded.allowedDirectories;
-    const session = new DuckDbSession(workspace, allowed, () => this.runners.delete(runner));
+    const files = { file: this.options.file, allowed: this.options.config().embedded.allowedDirectories };
+    const session = new DuckDbSession(workspace, files, () => this.runners.delete(runner));
     try {
       await runner.run(sessionMacros(user, version()));
       await workspace.ready();

@@ -42,11 +42,22 @@ const SQL_STATES: readonly (readonly [RegExp, string])[] = [
   [/^IO/, '58030'],
 ];
 
+/** For what users of PostgreSQL write first, where DuckDB's own suggestion is only a similar spelling. */
+const HINTS: readonly (readonly [RegExp, string])[] = [
+  [
+    /Type with name (small|big)?serial[248]? |at or near "identity"/i,
+    "DuckDB has no serial or identity columns. Use CREATE SEQUENCE ids, and a column with DEFAULT nextval('ids').",
+  ],
+  [/Type with name jsonb /i, 'DuckDB has no jsonb. Use json.'],
+];
+
 export function fromDuckDb(error: unknown): SqlError {
   if (error instanceof SqlError) return error;
   const text = (error instanceof Error ? error.message : String(error)).replace(/^Failed to extract statements: /, '');
   // The quoted line is of the text that DuckDB saw, which need not be the client's.
   const [first = '', ...more] = text.replace(/\n+LINE \d+:.*$/s, '').split('\n');
   const sqlState = SQL_STATES.find(([pattern]) => pattern.test(first))?.[1] ?? 'XX000';
-  return new SqlError(sqlState, first.replace(/^[\w ]+ Error: /, ''), { detail: more.join('\n').trim() || undefined });
+  const hint = HINTS.find(([pattern]) => pattern.test(first))?.[1];
+  const notes = hint === undefined ? { detail: more.join('\n').trim() || undefined } : { hint };
+  return new SqlError(sqlState, first.replace(/^[\w ]+ Error: /, ''), notes);
 }

@@ -12,14 +12,22 @@ const READERS =
 /** They run SQL from a string, where no path can be seen, or act on the whole instance. */
 const FORBIDDEN =
   /^(query|query_table|json_execute_serialized_sql|arrow_scan\w*|force_checkpoint|truncate_duckdb_logs|(register|deregister|create|destroy)_external_resource\w*)$/;
+const CHARACTER_ESCAPE = /\\(?:([0-7]{1,3})|(x[\da-fA-F]{1,2}|u[\da-fA-F]{4}|U[\da-fA-F]{8})|(.))/g;
 /** After these, a name before a parenthesis is a table with its columns. */
 const BEFORE_TABLES: readonly string[] = ['into', 'exists', 'references', 'overwrite'];
+
+export interface FileRules {
+  /** The database's own. */
+  readonly file: string;
+  readonly allowed: readonly string[];
+}
 
 export async function checkFileAccess(
   text: string,
   tokens: readonly Token[],
-  allowed: readonly string[],
+  { file, allowed }: FileRules,
 ): Promise<void> {
+  checkSpillFolder(tokens, `${basename(file)}.tmp`);
   for (const path of new Set(pathsOf(new Cursor(text, tokens)))) {
     const plain = isAbsolute(path) && !path.includes('\\') && !path.split(sep).includes('..');
     const [real, folders] = await Promise.all([realPath(path), Promise.all(allowed.map(realPath))]);
@@ -28,6 +36,23 @@ export async function checkFileAccess(
       throw new SqlError('42501', `permission denied for file "${path}"`, { hint });
     }
   }
+}
+
+/** A file can also stand wherever a table can, as a string or a dotted name, and only a parser could tell where. */
+function checkSpillFolder(tokens: readonly Token[], folder: string): void {
+  if (!tokens.some(({ kind, value }) => kind !== 'symbol' && /[/\\]/.test(value))) return;
+  const spelled = tokens
+    .map(({ value }) => value)
+    .join('')
+    .replace(CHARACTER_ESCAPE, unescaped);
+  if (spelled.toLowerCase().includes(folder.toLowerCase())) {
+    throw denied(`permission denied for DuckDB's own folder ${folder}`);
+  }
+}
+
+function unescaped(_escape: string, octal?: string, hex?: string, other = ''): string {
+  if (octal !== undefined) return String.fromCharCode(Number.parseInt(octal, 8) & 0xff);
+  return hex === undefined ? other : String.fromCharCode(Number.parseInt(hex.slice(1), 16));
 }
 
 function pathsOf(cursor: Cursor): string[] {

@@ -5,7 +5,7 @@ import { prepareCopy } from './copy.js';
 import { Cursor } from './cursor.js';
 import { translate } from './dialect.js';
 import { asQueryPlan } from './explain.js';
-import { checkFileAccess } from './file-access.js';
+import { checkFileAccess, type FileRules } from './file-access.js';
 import { type Token, tokenize } from './lexer.js';
 import { NamedStatements } from './named-statements.js';
 import { checkPermitted } from './permissions.js';
@@ -24,7 +24,7 @@ export class Planner {
 
   constructor(
     private readonly workspace: Workspace,
-    private readonly allowedDirectories: () => readonly string[],
+    private readonly files: FileRules,
   ) {
     this.named = new NamedStatements(workspace);
   }
@@ -38,7 +38,7 @@ export class Planner {
     const { text: sql, readsSettings } = translate(text, equivalent ? [] : tokens, workspace.settings);
     const cursor = (equivalent ?? sql) === text ? new Cursor(text, tokens) : new Cursor(equivalent ?? sql);
     checkPermitted(cursor);
-    await checkFileAccess(cursor.text, cursor.tokens, this.allowedDirectories());
+    await checkFileAccess(cursor.text, cursor.tokens, this.files);
     await workspace.ready();
     const prepared = await this.prepareForDuckDb(cursor.text, cursor.tokens, types, signal);
     const stale = (): boolean => readsSettings && translate(text, tokens, workspace.settings).text !== sql;

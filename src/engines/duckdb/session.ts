@@ -1,5 +1,6 @@
 import type { EngineSession, Notice, Prepared, Result, Statement, ValueType } from '../engine.js';
 import { splitStatements } from './commands.js';
+import type { FileRules } from './file-access.js';
 import { Planner } from './planner.js';
 import { durationMs } from './setting-definitions.js';
 import type { Workspace } from './workspace.js';
@@ -10,10 +11,10 @@ export class DuckDbSession implements EngineSession {
 
   constructor(
     private readonly workspace: Workspace,
-    allowedDirectories: () => readonly string[],
+    files: FileRules,
     private readonly onClosed: () => void,
   ) {
-    this.planner = new Planner(workspace, allowedDirectories);
+    this.planner = new Planner(workspace, files);
   }
 
   get statementTimeoutMs(): number {
