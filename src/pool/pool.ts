@@ -8,6 +8,7 @@ const RESERVE = 5;
 /** Logins are costly for the server, and a connection that comes back may serve the waiter first. */
 const MOST_OPENING_AT_ONCE = 4;
 const RETRY_AFTER_REFUSAL_MS = 500;
+const FULL_OR_WRONG_PASSWORD: ReadonlySet<string> = new Set(['53300', '28P01']);
 
 export interface PoolLimits {
   readonly size: number;
@@ -246,11 +247,13 @@ export class Pool<Connection extends Poolable> implements BudgetMember {
     if (retired || this.closed) this.discard(connection);
     else this.idle.push(connection);
     this.serveWaiters();
+    this.options.budget.feedHungry();
   }
 
   private onConnectFailure(error: SqlError): void {
-    // A server that is only full leaves the waiters a hope: the connections that the pool has will come back.
-    if (error.sqlState === '53300' && this.size > 0) this.retryAt = performance.now() + RETRY_AFTER_REFUSAL_MS;
+    // A full server or a changed password leaves the waiters a hope: the connections that the pool has will come back.
+    if (FULL_OR_WRONG_PASSWORD.has(error.sqlState) && this.tenures.size > 0)
+      this.retryAt = performance.now() + RETRY_AFTER_REFUSAL_MS;
     else this.refuseAll(error);
   }
 
