@@ -8,7 +8,9 @@ const VALUE_WORDS = words('true false null');
 const SUBQUERY_WORDS = words('select with values table from');
 const WORDS_BEFORE_A_VALUE = words(`
   all and between by case default distinct else for from having limit not offset on or return returning select
-  symmetric then to when where zone`);
+  symmetric then to when where`);
+const ROLE_OBJECTS = words('role user group');
+const SECRET_MODIFIERS = words('or replace persistent temporary');
 const MAX_NORMALIZED_LENGTH = 65_536;
 
 export interface Digest {
@@ -25,7 +27,12 @@ interface List {
 export function digestOf(tokens: Tokens): Digest {
   const out: string[] = [];
   const brackets: (List | undefined)[] = [];
+  const secretsStart = secretsStartOf(tokens);
   for (const [at, { text }] of tokens.entries()) {
+    if (at === secretsStart) {
+      out.push('?');
+      break;
+    }
     if (isValue(tokens, at)) {
       for (let sign = at - 1; isUnarySign(tokens, sign); sign--) out.pop();
       out.push('?');
@@ -45,6 +52,16 @@ export function digestOf(tokens: Tokens): Digest {
     // A slice alone would keep the whole text alive.
     normalized: Buffer.from(normalized.slice(0, MAX_NORMALIZED_LENGTH)).toString(),
   };
+}
+
+/** A password in the wrong quotes, or in none, is no literal, and must still not be shown. */
+function secretsStartOf(tokens: Tokens): number | undefined {
+  if (textAt(tokens, 0) !== 'create' && textAt(tokens, 0) !== 'alter') return undefined;
+  let objectAt = 1;
+  while (SECRET_MODIFIERS.has(textAt(tokens, objectAt))) objectAt++;
+  if (textAt(tokens, objectAt) === 'secret') return objectAt + 1;
+  const keyword = ROLE_OBJECTS.has(textAt(tokens, 1)) ? tokens.findIndex(({ text }) => text === 'password') : -1;
+  return keyword === -1 ? undefined : keyword + 1;
 }
 
 export function opensInList(tokens: Tokens, at: number): boolean {

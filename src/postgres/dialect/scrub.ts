@@ -34,6 +34,8 @@ function* secretTokens(text: SqlText): Generator<Token> {
   let afterSecretName = false;
   /** In a role statement that does not parse, a stray quote or a typing error can put the password anywhere after. */
   let masksRest = false;
+  /** Dynamic SQL can keep the password in a later string than the keyword. */
+  let buildsRoleSql = false;
   for (const token of eachToken(text, true)) {
     const { kind } = token;
     if (kind === Kind.Comment) {
@@ -46,22 +48,20 @@ function* secretTokens(text: SqlText): Generator<Token> {
     const inBrokenRole = broken && defines && ROLE_OBJECTS.has(head[1] ?? '');
     const inSecret = defines && /^create (or replace )?(persistent |temporary )?secret\b/.test(head.join(' '));
     const isText = kind >= Kind.String;
+    const value = isText ? literalValue(text, token) : '';
+    buildsRoleSql = token.text !== ';' && (buildsRoleSql || setsRolePassword(value));
     if (masksRest) yield token;
     else if (isLiteral(kind) && afterSecretName) yield token;
     else if (inSecret && (isText || (afterSecretName && kind !== Kind.Symbol && head.at(-1) !== token.text)))
       yield token;
-    else if (isText && (inBrokenRole || holdsSecret(literalValue(text, token)))) yield token;
+    else if (isText && (inBrokenRole || buildsRoleSql || embeddedSecrets(value).length > 0)) yield token;
     afterSecretName = SECRET_NAME.test(nameOf(token) ?? '') || (afterSecretName && LINKS.has(token.text));
     masksRest ||= inBrokenRole && token.text === 'password';
   }
 }
 
-function holdsSecret(value: string): boolean {
-  // Dynamic SQL can keep the password in another string than the keyword.
-  return (
-    embeddedSecrets(value).length > 0 ||
-    (/password/i.test(value) && /\b(?:alter|create)\s+(?:role|user)\b/i.test(value))
-  );
+function setsRolePassword(sql: string): boolean {
+  return /password/i.test(sql) && /\b(?:alter|create)\s+(?:role|user)\b/i.test(sql);
 }
 
 /** The decoded text with its passwords masked. A string that holds one, such as a connection string, is masked whole. */
@@ -89,8 +89,8 @@ export function scrubMessage(message: string, text: SqlText): string {
     const written = decode(bytes, rules.encoding, token.start, token.end);
     const value = nameOf(token) ?? literalValue(text, token);
     const inner = embeddedSecrets(value).flatMap((secret) => [secret, secret.replaceAll("''", "'")]);
-    const quoted = Array.from(value.matchAll(/'([^']+)'/g), ([, string = '']) => string);
-    for (const secret of [written, value, ...inner, ...quoted]) if (secret !== '') secrets.add(secret);
+    const quoted = Array.from(value.matchAll(/'([^']+)(?:'|$)/g), ([, string = '']) => string);
+    for (const secret of [written, value, ...inner, ...quoted]) if (secret.trim() !== '') secrets.add(secret);
     if (secrets.size > MAX_SECRETS) return MASK;
   }
   // NUL stands in for the mask until the end, so that no secret is looked for in a mask.
