@@ -17,7 +17,7 @@ export interface OverwriteForm {
   readonly method: 'values' | 'direct' | 'staged';
 }
 
-const QUERY_STARTS = words('( select with values table');
+const AFTER_TABLE = words('( overriding select with values table');
 const PLAIN_VALUES_FIELDS = words('valuesLists limitOption op');
 
 export function isOverwrite(tokens: Tokens): boolean {
@@ -41,7 +41,7 @@ export function overwriteForm(tokens: Tokens, node: Node, tree: TreeUsage, usage
     return undefined;
   const tableStart = tableStartOf(tokens);
   const tableEnd = dottedNameAt(tokens, tableStart)?.next ?? tableStart;
-  if (!QUERY_STARTS.has(textAt(tokens, tableEnd))) return undefined;
+  if (!AFTER_TABLE.has(textAt(tokens, tableEnd))) return undefined;
   let queryStart = cols === undefined ? tableEnd : closerOf(tokens, tableEnd) + 1;
   if (textAt(tokens, queryStart) === 'overriding') queryStart += 3;
   return { tableStart, tableEnd, queryStart, method: methodOf(selectStmt.SelectStmt, tree, usage) };

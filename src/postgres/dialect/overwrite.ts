@@ -21,6 +21,23 @@ function join(...parts: readonly (string | Buffer)[]): Buffer {
   return Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
 }
 
+/** A foreign key acts at the end of the statement. One that leads back to the table would strike its new rows. */
+function cascadeCheck(quotedName: Buffer): Buffer {
+  return join(
+    'IF EXISTS (WITH RECURSIVE target(id) AS (SELECT pg_catalog.to_regclass(',
+    quotedName,
+    `)::pg_catalog.oid),
+      reached(id, deletes, changed) AS (SELECT id, true, false FROM target
+        UNION SELECT conrelid, confdeltype = 'c', true FROM reached JOIN pg_catalog.pg_constraint ON confrelid = id
+        WHERE deletes AND confdeltype IN ('c', 'n', 'd'))
+      SELECT FROM reached JOIN target USING (id) WHERE changed)
+    THEN RAISE feature_not_supported USING
+      MESSAGE = 'INSERT OVERWRITE cannot replace a table whose deletions cascade to itself',
+      HINT = 'Use DELETE and INSERT in one transaction.';
+    END IF;`,
+  );
+}
+
 /** The PostgreSQL statements that replace a table's rows. Throws `SqlError` for a form that it cannot rewrite. */
 export function rewriteInsertOverwrite(text: SqlText): Overwrite {
   const [statement, second] = text.shape.statements;
@@ -40,10 +57,15 @@ export function rewriteInsertOverwrite(text: SqlText): Overwrite {
   const into = join('INSERT INTO ', between(form.tableStart, form.queryStart), ' ');
   const query = bytes.subarray(head[form.queryStart]?.start);
 
-  // No name can hold its own hash, so none can close the quote.
-  const quote = `$q${createHash('sha256').update(table).digest('hex').slice(0, 32)}$`;
-  const emptying = form.method === 'values' ? join('DELETE FROM ', table, '; ') : '';
-  const prelude = join(`DO ${quote}BEGIN LOCK TABLE `, table, ' IN EXCLUSIVE MODE; ', emptying, `END ${quote}`);
+  const tag = createHash('sha256').update(table).digest('hex').slice(0, 32);
+  // No name can hold its own hash, so none can close these quotes.
+  const [quote, nameQuote] = [`$q${tag}$`, `$n${tag}$`];
+  const nameParts = head.slice(form.tableStart, form.tableEnd).map((token) => bytes.subarray(token.start, token.end));
+  const afterLock =
+    form.method === 'values'
+      ? join('DELETE FROM ', table, ';')
+      : cascadeCheck(join(nameQuote, ...nameParts, nameQuote));
+  const prelude = join(`DO ${quote}BEGIN LOCK TABLE `, table, ' IN EXCLUSIVE MODE; ', afterLock, ` END ${quote}`);
   if (form.method === 'values') return { prelude, insert: join(into, query) };
   const deletion = join('sluice_old_rows AS (DELETE FROM ', table);
   if (form.method === 'direct') {
