@@ -130,12 +130,22 @@ const RELATION = `SELECT ${object({
 const IS_COMPILED = `prolang ${IS} ANY (ARRAY(SELECT oid FROM pg_catalog.pg_language WHERE lanname ${IS} ANY ('{c,internal}')))`;
 const MAX_SOURCE_LENGTH = 100_000;
 
+/** The body of a function that is written without quotes. Servers before version 14 have no such column. */
+const STORED_BODY = `pg_catalog.json_extract_path_text(pg_catalog.row_to_json(p), 'prosqlbody')`;
+/** Such a body as text. Printing it locks the tables in it, and is done only to learn what it gives to `set_config`. */
+const STORED_SOURCE = `(SELECT CASE
+    WHEN pg_catalog.bool_or(f.proname ${IS} 'set_config') THEN pg_catalog.pg_get_functiondef(p.oid)
+    ELSE pg_catalog.string_agg(pg_catalog.format('%I.%I()', ${schemaName('f.pronamespace')}, f.proname), ' ') END
+  FROM pg_catalog.regexp_matches(${STORED_BODY}, ':(?:funcid|opfuncid) ([0-9]+)', 'g') AS found
+  JOIN pg_catalog.pg_proc f ON f.oid ${IS} found[1]::pg_catalog.oid)`;
+const SOURCE = `CASE WHEN p.prosrc ${IS} '' THEN ${STORED_SOURCE} ELSE p.prosrc END`;
+
 const ROUTINES = list(
   object({
     isBuiltin: `NOT p.oid ${IS_USER_MADE}`,
     isCompiled: IS_COMPILED,
     isVolatile: `provolatile ${IS} 'v'`,
-    source: `CASE WHEN p.oid ${IS_USER_MADE} AND NOT ${IS_COMPILED} THEN pg_catalog.left(prosrc, ${MAX_SOURCE_LENGTH}) END`,
+    source: `CASE WHEN p.oid ${IS_USER_MADE} AND NOT ${IS_COMPILED} THEN pg_catalog.left(${SOURCE}, ${MAX_SOURCE_LENGTH}) END`,
   }),
   `FROM pg_catalog.pg_proc p WHERE proname ${IS} w.name
      AND CASE WHEN w.schema IS NULL THEN pg_catalog.pg_function_is_visible(p.oid) ELSE pronamespace ${IS} ${WANTED_SCHEMA} END`,

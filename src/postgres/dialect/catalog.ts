@@ -52,6 +52,9 @@ export interface UserOperator {
 
 type EntryKind = 'relation' | 'routine' | 'operator';
 
+/** Unicode escapes can spell these. Asking about one would fail the query for the other names in it. */
+const IMPOSSIBLE_NAME = /[\0\p{Surrogate}]/u;
+
 export function entryKey(kind: EntryKind, { schema, name }: TableName): string {
   return JSON.stringify({ kind, schema, name });
 }
@@ -77,9 +80,10 @@ export async function fetchEntries(
   scope: CatalogScope,
   keys: readonly string[],
 ): Promise<ReadonlyMap<string, unknown>> {
-  const wanted = keys.map((key, position) => ({ ...(JSON.parse(key) as { kind: EntryKind }), position }));
+  const wanted = keys.map((key, position) => ({ ...(JSON.parse(key) as TableName & { kind: EntryKind }), position }));
+  const possible = wanted.filter(({ schema = '', name }) => !IMPOSSIBLE_NAME.test(`${schema}.${name}`));
   const entries = new Map<string, unknown>();
-  for (const [position, json] of await scope.query(CATALOG_QUERY, [JSON.stringify(wanted)])) {
+  for (const [position, json] of await scope.query(CATALOG_QUERY, [JSON.stringify(possible)])) {
     if (typeof json !== 'string') continue;
     const entry = JSON.parse(json);
     const isRoutine = wanted[Number(position)]?.kind === 'routine';
