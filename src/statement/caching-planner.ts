@@ -37,6 +37,7 @@ interface Entry {
 }
 
 interface ScopeCache {
+  readonly key: string;
   readonly lookups: Lookups;
   plans: WeakMap<StatementShape, Entry>;
   planCount: number;
@@ -53,6 +54,8 @@ interface Attempt {
 /** Keeps the plans of one warehouse, and renews them in the background while they are in use. */
 export class CachingPlanner {
   private readonly scopes = new LRUCache<string, ScopeCache>({ max: MAX_SCOPES });
+  /** Most statements in a row come from one scope, which spares them the look-up. */
+  private latest: ScopeCache | undefined = undefined;
   private closed = false;
 
   constructor(
@@ -64,7 +67,7 @@ export class CachingPlanner {
   /** Never rejects: when the catalog fails or is slow, the plan comes from the text. */
   plan(statement: StatementShape, scope: CatalogScope): Plan | Promise<Plan> {
     if (this.closed || !this.source.needsCatalog(statement)) return this.source.fromText(statement, this.config());
-    const cache = this.scopes.get(scope.key) ?? this.openScope(scope);
+    const cache = this.latest?.key === scope.key ? this.latest : this.enterScope(scope);
     const entry = cache.plans.get(statement) ?? addEntry(cache, statement);
     const now = performance.now();
     if (entry.plan === undefined || now >= entry.staleAt || entry.config !== this.config()) {
@@ -79,6 +82,7 @@ export class CachingPlanner {
   /** Forgets everything. Answers still on their way land in the caches dropped here. */
   invalidate(): void {
     this.scopes.clear();
+    this.latest = undefined;
   }
 
   close(): void {
@@ -86,9 +90,13 @@ export class CachingPlanner {
     this.invalidate();
   }
 
-  private openScope(scope: CatalogScope): ScopeCache {
-    const cache = { lookups: new Lookups(this.source.fetchEntries), plans: new WeakMap(), planCount: 0 };
-    this.scopes.set(scope.key, cache);
+  private enterScope({ key }: CatalogScope): ScopeCache {
+    let cache = this.scopes.get(key);
+    if (cache === undefined) {
+      cache = { key, lookups: new Lookups(this.source.fetchEntries), plans: new WeakMap(), planCount: 0 };
+      this.scopes.set(key, cache);
+    }
+    this.latest = cache;
     return cache;
   }
 

@@ -34,6 +34,11 @@ export interface FixedPlan {
   readonly kind: 'shared-read' | 'exclusive';
   /** The table's identity on the server. */
   readonly table: string;
+  /**
+   * Changes with the types of the table's columns. A prepared statement keeps the parameter types that it first
+   * inferred from them, so one that the gateway prepares unasked must have this in its key.
+   */
+  readonly columnTypes: string;
   /** Whether declared parameter types (OIDs, 0 for undeclared) still single out one row by the key. */
   accepts(parameterTypes: readonly number[]): boolean;
 }

@@ -2,12 +2,10 @@ import { unescape as percentDecode } from 'node:querystring';
 
 export const NO_TAGS: readonly string[] = Object.freeze([]);
 
-const MAX_COMMENT_LENGTH = 8192;
 const PAIR = /\s*([^\s=,']+)\s*=\s*'((?:[^'\\]|\\.)*)'\s*(?:,|$)/gy;
 
 /** The `key='value'` pairs that the inside of a comment starts with, each as `key=value`. */
 export function commentTags(comment: string): string[] {
-  if (comment.length > MAX_COMMENT_LENGTH) return [];
   return Array.from(
     comment.matchAll(PAIR),
     ([, key = '', value = '']) => `${percentDecode(key)}=${percentDecode(value.replace(/\\(.)/g, '$1'))}`,

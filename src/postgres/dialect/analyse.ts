@@ -21,21 +21,25 @@ export interface Limits {
   readonly tokens: number;
   /** Skeleton bytes for the parser, over all statements. Those that do not fit are not parsed. */
   readonly parserBytes: number;
+  /** Bytes of the literals whose values are read, such as a DO body. Those that do not fit are read as empty. */
+  readonly valueBytes: number;
 }
 
-export const FULL_LIMITS: Limits = { tokens: 4_000_000, parserBytes: 4 * 1024 * 1024 };
+export const FULL_LIMITS: Limits = { tokens: 4_000_000, parserBytes: 4 * 1024 * 1024, valueBytes: Infinity };
 
 const MAX_STATEMENTS = 100_000;
 /** What one call of the parser costs besides its text, in bytes of text. */
 const PARSER_CALL_BYTES = 32;
 
-/** The parser's module must be loaded. */
-export function analyse(source: Source, limits: Limits): Analysis {
+/** The parser's module must be loaded. The mere start of a text is taken as one statement that does not parse. */
+export function analyse(source: Source, limits: Limits, isWhole = true): Analysis {
   const tokens: Token[] = [];
-  let complete = true;
+  let complete = isWhole;
   for (const token of eachToken(source)) {
-    complete = tokens.length < limits.tokens;
-    if (!complete) break;
+    if (tokens.length >= limits.tokens) {
+      complete = false;
+      break;
+    }
     tokens.push(token);
   }
   const split = complete ? splitTokens(tokens) : [];
@@ -44,10 +48,13 @@ export function analyse(source: Source, limits: Limits): Analysis {
   const ranges = complete ? rangesOf(split) : [0, source.bytes.length];
   let budget = complete ? limits.parserBytes : 0;
   let valuesRead = 0;
+  let valueBudget = limits.valueBytes;
   const context: Context = {
     readValue(literal: Token): string {
       valuesRead++;
-      return literalValue(source, literal);
+      valueBudget -= literal.end - literal.start;
+      complete &&= valueBudget >= 0;
+      return valueBudget >= 0 ? literalValue(source, literal) : '';
     },
     parse(statement: Tokens): ReturnType<Context['parse']> {
       const skeleton = skeletonOf(statement, budget);

@@ -11,6 +11,7 @@ export interface AnalysisRequest {
 
 export interface AnalysisReply extends Analysis {
   readonly tags: readonly string[];
+  readonly settingNames: readonly string[];
 }
 
 /** The parser's memory never shrinks, so an idle thread is ended to give it back. */

@@ -40,7 +40,7 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   BLOB: 'bytea',
   'TIMESTAMP WITH TIME ZONE': 'timestamptz',
 };
-const VIEW_LIMITS: Limits = { tokens: 50_000, parserBytes: 16 * 1024 };
+const VIEW_LIMITS: Limits = { tokens: 50_000, parserBytes: 16 * 1024, valueBytes: 0 };
 
 export function relationKey({ schema, name }: TableName): string {
   return JSON.stringify([name.toLowerCase(), schema?.toLowerCase()]);

@@ -1,4 +1,5 @@
 import { isAscii } from 'node:buffer';
+import { TextDecoder } from 'node:util';
 
 /** Client encodings in which the second byte of a character can look like a quote, a backslash or a letter. */
 const ASCII_UNSAFE: ReadonlySet<string> = new Set(['SJIS', 'SHIFT_JIS_2004', 'BIG5', 'GBK', 'UHC', 'GB18030', 'JOHAB']);
@@ -27,6 +28,8 @@ const LABELS: ReadonlyMap<string, string> = new Map([
   }),
 ]);
 
+const decoders = new Map<string, TextDecoder>();
+
 export function isAsciiSafe(encoding: string): boolean {
   return encoding === 'UTF8' || !ASCII_UNSAFE.has(encoding);
 }
@@ -46,5 +49,7 @@ export function maskTrailBytes(bytes: Buffer, encoding: string): Buffer {
 export function decode(bytes: Buffer, encoding: string, start = 0, end = bytes.length): string {
   const label = LABELS.get(encoding);
   if (label === undefined || isAscii(bytes.subarray(start, end))) return bytes.toString('utf8', start, end);
-  return new TextDecoder(label).decode(bytes.subarray(start, end));
+  const decoder = decoders.get(label) ?? new TextDecoder(label);
+  decoders.set(label, decoder);
+  return decoder.decode(bytes.subarray(start, end));
 }

@@ -1,15 +1,16 @@
 import { isAscii } from 'node:buffer';
-import type { Plan } from '../../statement/plan.js';
-import type { SqlText } from '../../statement/shape.js';
+import type { FixedPlan, Plan } from '../../statement/plan.js';
+import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { MINUS, QUOTE, SEMICOLON } from './characters.js';
 import { isAsciiSafe } from './encodings.js';
-import { integerKind, isLiteral, isNumber, Kind, Lexer } from './lexer.js';
+import { integerKind, isLiteral, Kind, Lexer } from './lexer.js';
+import { ReadText } from './sql-text.js';
 import { detailsOf } from './statement.js';
 import { mentionsRelativeTime } from './tokens.js';
 import { INT4, INT8, NUMERIC } from './type-match.js';
 
 export interface LiftedStatement {
-  /** Equal for equal SQL and types. */
+  /** Equal for equal SQL, parameter types and column types. */
   readonly key: string;
   readonly sql: Buffer;
   readonly parameterTypes: readonly number[];
@@ -23,51 +24,54 @@ export interface LiftedRead {
 
 /** Past this many, a number that stays in the SQL changes too often for preparing to pay. */
 const MAX_VARIANTS = 16;
+const MAX_KEPT_LENGTH = 256;
 const MAX_TEXT_BYTES = 16 * 1024;
 /** One letter for the type of each parameter, in a variant's name. */
 const TYPES: Readonly<Record<string, number>> = { i: INT4, l: INT8, n: NUMERIC, s: 0 };
 
-/** A point read as a prepared statement and its values, or undefined if the text must be relayed as it is. */
-export function liftLiterals(text: SqlText, plan: Plan): LiftedRead | undefined {
-  const { bytes, rules, shape } = text;
-  if (plan.fixed?.kind !== 'shared-read' || shape.statements.length !== 1 || bytes.length > MAX_TEXT_BYTES)
-    return undefined;
-  if (!rules.standardStrings || !isAsciiSafe(rules.encoding)) return undefined;
-  const { point, memo } = detailsOf(shape.statements[0] as (typeof shape.statements)[number]);
-  if (point === undefined) return undefined;
+/** Each plan's statements, by the types of their parameters and the numbers that stay in their SQL. */
+const variantsByPlan = new WeakMap<FixedPlan, Map<string, LiftedStatement>>();
 
-  const ranges: number[] = [];
+/** A point read as a prepared statement and its values, or undefined if the text must be relayed as it is. */
+export function liftLiterals(text: SqlText, { fixed }: Plan): LiftedRead | undefined {
+  const { bytes, rules, shape } = text;
+  const literals = text instanceof ReadText ? text.literals : undefined;
+  if (literals === undefined || fixed?.kind !== 'shared-read' || shape.statements.length !== 1) return undefined;
+  if (bytes.length > MAX_TEXT_BYTES || !rules.standardStrings || !isAsciiSafe(rules.encoding)) return undefined;
+  const lifts = detailsOf(shape.statements[0] as StatementShape).point?.lifts;
+  if (lifts === undefined) return undefined;
+
+  let ranges: number[] | undefined;
   let types = '';
   let kept = '';
-  let index = 0;
-  const lexer = new Lexer(bytes, rules);
-  for (let kind = lexer.next(); kind !== Kind.End; kind = lexer.next()) {
-    const { start } = lexer;
-    if (kind === Kind.Comment || bytes[start] === SEMICOLON) continue;
-    if (types.length < point.liftable.length && index === point.liftable[types.length]) {
-      if (bytes[start] === MINUS) {
-        kind = lexer.next();
-        index++;
-        if (lexer.start !== start + 1) return undefined;
-      }
-      const { end } = lexer;
-      const type = kind === Kind.String ? stringType(bytes, start, end) : numberType(bytes, start, end, kind);
-      if (type === undefined) return undefined;
-      types += type;
-      if (kind === Kind.String) ranges.push(start + 1, end - 1);
-      else ranges.push(start, end);
-    } else if (isNumber(kind)) kept += ` ${bytes.toString('latin1', start, lexer.end)}`;
-    else if (isLiteral(kind) || kind === Kind.Parameter) return undefined;
-    index++;
+  for (let index = 0; index < lifts.length; index++) {
+    const kind = literals[3 * index] as Kind;
+    let start = literals[3 * index + 1] as number;
+    let end = literals[3 * index + 2] as number;
+    if (lifts[index] === 'kept') {
+      kept += ` ${bytes.toString('latin1', start, end)}`;
+      continue;
+    }
+    if (lifts[index] === 'signed' && bytes[--start] !== MINUS) return undefined;
+    const type = kind === Kind.String ? stringType(bytes, start++, end--) : numberType(bytes, start, end, kind);
+    if (type === undefined) return undefined;
+    types += type;
+    if (ranges === undefined) ranges = [start, end];
+    else ranges.push(start, end);
   }
+  if (ranges === undefined || kept.length > MAX_KEPT_LENGTH) return undefined;
 
-  memo.lifted ??= new Map();
+  let variants = variantsByPlan.get(fixed);
+  if (variants === undefined) {
+    variants = new Map();
+    variantsByPlan.set(fixed, variants);
+  }
   const variant = types + kept;
-  let statement = memo.lifted.get(variant);
+  let statement = variants.get(variant);
   if (statement === undefined) {
-    if (memo.lifted.size >= MAX_VARIANTS) return undefined;
-    statement = liftedStatement(text, ranges, types);
-    memo.lifted.set(variant, statement);
+    if (variants.size >= MAX_VARIANTS) return undefined;
+    statement = liftedStatement(text, ranges, types, fixed);
+    variants.set(variant, statement);
   }
   return { statement, ranges };
 }
@@ -75,8 +79,14 @@ export function liftLiterals(text: SqlText, plan: Plan): LiftedRead | undefined 
 /** Only a string whose bytes are its value: no prefix, doubled quote or continuation. */
 function stringType(bytes: Buffer, start: number, end: number): string | undefined {
   if (bytes[start] !== QUOTE) return undefined;
-  const value = bytes.toString('latin1', start + 1, end - 1);
-  return value.includes("'") || mentionsRelativeTime(value) ? undefined : 's';
+  let hasWOrY = false;
+  for (let at = start + 1; at < end - 1; at++) {
+    const byte = bytes[at] as number;
+    if (byte === QUOTE) return undefined;
+    hasWOrY ||= (byte | 0x20) === 0x77 || (byte | 0x20) === 0x79;
+  }
+  // Each relative time has one of those letters, and most keys are spared the decoding.
+  return hasWOrY && mentionsRelativeTime(bytes.toString('latin1', start, end)) ? undefined : 's';
 }
 
 function numberType(bytes: Buffer, start: number, end: number, kind: Kind): string | undefined {
@@ -95,7 +105,12 @@ function numberType(bytes: Buffer, start: number, end: number, kind: Kind): stri
 }
 
 /** Comments belong to one client's text, so all but hints are left out. */
-function liftedStatement({ bytes, rules }: SqlText, ranges: readonly number[], types: string): LiftedStatement {
+function liftedStatement(
+  { bytes, rules }: SqlText,
+  ranges: readonly number[],
+  types: string,
+  fixed: FixedPlan,
+): LiftedStatement {
   const lexer = new Lexer(bytes, rules);
   let sql = '';
   let lifted = 0;
@@ -110,7 +125,7 @@ function liftedStatement({ bytes, rules }: SqlText, ranges: readonly number[], t
   }
   const encoded = Buffer.from(sql.replace(/^ /, ''), 'latin1');
   return {
-    key: `${types}:${isAscii(encoded) ? '' : rules.encoding}:${sql}`,
+    key: `${types}:${fixed.columnTypes}:${isAscii(encoded) ? '' : rules.encoding}:${sql}`,
     sql: encoded,
     parameterTypes: Array.from(types, (letter) => TYPES[letter] as number),
   };

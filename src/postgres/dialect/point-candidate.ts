@@ -2,11 +2,12 @@ import type { A_Const, A_Expr, Node, RangeVar } from 'libpg-query';
 import type { TableName } from '../../statement/plan.js';
 import { withoutCasts } from './actions.js';
 import { CHEAP_FUNCTIONS, CHEAP_OPERATORS, mayBeBuiltin } from './builtins.js';
-import { isNumber, Kind } from './lexer.js';
+import { isLiteral, isNumber, Kind } from './lexer.js';
 import type { Skeleton } from './skeleton.js';
 import type { Usage } from './statement.js';
 import { qualifiedName, type Tokens, textAt, words } from './tokens.js';
 import { stringsOf, type TreeUsage, tableOf } from './tree-usage.js';
+import { BUILTIN_TYPES } from './type-match.js';
 
 /** A value that a column is compared with: a type's name, or a parameter whose type the client may declare. */
 export type Operand =
@@ -14,6 +15,9 @@ export type Operand =
   | { readonly kind: 'untyped' }
   /** `shared`: the parameter occurs again, and may get its type from the other place. */
   | { readonly kind: 'parameter'; readonly number: number; readonly shared: boolean };
+
+/** A literal stays in the SQL, or becomes a parameter alone or together with the minus sign before it. */
+export type Lift = 'kept' | 'alone' | 'signed';
 
 /** A statement that is a fixed plan if the catalog agrees. */
 export interface PointCandidate {
@@ -25,8 +29,8 @@ export interface PointCandidate {
   readonly updatedColumns: readonly string[];
   readonly fields: readonly string[];
   readonly casts: readonly TableName[];
-  /** The tokens, in order, at which a literal starts that can become a parameter. */
-  readonly liftable: readonly number[];
+  /** What becomes of each literal, in order. Undefined if the statement cannot be lifted. */
+  readonly lifts: readonly Lift[] | undefined;
 }
 
 const CHEAP_NODES = words(`
@@ -75,7 +79,7 @@ export function pointCandidate(
     updatedColumns: (target.assignments ?? []).map((item) => ('ResTarget' in item && item.ResTarget.name) || ''),
     fields: [...tree.fields].filter((field) => field !== '*'),
     casts: tree.casts.list(),
-    liftable: comparisons.flatMap(({ value }) => liftableToken(value, tokens, skeleton) ?? []).sort((a, b) => a - b),
+    lifts: liftsOf(tokens, new Set(comparisons.map(({ value }) => liftableToken(value, tokens, skeleton)))),
   };
 }
 
@@ -129,6 +133,7 @@ function comparisonsOf(node: Node): Comparison[] {
   const { lexpr: left } = node.A_Expr;
   const right = rightSide(node.A_Expr);
   if (left === undefined || right === undefined || !COMPARISONS.has(operator)) return [];
+  if ([left, right].some((side) => 'RowExpr' in side && side.RowExpr.args?.some(isStar))) return [];
   const sides: (Node | undefined)[][] =
     'RowExpr' in left && 'RowExpr' in right
       ? (left.RowExpr.args ?? []).map((item, index) => [item, right.RowExpr.args?.[index]])
@@ -138,6 +143,12 @@ function comparisonsOf(node: Node): Comparison[] {
     if (column === undefined || value === undefined || !('ColumnRef' in column)) return [];
     return [{ column: stringsOf(column.ColumnRef.fields).at(-1) ?? '', operator, value }];
   });
+}
+
+/** In a row, it stands for several items, and shifts those after it. */
+function isStar(node: Node): boolean {
+  if ('A_Indirection' in node) return true;
+  return 'ColumnRef' in node && stringsOf(node.ColumnRef.fields).at(-1) === '*';
 }
 
 function rightSide({ kind, rexpr }: A_Expr): Node | undefined {
@@ -174,9 +185,24 @@ function literalOperand({ ival, fval, boolval, bsval }: A_Const): Operand {
   return type === undefined ? { kind: 'untyped' } : { kind: 'typed', type };
 }
 
+/** A string that stayed in the SQL would be read once, under the settings and the clock of that moment. */
+function liftsOf(tokens: Tokens, starts: ReadonlySet<number | undefined>): Lift[] | undefined {
+  const lifts: Lift[] = [];
+  for (const [at, { kind }] of tokens.entries()) {
+    if (kind === Kind.Parameter) return undefined;
+    if (!isLiteral(kind)) continue;
+    if (starts.has(at)) lifts.push('alone');
+    else if (!isNumber(kind)) return undefined;
+    else lifts.push(starts.has(at - 1) && textAt(tokens, at - 1) === '-' ? 'signed' : 'kept');
+  }
+  return lifts;
+}
+
+/** The token at which the value starts, if it is a literal that means the same as a parameter. */
 function liftableToken(value: Node, tokens: Tokens, { tokenAt }: Skeleton): number | undefined {
-  // A type modifier takes part in reading a literal, but is applied to a parameter afterwards.
-  const isCast = 'TypeCast' in value && value.TypeCast.typeName?.typmods === undefined;
+  // A type modifier, which a domain can hide, is applied to a literal otherwise than to a parameter.
+  const { names, typmods } = ('TypeCast' in value && value.TypeCast.typeName) || {};
+  const isCast = 'TypeCast' in value && typmods === undefined && BUILTIN_TYPES.has(stringsOf(names).at(-1) ?? '');
   const literal = isCast ? value.TypeCast.arg : value;
   const at = literal !== undefined && 'A_Const' in literal ? tokenAt.get(literal.A_Const.location ?? -1) : undefined;
   if (at === undefined) return undefined;

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { FixedPlan } from '../../statement/plan.js';
 import { mayBeBuiltin } from './builtins.js';
 import type { Operand, PointCandidate } from './point-candidate.js';
@@ -28,12 +29,19 @@ interface ParameterRule {
 const SYSTEM_COLUMNS = ['ctid', 'xmin', 'xmax', 'cmin', 'cmax', 'tableoid'];
 
 class PointPlan implements FixedPlan {
+  readonly table: string;
+  readonly columnTypes: string;
+
   constructor(
     readonly kind: FixedPlan['kind'],
-    readonly table: string,
+    { id, columns }: KeyedTable,
     /** For each key that the statement covers, what its parameters must be. */
     private readonly keys: readonly (readonly ParameterRule[])[],
-  ) {}
+  ) {
+    this.table = id;
+    const types = columns.map(({ name, type }) => `${name}\0${type}`).sort();
+    this.columnTypes = createHash('md5').update(types.join('\0')).digest('base64url');
+  }
 
   accepts(parameterTypes: readonly number[]): boolean {
     for (const rules of this.keys) if (satisfies(parameterTypes, rules)) return true;
@@ -60,12 +68,12 @@ export function pointPlan(point: PointCandidate, table: KeyedTable, kind: FixedP
       table.columns.some(({ typeName }) => typeName === cast.name),
   );
   if (!castsAreKnown) return undefined;
-  if (point.command === 'INSERT') return new PointPlan(kind, table.id, [[]]);
+  if (point.command === 'INSERT') return new PointPlan(kind, table, [[]]);
   const keys = table.keys.flatMap((key) => {
     const rules = key.map((name) => rulesFor(point, columns.get(name)));
     return rules.every((rule) => rule !== undefined) ? [rules.flat()] : [];
   });
-  return keys.length === 0 ? undefined : new PointPlan(kind, table.id, keys);
+  return keys.length === 0 ? undefined : new PointPlan(kind, table, keys);
 }
 
 /** No rule if a value of the right type fills the column, and undefined if nothing does. */

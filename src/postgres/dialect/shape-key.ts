@@ -1,45 +1,133 @@
+import { isAscii, isUtf8 } from 'node:buffer';
 import type { LexRules } from '../../statement/shape.js';
+import { CLASSES, LETTER, NAME_PART, QUOTE } from './characters.js';
 import { isLiteral, Kind, Lexer } from './lexer.js';
 
-const LOWER_CASE = Uint8Array.from({ length: 256 }, (_, byte) => (byte >= 0x41 && byte <= 0x5a ? byte | 0x20 : byte));
+const BLANK = 0x20;
+const AMPERSAND = 0x26;
+/** A text with more literals than this is not lifted, so their places are not kept. */
+const MAX_NOTED_LITERALS = 64;
 
-/** Makes the key that texts share when they differ only in literals, comments, spacing and the case of words. */
-export class ShapeKeys {
-  /** Whether the last text had a comment. */
+/** A name's byte in lower case, and 0 for any other byte. */
+const FOLDED = Uint8Array.from(CLASSES, (classes, byte) => {
+  if (!(classes & NAME_PART)) return 0;
+  return byte >= 0x41 && byte <= 0x5a ? byte | 0x20 : byte;
+});
+
+const OTHER = 0;
+const BLANKS = 1;
+const PUNCTUATION = 2;
+const WORD = 3;
+/** What each byte is the start of. */
+const STARTS = Uint8Array.from(CLASSES, (classes, byte) => {
+  if (classes & LETTER) return WORD;
+  if (' \t\r\n'.includes(String.fromCharCode(byte))) return BLANKS;
+  return '(),;'.includes(String.fromCharCode(byte)) ? PUNCTUATION : OTHER;
+});
+
+/**
+ * The key that texts share when they differ only in literals, comments, spacing and the case of words.
+ * One object serves every text, so its fields hold until the next `scan`.
+ */
+export class ShapeKey {
+  /** The key four bytes at a time, filled up with zeros. */
+  readonly words: Int32Array;
+  wordCount = 0;
+  /** If not, the same bytes are another key in another encoding. */
+  isAscii = true;
   sawComment = false;
+  /** The kind, start and end of each literal, in one flat list. Undefined if the text must be relayed as it is. */
+  literals: number[] | undefined = undefined;
   private readonly scratch: Buffer;
+  private length = 0;
+  private encoding = '';
 
   constructor(maxTextBytes: number) {
-    this.scratch = Buffer.allocUnsafeSlow(2 * maxTextBytes);
+    this.words = new Int32Array(Math.ceil(maxTextBytes / 2) + 1);
+    this.scratch = Buffer.from(this.words.buffer);
   }
 
-  keyOf(raw: Buffer, rules: LexRules): string {
+  scan(raw: Buffer, rules: LexRules): void {
     const { scratch } = this;
+    // Locals, since each use of a module's constant is checked anew.
+    const folded = FOLDED;
+    const starts = STARTS;
     const lexer = new Lexer(raw, rules);
     // A trail byte can look like a capital letter.
     const folds = lexer.bytes === raw;
+    const size = raw.length;
+    let literals: number[] | undefined;
+    let liftable = true;
     let length = 0;
     let allBits = 0;
+    let at = 0;
     this.sawComment = false;
-    for (let kind = lexer.next(); kind !== Kind.End; kind = lexer.next()) {
+    while (at < size) {
+      let byte = raw[at] as number;
+      const opens = starts[byte];
+      // Most of a text is words and what stands between them, which are copied as they are read, without the lexer.
+      if (opens === BLANKS) {
+        at++;
+        continue;
+      }
+      if (opens === PUNCTUATION) {
+        scratch[length++] = byte;
+        scratch[length++] = BLANK;
+        at++;
+        continue;
+      }
+      if (opens === WORD && folds && !mayBePrefix(raw, at)) {
+        for (; at < size; at++) {
+          byte = folded[raw[at] as number] as number;
+          if (byte === 0) break;
+          allBits |= byte;
+          scratch[length++] = byte;
+        }
+        scratch[length++] = BLANK;
+        continue;
+      }
+      lexer.end = at;
+      const kind = lexer.next();
+      const { start, end } = lexer;
+      // Not every server version takes the rarer white space.
+      if (start > at) liftable = false;
+      at = end;
       if (isLiteral(kind)) {
         // No other token starts with a control character.
         scratch[length++] = kind;
+        if (literals === undefined) literals = [kind, start, end];
+        else if (literals.length < 3 * MAX_NOTED_LITERALS) literals.push(kind, start, end);
+        else liftable = false;
         continue;
       }
-      if (kind === Kind.Comment) {
-        this.sawComment = true;
-        if (!lexer.isHint()) continue;
-      }
+      if (kind === Kind.Comment) this.sawComment = true;
+      if (kind === Kind.End || (kind === Kind.Comment && !lexer.isHint())) continue;
       const lowers = folds && kind === Kind.Word;
-      for (let at = lexer.start, { end } = lexer; at < end; at++) {
-        const byte = raw[at] as number;
+      for (let from = start; from < end; from++) {
+        byte = raw[from] as number;
         allBits |= byte;
-        scratch[length++] = lowers ? (LOWER_CASE[byte] as number) : byte;
+        scratch[length++] = lowers ? (folded[byte] as number) : byte;
       }
-      scratch[length++] = 0x20;
+      scratch[length++] = BLANK;
     }
-    const key = scratch.toString('latin1', 0, length);
-    return allBits < 0x80 ? key : `\0${rules.encoding}\0${key}`;
+    // The server refuses a badly encoded comment, which a lifted statement would leave out.
+    if (this.sawComment) liftable &&= rules.encoding === 'UTF8' ? isUtf8(raw) : isAscii(raw);
+    this.literals = liftable ? (literals ?? []) : undefined;
+    this.isAscii = allBits < 0x80;
+    this.encoding = rules.encoding;
+    this.length = length;
+    while (length & 3) scratch[length++] = 0;
+    this.wordCount = length >> 2;
   }
+
+  toString(): string {
+    const key = this.scratch.toString('latin1', 0, this.length);
+    return this.isAscii ? key : `\0${this.encoding}\0${key}`;
+  }
+}
+
+/** As in `E'…'` or `U&"…"`. */
+function mayBePrefix(bytes: Buffer, at: number): boolean {
+  const next = at + 1 < bytes.length ? bytes[at + 1] : 0;
+  return next === QUOTE || next === AMPERSAND;
 }

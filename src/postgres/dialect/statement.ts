@@ -1,7 +1,6 @@
 import type { Config } from '../../config/config.js';
 import { type Plan, Residue, type TableName } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
-import type { LiftedStatement } from './lift.js';
 import type { OverwriteForm } from './overwrite-form.js';
 import type { PointCandidate } from './point-candidate.js';
 
@@ -36,7 +35,6 @@ export const NO_USAGE: Usage = {
 export interface Memo {
   postgres?: { readonly config: Config; readonly plan: Plan };
   duckdb?: { readonly config: Config; readonly plan: Plan };
-  lifted?: Map<string, LiftedStatement>;
 }
 
 /** All that this dialect knows of a statement. It is plain data, so that a worker thread can make it. */

@@ -4,11 +4,11 @@ import type { LexRules, Shape, SqlText } from '../../statement/shape.js';
 import { NO_TAGS } from '../../statement/sqlcommenter.js';
 import { type Analysis, analyse, FULL_LIMITS, type Limits } from './analyse.js';
 import { AnalysisThread } from './analysis-thread.js';
-import { ShapeKeys } from './shape-key.js';
-import { ReadText } from './sql-text.js';
+import { RecentShapes } from './recent-shapes.js';
+import { ShapeKey } from './shape-key.js';
+import { MAX_INLINE_BYTES, ReadText, tagsOf } from './sql-text.js';
 
-const MAX_INLINE_BYTES = 256 * 1024;
-const INLINE_LIMITS: Limits = { tokens: 10_000, parserBytes: 4096 };
+const INLINE_LIMITS: Limits = { tokens: 10_000, parserBytes: 4096, valueBytes: 16 * 1024 };
 const MAX_SHAPES = 10_000;
 const MAX_CACHE_BYTES = 64 * 1024 * 1024;
 
@@ -19,7 +19,8 @@ function sizeOf({ statements }: Shape, key: string): number {
 
 /** Turns the bytes of a query into its shape. Only the first text of each shape is parsed. */
 export class TextReader {
-  private readonly keys = new ShapeKeys(MAX_INLINE_BYTES);
+  private readonly key = new ShapeKey(MAX_INLINE_BYTES);
+  private readonly recent = new RecentShapes();
   private readonly shapes = new LRUCache<string, Shape>({
     max: MAX_SHAPES,
     maxSize: MAX_CACHE_BYTES,
@@ -39,29 +40,47 @@ export class TextReader {
   /** Never throws or rejects. The result refers to `bytes`, which must not change while it is in use. */
   read(bytes: Buffer, rules: LexRules): SqlText | Promise<SqlText> {
     if (bytes.length > MAX_INLINE_BYTES) return this.readHuge(bytes, rules);
-    const key = this.keys.keyOf(bytes, rules);
-    const tags = this.keys.sawComment ? undefined : NO_TAGS;
-    const shape = this.shapes.get(key);
-    if (shape !== undefined) return new ReadText(bytes, rules, shape, tags, undefined);
+    const { key } = this;
+    key.scan(bytes, rules);
+    const tags = key.sawComment ? undefined : NO_TAGS;
+    const shape = this.recent.get(key) ?? this.recall(key);
+    if (shape !== undefined) return new ReadText(bytes, rules, shape, tags, undefined, key.literals);
     const analysis = analyse({ bytes, rules }, INLINE_LIMITS);
-    if (!analysis.complete) return this.readLong(bytes, rules, key);
-    return new ReadText(bytes, rules, this.remember(key, analysis), tags, analysis.ranges);
+    if (!analysis.complete) return this.readLong(bytes, rules, key.toString(), key.literals);
+    return new ReadText(bytes, rules, this.remember(key.toString(), analysis), tags, analysis.ranges, key.literals);
   }
 
   async close(): Promise<void> {
     await Promise.all([this.longTexts.close(), this.hugeTexts.close()]);
   }
 
-  private async readLong(bytes: Buffer, rules: LexRules, key: string): Promise<SqlText> {
+  private recall(key: ShapeKey): Shape | undefined {
+    const shape = this.shapes.get(key.toString());
+    if (shape !== undefined) this.recent.set(key, shape);
+    return shape;
+  }
+
+  private async readLong(
+    bytes: Buffer,
+    rules: LexRules,
+    key: string,
+    literals: ReadText['literals'],
+  ): Promise<SqlText> {
     const reply = await this.longTexts.analyse({ bytes, rules });
     const analysis = reply ?? analyse({ bytes, rules }, FULL_LIMITS);
-    return new ReadText(bytes, rules, this.remember(key, analysis), reply?.tags, analysis.ranges);
+    const shape = this.remember(key, analysis);
+    return new ReadText(bytes, rules, shape, reply?.tags, analysis.ranges, literals, reply?.settingNames);
   }
 
   private async readHuge(bytes: Buffer, rules: LexRules): Promise<SqlText> {
     const reply = await this.hugeTexts.analyse({ bytes, rules });
-    const { shape, ranges } = reply ?? analyse({ bytes, rules }, INLINE_LIMITS);
-    return new ReadText(bytes, rules, shape, reply?.tags, ranges);
+    if (reply !== undefined) {
+      return new ReadText(bytes, rules, reply.shape, reply.tags, reply.ranges, undefined, reply.settingNames);
+    }
+    // What was too much for a thread of its own must not run on this one.
+    const head = { bytes: bytes.subarray(0, MAX_INLINE_BYTES), rules };
+    const { shape } = analyse(head, INLINE_LIMITS, false);
+    return new ReadText(bytes, rules, shape, tagsOf(head), [0, bytes.length], undefined, []);
   }
 
   private remember(key: string, { shape, reusable }: Analysis): Shape {

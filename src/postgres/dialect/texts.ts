@@ -1,7 +1,7 @@
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { isLiteral, Kind, Lexer } from './lexer.js';
 import { addSettingNames } from './setting-names.js';
-import { statementRanges } from './sql-text.js';
+import { MAX_INLINE_BYTES, ReadText, statementRanges } from './sql-text.js';
 import { detailsOf } from './statement.js';
 import { eachToken, literalValue, mentionsRelativeTime } from './tokens.js';
 
@@ -16,8 +16,9 @@ export function splitStatements(text: SqlText): Buffer[] {
   return text.shape.statements.map((_, index) => text.bytes.subarray(ranges[2 * index], ranges[2 * index + 1]));
 }
 
-/** Whether a string holds a time such as `'now'`, which a prepared statement would freeze. */
+/** Whether a string holds a time such as `'now'`, which a prepared statement would freeze. A huge text may. */
 export function hasRelativeTime(text: SqlText): boolean {
+  if (text.bytes.length > MAX_INLINE_BYTES) return true;
   const lexer = new Lexer(text.bytes, text.rules);
   for (let kind = lexer.next(); kind !== Kind.End; kind = lexer.next()) {
     const { start, end } = lexer;
@@ -28,6 +29,7 @@ export function hasRelativeTime(text: SqlText): boolean {
 
 /** The dotted names, in lower case, that the text gives to SET or as literals to `set_config`, in DO bodies too. */
 export function customSettingNames(text: SqlText): readonly string[] {
+  if (text instanceof ReadText && text.settingNames !== undefined) return text.settingNames;
   if (!text.shape.statements.some(maySetSettings)) return NO_NAMES;
   const names = new Set<string>();
   for (const [index, bytes] of splitStatements(text).entries()) {

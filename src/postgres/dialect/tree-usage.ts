@@ -20,6 +20,9 @@ const WRITES: ReadonlyMap<string, GovernedCommand> = new Map([
   ['MergeStmt', 'MERGE'],
 ]);
 
+/** Well within any thread's stack, so that the same text always gets the same answer. An operator takes two. */
+const MAX_DEPTH = 2500;
+
 export function stringsOf(nodes: readonly Node[] | undefined): string[] {
   return (nodes ?? []).map((node) => ('String' in node ? (node.String.sval ?? '') : '*'));
 }
@@ -28,7 +31,7 @@ export function tableOf(relation: RangeVar | undefined): TableName {
   return { schema: relation?.schemaname, name: relation?.relname ?? '' };
 }
 
-/** One walk over a parse tree, and what it found. */
+/** One walk over a parse tree, and what it found. Throws if the tree is too deep. */
 export class TreeUsage {
   readonly nodeTypes = new Set<string>();
   readonly casts = new NameSet();
@@ -41,6 +44,7 @@ export class TreeUsage {
   private readonly writes = new NameSet();
   private readonly functions = new NameSet();
   private readonly operators = new NameSet();
+  private depth = 0;
   private usesDefaults = false;
   private changesRows = false;
   private namesFile = false;
@@ -65,6 +69,7 @@ export class TreeUsage {
 
   private walk(value: unknown, outer: CteScope | undefined): void {
     if (typeof value !== 'object' || value === null) return;
+    if (++this.depth > MAX_DEPTH) throw new RangeError('the statement is nested too deeply');
     const { withClause } = value as { withClause?: WithClause };
     const scope = withClause === undefined ? outer : this.walkCtes(withClause, outer);
     for (const [key, child] of Object.entries(value)) {
@@ -74,6 +79,7 @@ export class TreeUsage {
       this.visit(key, child, scope);
       this.walk(child, scope);
     }
+    this.depth--;
   }
 
   private walkCtes({ ctes = [], recursive }: WithClause, outer: CteScope | undefined): CteScope {
