@@ -67,6 +67,13 @@ test.each([
   await expect(embedded.endpoint.query(`create table habit (${column})`)).rejects.toMatchObject({ hint });
 });
 
+test('a column that will round its values says so', async () => {
+  const client = await embedded.connect();
+  const notices = async (sql: string) => (await client.ok(sql)).all('NoticeResponse').join();
+  expect(await notices('create table prices (a numeric(9, 4))')).toBe('');
+  expect(await notices('alter table prices add b numeric')).toContain('numeric(18, 3)');
+});
+
 test('EXPLAIN has one row for each line', async () => {
   const reply = await (await embedded.connect()).extended('explain select * from range(5) where range > $1', ['1']);
   expect(reply.all('RowDescription')).toEqual([[expect.stringMatching(/^QUERY PLAN .* type=25 /)]]);

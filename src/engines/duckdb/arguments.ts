@@ -4,7 +4,7 @@ import type { Argument, ScalarKind, ValueType } from '../engine.js';
 
 const MAX_DECIMAL_DIGITS = 38;
 const EXACT_NUMBERS: readonly ScalarKind[] = ['int16', 'int32', 'int64', 'decimal'];
-const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?$/;
+const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 
 export interface Parameter {
   readonly type: ValueType;
@@ -27,19 +27,17 @@ export function bindArgument(
 
 /** As text, a number would be rounded to the scale of whatever it is compared with. */
 function bindNumber(statement: duck.DuckDBPreparedStatement, index: number, text: string): void {
-  const [, sign, whole, fraction = ''] = DECIMAL.exec(text) ?? [];
-  if (whole === undefined) {
-    if (/^[+-]?(\d+(\.\d*)?e[+-]?\d+|nan|infinity)$/i.test(text)) statement.bindDouble(index, Number(text));
+  const [, sign, whole, fraction = '', exponent] = DECIMAL.exec(text) ?? [];
+  const significant = `${whole}${fraction}`.replace(/^0+/, '');
+  const scale = fraction.length - Number(exponent ?? 0);
+  const width = Math.max(1, scale, significant.length - Math.min(scale, 0));
+  if (whole === undefined || width > MAX_DECIMAL_DIGITS) {
+    if (exponent !== undefined || /^[+-]?(nan|infinity)$/i.test(text)) statement.bindDouble(index, Number(text));
     else statement.bindVarchar(index, text);
     return;
   }
-  const width = Math.max(1, whole.replace(/^0+/, '').length + fraction.length);
-  if (width > MAX_DECIMAL_DIGITS) {
-    statement.bindVarchar(index, text);
-    return;
-  }
-  const digits = BigInt(`${sign}${whole}${fraction}`);
-  if (fraction !== '') statement.bindDecimal(index, duck.decimalValue(digits, width, fraction.length));
+  const digits = BigInt(`${sign}0${significant}`) * 10n ** BigInt(Math.max(0, -scale));
+  if (scale > 0) statement.bindDecimal(index, duck.decimalValue(digits, width, scale));
   else if (BigInt.asIntN(32, digits) === digits) statement.bindInteger(index, Number(digits));
   else if (BigInt.asIntN(64, digits) === digits) statement.bindBigInt(index, digits);
   else statement.bindHugeInt(index, digits);

@@ -51,6 +51,8 @@ export interface Placeholder {
   readonly arithmetic: boolean;
   /** What a `::` after it says. DuckDB forgets that when another parameter's type is open. */
   readonly castTo: ValueType | undefined;
+  /** Where a `::numeric` without a precision ends. DuckDB would round the value to three places there. */
+  readonly roundingEnd: number | undefined;
 }
 
 export function placeholdersOf(tokens: readonly Token[]): Placeholder[] {
@@ -63,7 +65,19 @@ export function placeholdersOf(tokens: readonly Token[]): Placeholder[] {
     const arithmetic = after !== '::' && /[-+*/%^]/.test(before + after);
     const kind = after === '::' ? CAST_KINDS.get(bare(tokens[at + 2])) : undefined;
     const castTo = kind && { kind, array: bare(tokens[at + 3]) === '[' };
-    return [{ index, token, quantifier: quantified ? tokens[at - 2] : undefined, arithmetic, castTo }];
+    const rounds = kind === 'decimal' && !['(', '['].includes(bare(tokens[at + 3]));
+    const roundingEnd = rounds ? tokens[at + 2]?.end : undefined;
+    return [{ index, token, quantifier: quantified ? tokens[at - 2] : undefined, arithmetic, castTo, roundingEnd }];
+  });
+}
+
+/** Makes decimals of the parameters that a `::numeric` would round, and takes that cast into their placeholders. */
+export function withoutRounding(placeholders: readonly Placeholder[], types: (ValueType | undefined)[]): Placeholder[] {
+  return placeholders.map((placeholder) => {
+    const { index, token, roundingEnd } = placeholder;
+    if (roundingEnd === undefined) return placeholder;
+    types[index] ??= { kind: 'decimal' };
+    return types[index].kind === 'decimal' ? { ...placeholder, token: { ...token, end: roundingEnd } } : placeholder;
   });
 }
 

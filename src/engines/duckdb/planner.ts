@@ -6,7 +6,7 @@ import { Cursor } from './cursor.js';
 import { translate } from './dialect.js';
 import { asQueryPlan } from './explain.js';
 import { checkFileAccess, type FileRules } from './file-access.js';
-import { type Token, tokenize } from './lexer.js';
+import { bare, type Token, tokenize } from './lexer.js';
 import { NamedStatements } from './named-statements.js';
 import { checkPermitted } from './permissions.js';
 import { psqlEquivalent } from './psql.js';
@@ -17,6 +17,7 @@ import type { Workspace } from './workspace.js';
 type Types = readonly (ValueType | undefined)[];
 
 const FILL_FACTOR = /\s+with\s*\(\s*fillfactor\s*=\s*\d+\s*\)$/i;
+const BARE_NUMERIC = 'numeric without a precision is numeric(18, 3) in DuckDB, and rounds to three decimal places';
 
 /** Decides who carries out a client's statement, and whether it may run at all. */
 export class Planner {
@@ -97,7 +98,13 @@ export class Planner {
       case 'execute':
         return whole(this.named.commandOf(cursor));
       case 'create':
-        return FILL_FACTOR.test(text.slice(-100)) ? withFillFactorNotice(await part(withoutFillFactor(text))) : whole();
+      case 'alter': {
+        // pgbench gives its tables a fill factor.
+        const prepared = FILL_FACTOR.test(text.slice(-100))
+          ? withNotice(await part(withoutFillFactor(text)), 'fillfactor has no effect in DuckDB')
+          : await whole();
+        return tokens.some(isBareNumeric) ? withNotice(prepared, BARE_NUMERIC) : prepared;
+      }
       default:
         return whole();
     }
@@ -108,13 +115,16 @@ function withoutFillFactor(text: string): string {
   return text.slice(0, -100) + text.slice(-100).replace(FILL_FACTOR, '');
 }
 
-/** pgbench gives its tables a fill factor. */
-function withFillFactorNotice(create: Prepared): Prepared {
+function isBareNumeric(token: Token, at: number, tokens: readonly Token[]): boolean {
+  return ['numeric', 'decimal'].includes(bare(token)) && bare(tokens[at + 1]) !== '(';
+}
+
+function withNotice(statement: Prepared, message: string): Prepared {
   return {
-    ...create,
+    ...statement,
     execute(values, execution): Promise<Result> {
-      execution.notice({ severity: 'NOTICE', sqlState: '00000', message: 'fillfactor has no effect in DuckDB' });
-      return create.execute(values, execution);
+      execution.notice({ severity: 'NOTICE', sqlState: '00000', message });
+      return statement.execute(values, execution);
     },
   };
 }

@@ -6,7 +6,14 @@ import { bindArgument, type Parameter } from './arguments.js';
 import { columnNamer } from './column-names.js';
 import { type Command, commandOf } from './commands.js';
 import { isName, type Token, tokenize } from './lexer.js';
-import { inferredType, isResolved, placeholdersOf, rewritePlaceholders, sqlName } from './parameters.js';
+import {
+  inferredType,
+  isResolved,
+  placeholdersOf,
+  rewritePlaceholders,
+  sqlName,
+  withoutRounding,
+} from './parameters.js';
 import { rowsOf } from './rows.js';
 import type { Runner } from './runner.js';
 import { mappingOf } from './values.js';
@@ -32,11 +39,11 @@ export async function prepareStatement(
       probe.destroySync();
     }
   };
-  const placeholders = placeholdersOf(tokens);
+  const types = [...declared];
+  const placeholders = withoutRounding(placeholdersOf(tokens), types);
   // DuckDB wants its parameters numbered without gaps.
   const used = [...new Set(placeholders.map(({ index }) => index))].sort((a, b) => a - b);
   const positions = new Map(used.map((index, at) => [index, at + 1]));
-  const types = [...declared];
   const casts = declared.map((type) => (needsCast(type) ? sqlName(type) : undefined));
   const typed = (index: number): string => {
     const name = `$${positions.get(index)}`;

@@ -21,6 +21,9 @@ export function argumentFromText(text: string, { kind, array }: ValueType): Argu
     case 'int64':
       if (!/^[+-]?\d+$/.test(text.trim())) throw invalid(kind, text);
       return text.trim();
+    case 'decimal':
+      if (!/^[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)$/i.test(text.trim())) throw invalid(kind, text);
+      return text.trim();
     case 'bytes':
       return bytesFromText(text);
     default:
