@@ -12,6 +12,15 @@ sameAsDirect('a lifted string follows the new type of its column', async ({ a })
   for (let round = 0; round < 4; round++) expect(await a.value(read)).toBe('2');
 });
 
+sameAsDirect('a parameter of an unnamed statement follows the new type of its column', async ({ a }) => {
+  const read = () => a.extended('SELECT n FROM visits WHERE at = $1', ['2020-01-02 09:00+09']);
+  await a.ok('CREATE TABLE visits (at timestamp PRIMARY KEY, n int)');
+  await a.ok("INSERT INTO visits VALUES ('2020-01-02 09:00', 1), ('2020-01-02 00:00', 2)");
+  for (let round = 0; round < 4; round++) expect((await read()).rows).toEqual([['1']]);
+  await a.ok('ALTER TABLE visits ALTER at TYPE timestamptz');
+  for (let round = 0; round < 4; round++) expect((await read()).rows).toEqual([['2']]);
+});
+
 sameAsDirect('a setting made by a function with an unquoted body stays with its client', async ({ a, b }) => {
   await a.ok("CREATE FUNCTION enter() RETURNS text STABLE RETURN set_config('app.tenant', 'a', false)");
   await a.ok('SELECT enter()');

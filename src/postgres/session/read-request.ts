@@ -25,7 +25,9 @@ export function readRequest(step: Step, plan: Plan, settingsKey: string): ReadRe
   const formats = resultFormatsAlone(execution);
   if (formats) return withLiterals(text, plan, 'parse', describes, formats);
   const { parameterTypes } = step;
-  const key = hasRelativeTime(text) ? undefined : `${parameterTypes}\0${text.bytes.toString('latin1')}`;
+  const key = hasRelativeTime(text)
+    ? undefined
+    : `${plan.fixed?.columnTypes}\0${parameterTypes}\0${text.bytes.toString('latin1')}`;
   const statement = { key, sql: text.bytes, parameterTypes };
   return { statement, sent: 'parse', describe: describes, ranges: undefined, text: text.bytes, bindTail };
 }
