@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { tokenize } from '../../src/engines/duckdb/lexer.js';
 import type { ScalarKind } from '../../src/engines/engine.js';
 import { SqlError } from '../../src/errors.js';
 import { argumentsOf } from '../../src/postgres/adapter/arguments.js';
@@ -109,4 +110,25 @@ test.each<Record<string, string>>([
     }),
     RUNS,
   );
+});
+
+test.each(['{', '{a', '{a,}', '{,a}', '{"a"b}', '{a"b"}', '{"a}', '{a}b', '{a\\}', 'a}', '{a{}'])(
+  '%s is no array',
+  (literal) => {
+    expect(() => argumentFromText(literal, { kind: 'text', array: true })).toThrow('malformed array literal');
+  },
+);
+
+test('only quoted or escaped spaces belong to an element', () => {
+  const items = argumentFromText('{ a b , " c " ,d\\ , null,"null",nul\\l}', { kind: 'text', array: true });
+  expect(items).toEqual(['a b', ' c ', 'd ', null, 'null', 'null']);
+});
+
+test('a value of many megabytes is read whole', () => {
+  const long = 'x'.repeat(12_000_000);
+  expect((argumentFromText(`{${long}}`, { kind: 'text', array: true }) as string[])[0] === long).toBe(true);
+  const quotes = 'x"'.repeat(3_000_000);
+  const csv = copyFormat(new Map([['format', 'csv']]));
+  expect(new CopyReader(csv).push(Buffer.from(lineWriter(csv)([quotes])))[0][0] === quotes).toBe(true);
+  expect(tokenize(`E'${'\\n'.repeat(12_000_000)}'`)).toHaveLength(1);
 });

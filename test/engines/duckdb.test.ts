@@ -81,6 +81,12 @@ test('EXPLAIN has one row for each line', async () => {
   expect(reply.column.join()).not.toContain('\n');
 });
 
+test('EXPLAIN in JSON is one document', async () => {
+  expect(await embedded.endpoint.query('explain (format json) from range(5)')).toEqual([
+    { 'QUERY PLAN': [expect.objectContaining({ name: expect.any(String) })] },
+  ]);
+});
+
 test('INSERT OVERWRITE replaces all rows or none', async () => {
   const client = await embedded.connect();
   const ids = async () => (await client.ok('select id from o order by 1')).column.join();

@@ -11,9 +11,7 @@ export interface Token {
 const TOKEN = new RegExp(
   [
     String.raw`([ \t\n\r\f\v\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]+|--[^\n\r]*)`,
-    String.raw`[eE]'([^'\\]*(?:(?:''|\\[^])[^'\\]*)*)'`,
-    "'([^']*(?:''[^']*)*)'",
-    '"([^"]*(?:""[^"]*)*)"',
+    `([eE]?'|")`,
     // The gaps in the ranges are the Unicode spaces, which DuckDB reads as spaces.
     String.raw`([a-zA-Z_\u0080-\uffff][\w$\u0080-\u009f\u00a1-\u1fff\u2010-\u202e\u2030-\u205e\u2061-\u2fff\u3001-\ufefe\uff00-\uffff]*)`,
     String.raw`((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)`,
@@ -28,13 +26,16 @@ export function tokenize(text: string): Token[] {
   const tokens: Token[] = [];
   for (let start = 0, end = 0; start < text.length; start = end) {
     TOKEN.lastIndex = start;
-    const [all, space, escaped, plain, quoted, word, number, parameter, dollars] = TOKEN.exec(text) as RegExpExecArray;
+    const [all, space, opener, word, number, parameter, dollars] = TOKEN.exec(text) as RegExpExecArray;
     end = start + all.length;
     if (space !== undefined) continue;
-    const string = escaped ?? plain;
-    if (string !== undefined) tokens.push({ kind: 'string', value: string.replaceAll("''", "'"), start, end });
-    else if (quoted !== undefined) tokens.push({ kind: 'quoted', value: quoted.replaceAll('""', '"'), start, end });
-    else if (word !== undefined) tokens.push({ kind: 'word', value: word.toLowerCase(), start, end });
+    if (opener !== undefined) {
+      const quote = opener.slice(-1);
+      const close = closingQuote(text, end, quote, opener.length > 1);
+      const value = text.slice(end, close).replaceAll(quote + quote, quote);
+      end = close + 1;
+      tokens.push({ kind: quote === '"' ? 'quoted' : 'string', value, start, end });
+    } else if (word !== undefined) tokens.push({ kind: 'word', value: word.toLowerCase(), start, end });
     else if (number !== undefined) tokens.push({ kind: 'number', value: number, start, end });
     else if (parameter !== undefined) tokens.push({ kind: 'parameter', value: parameter, start, end });
     else if (dollars !== undefined) {
@@ -43,10 +44,18 @@ export function tokenize(text: string): Token[] {
       tokens.push({ kind: 'string', value: text.slice(end, close), start, end: close + dollars.length });
       end = close + dollars.length;
     } else if (all === '/*') end = commentEnd(text, end);
-    else if (all === "'" || all === '"') throw unterminated(all === "'" ? 'quoted string' : 'quoted identifier');
     else tokens.push({ kind: 'symbol', value: all, start, end });
   }
   return tokens;
+}
+
+/** A pattern for this would overflow the stack on a long string with many escapes. */
+function closingQuote(text: string, from: number, quote: string, backslashes: boolean): number {
+  for (let at = from; at < text.length; at++) {
+    if (backslashes && text[at] === '\\') at++;
+    else if (text[at] === quote && text[++at] !== quote) return at - 1;
+  }
+  throw unterminated(quote === '"' ? 'quoted identifier' : 'quoted string');
 }
 
 function commentEnd(text: string, from: number): number {

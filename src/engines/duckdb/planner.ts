@@ -85,7 +85,7 @@ export class Planner {
       prepareStatement(workspace.runner, text, types, signal, tokens, command);
     switch (cursor.peek()) {
       case 'explain':
-        return asQueryPlan(await whole());
+        return asQueryPlan(await whole(), cursor);
       case 'insert':
         return cursor.peek(1) === 'overwrite' ? prepareOverwrite(cursor, workspace, part) : whole();
       case 'copy':

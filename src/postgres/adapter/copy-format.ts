@@ -33,7 +33,7 @@ export function copyFormat(options: ReadonlyMap<string, string>): CopyFormat {
 }
 
 /** A one-byte character as it goes into a pattern. */
-export function literal(mark: string): string {
+function literal(mark: string): string {
   return `\\x${mark.charCodeAt(0).toString(16).padStart(2, '0')}`;
 }
 

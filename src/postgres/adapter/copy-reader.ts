@@ -1,5 +1,5 @@
 import { GatewayError, SqlError } from '../../errors.js';
-import { CONTROLS, type CopyFormat, literal } from './copy-format.js';
+import { CONTROLS, type CopyFormat } from './copy-format.js';
 import { decodeUtf8 } from './text-input.js';
 
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
@@ -16,14 +16,9 @@ export class CopyReader {
   private lines = 0;
   private ended = false;
   private readonly nullText: string;
-  private readonly field: RegExp;
-  private readonly quoted: RegExp;
 
   constructor(private readonly format: CopyFormat) {
-    const [d, q] = [literal(format.delimiter), literal(format.quote)];
     this.nullText = Buffer.from(format.nullText).toString('latin1');
-    this.field = new RegExp(format.csv ? `(?:[^${d}${q}]+|${q}[^${q}]*${q})*` : `(?:[^${d}\\\\]+|\\\\.?)*`, 'sy');
-    this.quoted = new RegExp(`${q}([^${q}]*(?:${q}${q}[^${q}]*)*)${q}`, 'g');
   }
 
   push(bytes: Buffer): Fields[] {
@@ -63,17 +58,28 @@ export class CopyReader {
     this.ended = line === '\\.';
     if (this.ended || (first && this.format.header)) return;
     const fields: Fields = [];
-    for (let at = 0; at <= line.length; at = this.field.lastIndex + 1) {
-      this.field.lastIndex = at;
-      const [field] = this.field.exec(line) as RegExpExecArray;
+    for (let start = 0, end = 0; start <= line.length; start = end + 1) {
+      end = this.fieldEnd(line, start);
+      const field = line.slice(start, end);
       fields.push(field === this.nullText ? null : decodeField(this.unescape(field)));
     }
     rows.push(fields);
   }
 
+  private fieldEnd(line: string, start: number): number {
+    const { csv, delimiter, quote } = this.format;
+    let shielded = false;
+    for (let at = start; at < line.length; at++) {
+      const mark = line[at];
+      if (csv ? mark === quote : shielded || mark === '\\') shielded = !shielded;
+      else if (!shielded && mark === delimiter) return at;
+    }
+    return line.length;
+  }
+
   private unescape(field: string): string {
     const { csv, quote } = this.format;
-    if (csv) return field.replace(this.quoted, (_, inner: string) => inner.split(quote + quote).join(quote));
+    if (csv) return field.includes(quote) ? withoutQuotes(field, quote) : field;
     return field.replace(/\\(?:([0-7]{1,3})|x([\da-fA-F]{1,2})|(.))/gs, (_, octal, hex, other) => {
       if (other !== undefined) return CONTROLS[other] ?? other;
       return String.fromCharCode(Number.parseInt(octal ?? hex, octal ? 8 : 16) & 0xff);
@@ -81,6 +87,14 @@ export class CopyReader {
   }
 }
 
+/** Every other part is inside quotes, and an empty one between two of those stands for a quote. */
+function withoutQuotes(field: string, quote: string): string {
+  return field
+    .split(quote)
+    .map((part, at, parts) => (part === '' && at % 2 === 0 && at > 0 && at < parts.length - 1 ? quote : part))
+    .join('');
+}
+
 function decodeField(bytes: string): string {
-  return /^[ -~]*$/.test(bytes) ? bytes : decodeUtf8(Buffer.from(bytes, 'latin1'));
+  return /[^ -~]/.test(bytes) ? decodeUtf8(Buffer.from(bytes, 'latin1')) : bytes;
 }

@@ -3,6 +3,8 @@ import type { Argument, ScalarKind, ValueType } from '../../engines/engine.js';
 import { SqlError } from '../../errors.js';
 import { TYPES } from './types.js';
 
+const SPACES = ' \t\n\v\f\r';
+
 export function decodeUtf8(bytes: Buffer): string {
   if (!isUtf8(bytes) || bytes.includes(0)) throw new SqlError('22021', 'invalid byte sequence for encoding "UTF8"');
   return bytes.toString();
@@ -50,18 +52,43 @@ function bytesFromText(text: string): Buffer {
   return Buffer.from(unescaped, 'latin1');
 }
 
+/** Read in a loop, since a pattern for a whole element would overflow the stack on a long one. */
 function arrayElements(literal: string): (string | null)[] {
   const text = literal.trim();
   if (/^\{\s*\{/.test(text)) throw new SqlError('0A000', 'an array parameter must have one dimension');
   if (/^\{\s*\}$/.test(text)) return [];
-  const element =
-    /[ \t-\r]*(?:"([^"\\]*(?:\\.[^"\\]*)*)"|((?:[^"\\{}, \t-\r]|\\.)(?:[ \t-\r]*(?:[^"\\{}, \t-\r]|\\.))*))[ \t-\r]*(,|\}$)/sy;
-  element.lastIndex = 1;
   const items: (string | null)[] = [];
-  for (let match = text.startsWith('{') ? element.exec(text) : null; match !== null; match = element.exec(text)) {
-    const [, quoted, plain = '', end] = match;
-    items.push(/^null$/i.test(plain) ? null : (quoted ?? plain).replace(/\\(.)/gs, '$1'));
-    if (end === '}') return items;
+  for (let at = 0; text[at] === (at === 0 ? '{' : ','); ) {
+    const start = skipSpaces(text, at + 1);
+    const quoted = text[start] === '"';
+    const end = quoted ? quotedEnd(text, start) : plainEnd(text, start);
+    if (end === start) break;
+    const raw = quoted ? text.slice(start + 1, end - 1) : text.slice(start, end);
+    items.push(!quoted && /^null$/i.test(raw) ? null : raw.replace(/\\(.)/gs, '$1'));
+    at = skipSpaces(text, end);
+    if (at === text.length - 1 && text[at] === '}') return items;
   }
   throw new SqlError('22P02', `malformed array literal: "${literal.slice(0, 200)}"`);
+}
+
+function skipSpaces(text: string, from: number): number {
+  let at = from;
+  while (at < text.length && SPACES.includes(text.charAt(at))) at++;
+  return at;
+}
+
+function quotedEnd(text: string, start: number): number {
+  let at = start + 1;
+  while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
+  return at + 1;
+}
+
+/** Spaces before the next comma are not part of the element. */
+function plainEnd(text: string, start: number): number {
+  let end = start;
+  for (let at = start; at < text.length && !'"{},'.includes(text.charAt(at)); at++) {
+    if (text[at] === '\\') end = ++at + 1;
+    else if (!SPACES.includes(text.charAt(at))) end = at + 1;
+  }
+  return end;
 }
