@@ -3,6 +3,8 @@ export interface ErrorNotes {
   readonly hint?: string | undefined;
   /** One-based character offset into the statement. */
   readonly position?: number | undefined;
+  /** The server function that raises this error. Drivers tell a stale statement by it. */
+  readonly routine?: string | undefined;
 }
 
 /** An error that a client is meant to see. Any other exception is a fault of the gateway. */

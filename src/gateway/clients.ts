@@ -30,7 +30,7 @@ export class Clients {
     this.stays.set(session, new Promise((resolve) => this.departures.set(session, resolve)));
   }
 
-  async remove(session: ClientSession, stopped: Promise<void>): Promise<void> {
+  async remove(session: ClientSession, stopped: Promise<unknown>): Promise<void> {
     this.sessions.delete(session.pid);
     await stopped;
     this.departures.get(session)?.();

@@ -39,7 +39,9 @@ export class DuckDbWarehouse implements Warehouse, EngineWarehouse {
 
   tenancyFor(client: Client, { user, settings }: ClientLogin): Tenancy {
     const { engine } = this;
-    return new EngineTenancy(client, this, () => engine.connect({ user, database: engine.database, settings }));
+    return new EngineTenancy(client, this, () =>
+      engine.connect({ user, database: engine.database, settings, pid: client.pid }),
+    );
   }
 
   async releaseDatabase(): Promise<void> {}

@@ -54,7 +54,7 @@ export class Gateway implements SessionHost {
     return ++this.sequence;
   }
 
-  onLeft(session: ClientSession, stopped: Promise<void>): void {
+  onLeft(session: ClientSession, stopped: Promise<unknown>): void {
     void this.clients.remove(session, stopped);
   }
 

@@ -69,7 +69,7 @@ export class PostgresWarehouse implements Warehouse, AccountHome, PooledWarehous
   releaseDatabase(name: string, asker: ClientFacts): Promise<void> {
     for (const { user, database, clients, pool } of this.accounts.values()) {
       const others = user === asker.user && database === asker.database ? clients - 1 : clients;
-      if (database === name && others === 0) while (pool.closeIdle());
+      if (database === name && others === 0) pool.retireAll();
     }
     return this.logins.releaseDatabase(this.settings.name, name);
   }

@@ -1,6 +1,7 @@
 /** What the budget needs of each pool that draws on it. */
 export interface BudgetMember {
   readonly size: number;
+  readonly ordinaryLoans: number;
   /** Closes the connection that has been idle longest. False if none is idle. */
   closeIdle(): boolean;
   /** Looks again at its waiters. */
@@ -72,10 +73,12 @@ export class ConnectionBudget {
     this.feedHungry();
   }
 
-  /** The smallest pool goes first, so that a busy account cannot shut another out. */
+  /** The pool that has least goes first, so that a busy account cannot shut another out. */
   feedHungry(): void {
     if (this.hungry.size === 0) return;
-    const members = [...this.hungry].sort((one, other) => one.size - other.size);
+    const members = [...this.hungry].sort(
+      (one, other) => one.ordinaryLoans - other.ordinaryLoans || one.size - other.size,
+    );
     this.hungry.clear();
     for (const member of members) member.serveWaiters();
   }

@@ -58,6 +58,10 @@ export class Pool<Connection extends Poolable> implements BudgetMember {
     return this.tenures.size + this.opening;
   }
 
+  get ordinaryLoans(): number {
+    return this.lent.ordinary + this.lent.admitted;
+  }
+
   get idleCount(): number {
     return this.idle.length;
   }
@@ -163,7 +167,7 @@ export class Pool<Connection extends Poolable> implements BudgetMember {
   private roomIn(lane: Lane): number {
     if (lane === 'reserve') return RESERVE - this.lent.reserve;
     const { size } = this.options.limits();
-    const ordinary = this.lent.ordinary + this.lent.admitted;
+    const ordinary = this.ordinaryLoans;
     const shared = size + EXTRA_FOR_POINT_WORK - ordinary - this.lent.point;
     if (lane === 'point') return shared;
     // Holders of connections may be waiting for the very slot that this borrower has: one more breaks the circle.
@@ -193,8 +197,8 @@ export class Pool<Connection extends Poolable> implements BudgetMember {
     } else {
       this.discard(connection);
     }
-    this.serveWaiters();
     this.options.budget.feedHungry();
+    this.serveWaiters();
   }
 
   private discard(connection: Connection): void {

@@ -36,15 +36,17 @@ export class Router {
   *route(text: SqlText, parameterTypes: readonly number[], autocommit: boolean): Task<Route> {
     const route: Route = { plans: [], placements: [], fixed: undefined, explanations: undefined };
     const { statements } = text.shape;
+    let prepared: Map<string, StatementShape> | undefined;
     for (let index = 0; index < statements.length; index++) {
       const statement = statements[index] as StatementShape;
       const found = this.client.planOf(statement);
       const plan = found instanceof Promise ? yield* awaitPromise(found, this.client) : found;
       const mayBeFixed = autocommit && statements.length === 1;
-      const { kind } = statement.action;
+      const { action } = statement;
+      if (action.kind === 'prepare') prepared = (prepared ?? new Map()).set(action.name, action.inner);
       route.plans.push(plan);
-      if (kind === 'explain' || kind === 'execute') {
-        yield* this.routeIndirect(route, text, index, mayBeFixed ? parameterTypes : undefined);
+      if (action.kind === 'explain' || action.kind === 'execute') {
+        yield* this.routeIndirect(route, text, index, mayBeFixed ? parameterTypes : undefined, prepared);
       } else if (mayBeFixed && this.isFixed(plan, parameterTypes)) {
         route.fixed = plan.fixed;
       } else if (statement.governedAs) {
@@ -59,11 +61,18 @@ export class Router {
   }
 
   /** EXPLAIN and EXECUTE are judged by the statement that they stand for. */
-  private *routeIndirect(route: Route, text: SqlText, index: number, fixedWith: readonly number[] | undefined): Task {
+  private *routeIndirect(
+    route: Route,
+    text: SqlText,
+    index: number,
+    fixedWith: readonly number[] | undefined,
+    preparedInText: ReadonlyMap<string, StatementShape> | undefined,
+  ): Task {
     const statement = text.shape.statements[index] as StatementShape;
     const explain = statement.action.kind === 'explain' ? statement.action : undefined;
     const named = explain?.inner ?? statement;
-    const prepared = named.action.kind === 'execute' ? this.preparedAs(named.action.name, text, index) : undefined;
+    const name = named.action.kind === 'execute' ? named.action.name : undefined;
+    const prepared = name === undefined ? undefined : (preparedInText?.get(name) ?? this.client.preparedAs(name));
     // CREATE TABLE AS EXECUTE is a write, whatever it executes.
     const judged = prepared && named.governedAs !== 'INSERT' ? prepared : named;
     const plan = yield* this.plan(judged);
@@ -79,14 +88,6 @@ export class Router {
       fixed ? 'Fixed Plan' : `Query Queue: ${describePlacement(placement)}`,
       `Query Digest: ${judged.digest}`,
     ]);
-  }
-
-  private preparedAs(name: string, text: SqlText, before: number): StatementShape | undefined {
-    for (let index = before - 1; index >= 0; index--) {
-      const action = text.shape.statements[index]?.action;
-      if (action?.kind === 'prepare' && action.name === name) return action.inner;
-    }
-    return this.client.preparedAs(name);
   }
 
   private *plan(statement: StatementShape): Task<Plan> {

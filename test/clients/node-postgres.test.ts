@@ -1,6 +1,8 @@
 import { once } from 'node:events';
+import { connect } from 'node:net';
 import type pg from 'pg';
 import { expect, onTestFinished } from 'vitest';
+import { TERMINATE } from '../support/messages.js';
 import { POOL_SIZE, useStack } from '../support/stack.js';
 import { ALICE, type Stage } from '../support/stage.js';
 
@@ -59,4 +61,19 @@ sameAsDirect('notifications arrive as events', async (stage) => {
   const heard = once(client, 'notification');
   await stage.b.ok("NOTIFY news, 'hello'");
   expect(await heard).toMatchObject([{ channel: 'news', payload: 'hello' }]);
+});
+
+sameAsDirect('an outdated statement fails in the form by which drivers know to prepare again', async (stage) => {
+  const client = await open(stage);
+  const statement = { name: 'all', text: 'SELECT * FROM items' };
+  await client.query(statement);
+  await stage.direct.ok('ALTER TABLE items ADD colour text');
+  await stage.b.ok('BEGIN', 'SELECT 1');
+  await expect(client.query(statement)).rejects.toMatchObject({ code: '0A000', routine: 'RevalidateCachedQuery' });
+});
+
+sameAsDirect('a client that is ended while it connects gets no error message', async ({ endpoint }) => {
+  const socket = connect(endpoint.port, endpoint.host).on('error', () => {});
+  socket.end(TERMINATE);
+  expect(await socket.toArray().catch(() => [])).toEqual([]);
 });

@@ -4,11 +4,12 @@ import { definitionOf, SERVER_VERSION } from './setting-definitions.js';
 import type { Settings } from './settings.js';
 
 /** Functions that PostgreSQL's clients expect. Being temporary, they are the session's own and are never stored. */
-export function sessionMacros(user: string, duckDbVersion: string): string {
+export function sessionMacros(user: string, pid: number, duckDbVersion: string): string {
   const name = quotedString(user);
   const macros = [
     ...['current_user', 'session_user', 'current_role', 'user'].map((macro) => `"${macro}"() AS ${name}`),
     `version() AS ${quotedString(`PostgreSQL ${SERVER_VERSION} (Sluice, DuckDB ${duckDbVersion})`)}`,
+    `pg_backend_pid() AS ${pid}`,
     `pg_get_userbyid(role) AS ${name}`,
     `pg_table_is_visible(relation) AS relation IN (
        SELECT c.oid FROM pg_catalog.pg_class c WHERE c.relnamespace IN (

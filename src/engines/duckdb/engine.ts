@@ -26,6 +26,8 @@ export interface DuckDbOptions {
 export interface DuckDbClient {
   readonly user: string;
   readonly database: string;
+  /** What `pg_backend_pid()` gives. */
+  readonly pid?: number;
   /** The start-up parameters that are settings, by lower-case name. */
   readonly settings: ReadonlyMap<string, string>;
 }
@@ -73,7 +75,7 @@ export class DuckDbEngine {
     return this.name;
   }
 
-  async connect({ user, database, settings }: DuckDbClient): Promise<EngineSession> {
+  async connect({ user, database, settings, pid = 0 }: DuckDbClient): Promise<EngineSession> {
     if (database !== this.name) {
       const hint = `The embedded database is "${this.name}".`;
       throw new SqlError('3D000', `database "${database}" does not exist`, { hint });
@@ -84,7 +86,7 @@ export class DuckDbEngine {
     const files = { file: this.options.file, allowed: this.options.config().embedded.allowedDirectories };
     const session = new DuckDbSession(workspace, files, () => this.runners.delete(runner));
     try {
-      await runner.run(sessionMacros(user, version()));
+      await runner.run(sessionMacros(user, pid, version()));
       await workspace.ready();
       return session;
     } catch (error) {

@@ -132,5 +132,5 @@ export function converterTo(promised: ValueType, actual: duck.DuckDBType): Conve
 
 /** Drivers know this message, and prepare the statement again. */
 export function resultTypeChanged(): SqlError {
-  return new SqlError('0A000', 'cached plan must not change result type');
+  return new SqlError('0A000', 'cached plan must not change result type', { routine: 'RevalidateCachedQuery' });
 }

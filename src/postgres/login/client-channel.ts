@@ -43,7 +43,10 @@ export class ClientChannel {
     if (direct) await this.startDirectTls();
     const unanswered = new Set<number>([Request.Ssl, Request.GssEncryption]);
     for (;;) {
-      const length = (await this.exchange.peek(4)).readInt32BE(0);
+      const head = await this.exchange.peek(4);
+      // node-postgres sends this when it is ended while connecting, and an error in reply would crash its process.
+      if (head[0] === Frontend.Terminate) throw new ConnectionClosed('the client gave up');
+      const length = head.readInt32BE(0);
       if (length < 8 || length > STARTUP_BYTES) {
         throw new GatewayError(
           'protocol-violation',

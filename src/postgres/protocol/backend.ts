@@ -60,8 +60,9 @@ export function noticeResponse(severity: 'NOTICE' | 'WARNING', sqlState: string,
 }
 
 function report(type: number, severity: string, error: Pick<SqlError, 'sqlState' | 'message' | 'notes'>): Buffer {
-  const { detail, hint, position } = error.notes;
-  const fields = { S: severity, V: severity, C: error.sqlState, M: error.message, D: detail, H: hint, P: position };
+  const { detail, hint, position, routine } = error.notes;
+  const { sqlState, message } = error;
+  const fields = { S: severity, V: severity, C: sqlState, M: message, D: detail, H: hint, P: position, R: routine };
   writer.begin(type);
   for (const [code, value] of Object.entries(fields)) {
     if (value !== undefined) writer.text(code).cstring(String(value));

@@ -15,7 +15,9 @@ SELECT (SELECT reset_val FROM pg_catalog.pg_settings WHERE name = 'statement_tim
   (SELECT reset_val FROM pg_catalog.pg_settings WHERE name = 'lock_timeout'),
   pg_catalog.current_setting('max_connections')::int - pg_catalog.current_setting('superuser_reserved_connections')::int
     - COALESCE(pg_catalog.current_setting('reserved_connections', true)::int, 0),
-  EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqcache > 1)`;
+  EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqcache > 1),
+  EXISTS (SELECT FROM pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) AS setting WHERE setting LIKE 'role=%'
+    AND setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user)))`;
 
 /** What every supported server reports by default. It serves only logins made before the server has ever answered. */
 const BEFORE_FIRST_CONTACT: ReadonlyMap<string, string> = new Map([
@@ -35,6 +37,8 @@ export interface AccountFacts {
   readonly lockTimeoutMs: number;
   readonly connectionsAllowed: number;
   readonly hasCachedSequences: boolean;
+  /** Its sessions may begin with a role set, so that having none is a choice to carry along. */
+  readonly hasDefaultRoles: boolean;
 }
 
 interface Greeting {
@@ -74,20 +78,27 @@ export class Greetings {
 
   private async ask(settings: Settings): Promise<ReadonlyMap<string, string>> {
     const { rows, parameters } = await runErrand(this.pool, settings, ASK, []);
-    const [statementTimeout, lockTimeout, allowed, cached] = rows[0] ?? [];
+    const [statementTimeout, lockTimeout, allowed, cached, defaultRoles] = rows[0] ?? [];
     this.learn({
       statementTimeoutMs: Number(statementTimeout),
       lockTimeoutMs: Number(lockTimeout),
       connectionsAllowed: Number(allowed),
       hasCachedSequences: cached === 't',
+      hasDefaultRoles: defaultRoles === 't',
     });
-    this.latest = parameters;
+    const defaults = [...parameters].filter(([name]) => !settings.values.has(name.toLowerCase()));
+    this.latest = new Map([...this.latest, ...defaults]);
     return parameters;
   }
 
   /** The client hears of any difference with its first answer from the server. */
   private guess(settings: Settings): ReadonlyMap<string, string> {
-    return new Map([...this.latest, ['application_name', settings.values.get('application_name') ?? '']]);
+    const guessed = new Map([['application_name', ''], ...this.latest]);
+    for (const name of ['application_name', 'client_encoding', 'TimeZone']) {
+      const chosen = settings.values.get(name.toLowerCase());
+      if (chosen !== undefined) guessed.set(name, name === 'client_encoding' ? chosen.toUpperCase() : chosen);
+    }
+    return guessed;
   }
 }
 

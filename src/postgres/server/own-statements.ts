@@ -60,11 +60,11 @@ export function closeStatement(lease: Lease, name: string, watcher?: Watcher): v
 }
 
 export function closeUnwantedStatements(lease: Lease): void {
-  const { unwanted } = lease.connection.statements;
-  if (unwanted.length === 0) return;
-  for (const name of unwanted.splice(0)) {
+  const { statements } = lease.connection;
+  if (statements.unwanted.size === 0) return;
+  for (const name of statements.takeUnwanted()) {
     closeStatement(lease, name, {
-      onEnd: (outcome: Outcome): void => void (outcome !== 'done' && unwanted.push(name)),
+      onEnd: (outcome: Outcome): void => void (outcome !== 'done' && statements.unwanted.add(name)),
     });
   }
 }

@@ -1,9 +1,11 @@
 import type { Poolable } from '../../pool/loan.js';
 import { decodeParameterStatus } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
+import { writeNow } from '../protocol/direct-write.js';
 import { TERMINATE } from '../protocol/frontend.js';
 import { MessageWriter } from '../protocol/writer.js';
 import type { ServerLink } from '../server-link.js';
+import { sharedCopy } from './parameter-sets.js';
 import { ReplyFramer, type ReplySink } from './reply-framer.js';
 import { Settings } from './settings.js';
 import { StatementCache } from './statement-cache.js';
@@ -31,6 +33,7 @@ export class ServerConnection implements Poolable, ReplySink {
   soiledBy: number | undefined = undefined;
   /** The last client that may have called `nextval` here. */
   sequenceOwner: number | undefined = undefined;
+  mayHaveUsedTemp = false;
   usable = true;
   lost = false;
   cancelsInFlight = 0;
@@ -42,7 +45,7 @@ export class ServerConnection implements Poolable, ReplySink {
     preparedStatementLimit: number,
   ) {
     this.statements = new StatementCache(preparedStatementLimit);
-    this.parameters = link.parameters;
+    this.parameters = sharedCopy(link.parameters);
     const { stream } = link;
     this.closed = new Promise((resolve) => {
       stream.once('close', () => {
@@ -75,8 +78,7 @@ export class ServerConnection implements Poolable, ReplySink {
 
   flush(): void {
     if (this.out.length === 0) return;
-    const bytes = this.out.take();
-    if (this.link.stream.writable) this.link.stream.write(bytes);
+    writeNow(this.link.stream, this.out.take());
   }
 
   setPaused(paused: boolean): void {
@@ -124,7 +126,7 @@ export class ServerConnection implements Poolable, ReplySink {
       const [name, value] = decodeParameterStatus(chunk.subarray(from, to));
       const parameters = new Map(this.parameters);
       parameters.delete(name);
-      this.parameters = parameters.set(name, value);
+      this.parameters = sharedCopy(parameters.set(name, value));
     } else if (this.receiver) {
       this.receiver.onMessage(type, chunk, from, to);
     } else if (type === Backend.ErrorResponse && this.usable) {

@@ -27,6 +27,12 @@ export function isSetUpFor(connection: ServerConnection, settings: Settings, cli
   return connection.settings.key === settings.key && (connection.soiledBy ?? client) === client;
 }
 
+/** A session that has touched a temporary table can never change `temp_buffers` again. */
+export function canTake(connection: ServerConnection, { values }: Settings): boolean {
+  const wanted = connection.mayHaveUsedTemp ? values.get('temp_buffers') : undefined;
+  return wanted === undefined || wanted === connection.settings.values.get('temp_buffers');
+}
+
 /** Marks the lease as unfit if the watched statement fails. */
 export function setupWatcher(lease: Lease): Watcher {
   return {
@@ -53,7 +59,9 @@ export function setUpSession(lease: Lease, settings: Settings, client: number, f
     connection.soiledBy = undefined;
   }
   for (const name of present.keys()) {
-    if (settings.values.has(name)) continue;
+    // A DateStyle that names only a format or only an order keeps the other half of the present one.
+    const wanted = settings.values.get(name);
+    if (wanted !== undefined && (name !== 'datestyle' || wanted === present.get(name))) continue;
     const sql = 'SELECT pg_catalog.set_config($1, NULL, false)';
     runOwn(lease, { sql, values: [Buffer.from(name, 'latin1')] }, Show.Nothing, watcher);
   }

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 /** The statements prepared on one server connection, by a key that says when they can be shared. */
 export class StatementCache {
   /** Names that the server may still hold, but that nobody will use again. */
-  readonly unwanted: string[] = [];
+  readonly unwanted = new Set<string>();
   private readonly names: LRUCache<string, string>;
   /** No name that a client chooses will meet ours. */
   private readonly prefix = `sluice_${randomBytes(4).toString('hex')}_`;
@@ -15,7 +15,7 @@ export class StatementCache {
       maxSize: limit,
       sizeCalculation: (): number => 1,
       dispose: (name: string, _key: string, reason: LRUCache.DisposeReason): void => {
-        if (reason !== 'delete') this.unwanted.push(name);
+        if (reason !== 'delete') this.unwanted.add(name);
       },
     });
   }
@@ -46,19 +46,19 @@ export class StatementCache {
     const name = this.names.peek(key);
     if (name === undefined) return;
     this.names.delete(key);
-    this.unwanted.push(name);
+    this.unwanted.add(name);
   }
 
-  /** The client has given this name to a statement of its own. */
-  keep(name: string): void {
-    const index = this.unwanted.indexOf(name);
-    if (index >= 0) this.unwanted.splice(index, 1);
+  takeUnwanted(): string[] {
+    const names = [...this.unwanted];
+    this.unwanted.clear();
+    return names;
   }
 
   /** The server has dropped them all. */
   clear(): void {
     this.names.clear();
-    this.unwanted.length = 0;
+    this.unwanted.clear();
   }
 
   owns(name: string): boolean {

@@ -39,6 +39,13 @@ export class ClientInput {
     return this.peeked;
   }
 
+  /** Passes the next message if it is here and of this type. */
+  skip(type: number): boolean {
+    const matches = this.peek()?.[0] === type;
+    if (matches) this.advance();
+    return matches;
+  }
+
   /** Passes the message that `peek` gave. */
   advance(): void {
     this.peeked = undefined;

@@ -1,13 +1,16 @@
 import type { Socket } from 'node:net';
+import { writeNow } from '../protocol/direct-write.js';
 
 /** Below this, joining the pieces is cheaper than a vectored write. */
 const JOIN_BELOW_BYTES = 8 * 1024;
+const MOST_DROPPED_BYTES = 16 * 1024;
 const CONGESTED_BYTES = 256 * 1024;
 
 /** Gathers what one turn has for a client into one write. */
 export class ClientOutput {
   private pieces: Buffer[] = [];
   private size = 0;
+  private dropped = 0;
   /** The latest piece, kept as a range so that its neighbour in the same chunk can extend it. */
   private chunk: Buffer | undefined;
   private from = 0;
@@ -18,6 +21,11 @@ export class ClientOutput {
   /** The client has not read what it was sent, so no more should be fetched for it. */
   get isCongested(): boolean {
     return this.socket.writableLength + this.size > CONGESTED_BYTES;
+  }
+
+  /** The client has gone, and more was dropped than a server would have sent before it noticed. */
+  get isUnheard(): boolean {
+    return this.dropped > MOST_DROPPED_BYTES;
   }
 
   append(chunk: Buffer, from = 0, to: number = chunk.length): void {
@@ -35,15 +43,20 @@ export class ClientOutput {
     const latest = this.takeLatest(this.chunk);
     const { pieces, size, socket } = this;
     this.size = 0;
+    if (!socket.writable) this.dropped += size;
     if (pieces.length === 0) {
-      if (socket.writable) socket.write(latest);
+      writeNow(socket, latest);
       return;
     }
     this.pieces = [];
     pieces.push(latest);
     if (!socket.writable) return;
+    if (size < JOIN_BELOW_BYTES) {
+      writeNow(socket, Buffer.concat(pieces, size));
+      return;
+    }
     socket.cork();
-    for (const piece of size < JOIN_BELOW_BYTES ? [Buffer.concat(pieces, size)] : pieces) socket.write(piece);
+    for (const piece of pieces) socket.write(piece);
     socket.uncork();
   }
 

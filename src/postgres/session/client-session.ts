@@ -1,11 +1,16 @@
 import { randomInt } from 'node:crypto';
 import type { Socket } from 'node:net';
+import { finished } from 'node:stream/promises';
 import type { Logger } from 'pino';
 import type { ClientFacts } from '../../admission/ticket.js';
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import type { LiveConfig } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
+import { flushAtEndOfTurn } from '../../routing/end-of-turn.js';
+
+const DEFER = !!process.env.X_DEFER;
+
 import { Router } from '../../routing/router.js';
 import { Slots } from '../../routing/slots.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
@@ -21,7 +26,7 @@ import { IdleWatch } from './idle-watch.js';
 import { StepReader } from './step-reader.js';
 import type { Tenancy } from './tenancy.js';
 
-/** A client that does not read its last error is cut off after this. */
+/** A client that neither reads its last answer nor closes is cut off after this long a silence. */
 const CLOSE_TIMEOUT_MS = 5000;
 
 export interface SessionHost {
@@ -30,8 +35,8 @@ export interface SessionHost {
   readonly texts: TextReader;
   readonly catalog: Catalog;
   nextSequence(): number;
-  /** `stopped` settles when nothing of the client's runs on a server. */
-  onLeft(session: ClientSession, stopped: Promise<void>): void;
+  /** `stopped` settles when nothing of the client's runs on a server, and its last answer has been sent. */
+  onLeft(session: ClientSession, stopped: Promise<unknown>): void;
 }
 
 export interface SessionWarehouse {
@@ -51,6 +56,7 @@ export class ClientSession implements ClientActivity {
   private readonly conversation: Conversation;
   private readonly idleWatch: IdleWatch;
   private readonly task: Task;
+  flushIsDue = false;
   private awake = false;
   private wokenAgain = false;
   private ending: HangUp | undefined;
@@ -179,7 +185,8 @@ export class ClientSession implements ClientActivity {
         this.wokenAgain = false;
         if (this.ending) throw this.ending;
         this.task.next();
-        this.flush();
+        if (DEFER && !this.client.output.isCongested) flushAtEndOfTurn(this);
+        else this.flush();
       }
     } catch (error) {
       this.finish(error);
@@ -188,7 +195,8 @@ export class ClientSession implements ClientActivity {
   };
 
   /** Sends what the turn has gathered, and stops reading from whichever side is ahead of the other. */
-  private flush(): void {
+  flush(): void {
+    if (this.ended) return;
     const { input, output, tenancy, transaction } = this.client;
     const server = tenancy.lease?.connection;
     const own = this.gateway.lease?.connection;
@@ -196,9 +204,10 @@ export class ClientSession implements ClientActivity {
     server?.flush();
     own?.flush();
     output.flush();
+    if (output.isUnheard) this.end(undefined);
     const { isCongested } = output;
     // A write that the kernel takes whole is followed by no 'drain'.
-    if (wasCongested && !isCongested && !server?.isCongested) this.wokenAgain = true;
+    if (wasCongested && !isCongested && !server?.isCongested) this.wake();
     server?.setPaused(isCongested);
     own?.setPaused(isCongested);
     if (input.isFull !== this.socket.isPaused()) input.isFull ? this.socket.pause() : this.socket.resume();
@@ -221,13 +230,8 @@ export class ClientSession implements ClientActivity {
     this.gateway.close();
     // Closing with unread input would reset the connection, and the error could be lost.
     socket.removeAllListeners('data').resume().end();
-    if (!socket.destroyed) {
-      const timer = setTimeout(() => socket.destroy(), CLOSE_TIMEOUT_MS).unref();
-      socket.once('close', () => clearTimeout(timer));
-    }
-    host.onLeft(
-      this,
-      client.tenancy.leave().then(() => this.slots.releaseAll()),
-    );
+    socket.setTimeout(CLOSE_TIMEOUT_MS, () => socket.destroy());
+    const stopped = client.tenancy.leave().then(() => this.slots.releaseAll());
+    host.onLeft(this, Promise.allSettled([stopped, finished(socket, { readable: false })]));
   }
 }

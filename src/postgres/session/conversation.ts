@@ -3,15 +3,16 @@ import type { Task } from '../../routing/task.js';
 import { readyForQuery } from '../protocol/backend.js';
 import { Status } from '../protocol/codes.js';
 import { Show } from '../server/lease.js';
-import { abortTransaction } from '../server/own-statements.js';
+import { abortTransaction, runOwn } from '../server/own-statements.js';
 import type { Client } from './client.js';
 import { HangUp, LeaseBroken, Skipped } from './endings.js';
 import { expandQuery } from './expand-query.js';
 import { recoverFromLoss } from './loss.js';
 import { awaitReplies, collectReplies } from './replies.js';
-import type { Step } from './step.js';
+import { Reach, type Step } from './step.js';
 import type { StepReader } from './step-reader.js';
 import { type Ending, type RunnerParts, StepRunner } from './step-runner.js';
+import { beginsTransaction } from './transaction.js';
 
 /**
  * Answers one client's batches in order. One batch is on a server at a time, and the ReadyForQuery that ends it is
@@ -74,20 +75,23 @@ export class Conversation {
       // A server skips a Query too when an earlier message of its batch fails, and sends no ReadyForQuery for it.
       if (tenancy.lease?.busy) yield* collectReplies(client, tenancy.lease);
       if (transaction.batchFailed) return;
-      names.set('', undefined);
-      names.setPortal('', undefined);
+      if (step.text) {
+        names.set('', undefined);
+        names.setPortal('', undefined);
+      }
       parts = step.text && expandQuery(step.text, tenancy);
     }
     this.owesReady = step.ending === 'sync' || step.ending === 'query';
     let ending: Ending = 'due';
+    let current = step;
     try {
-      if (parts) {
-        for (const part of parts) if (!transaction.batchFailed) yield* this.runner.run(part);
-      } else if (step.requests.length > 0 && !transaction.batchFailed) {
-        ending = yield* this.runner.run(step);
+      for (current of parts ?? [step]) {
+        if (current.requests.length > 0 && !transaction.batchFailed) ending = yield* this.runner.run(current);
       }
+      if (parts) ending = 'due';
     } catch (error) {
-      if (error instanceof SqlError) yield* this.refuse(error);
+      ending = 'due';
+      if (error instanceof SqlError) yield* this.refuse(error, current);
       else if (!(error instanceof Skipped)) throw error;
     }
     if (transaction.batchFailed) this.abortOnServer();
@@ -97,12 +101,18 @@ export class Conversation {
   }
 
   /** The client hears of one error in a batch: the first. */
-  private *refuse(error: SqlError): Task {
+  private *refuse(error: SqlError, { text, reach }: Step): Task {
     const { client } = this;
     for (const lease of [client.tenancy.lease, this.parts.gateway.lease]) {
       if (lease?.busy) yield* collectReplies(client, lease);
     }
-    if (!client.transaction.batchFailed) client.fail(error);
+    if (client.transaction.batchFailed) return;
+    // On a server a BEGIN does not fail, so a client may go on, and its statements must not commit one by one.
+    if (text && reach === Reach.Execute && beginsTransaction(text.shape.statements)) {
+      if (client.tenancy.lease) runOwn(client.tenancy.lease, { sql: 'BEGIN', amidClient: true }, Show.Nothing);
+      else client.transaction.hold('BEGIN', Status.Failed);
+    }
+    client.fail(error);
   }
 
   /** An error that the server did not raise itself must still undo what the transaction has done there. */

@@ -22,7 +22,7 @@ export interface EngineWarehouse {
 export class EngineTenancy implements Tenancy {
   readonly engine = 'duckdb';
   readonly keepsNames = true;
-  readonly pinned = true;
+  readonly isIrreplaceable = true;
   readonly holdsSessionLocks = false;
   readonly settingsKey = undefined;
   lease: Lease | undefined = undefined;

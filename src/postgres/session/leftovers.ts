@@ -23,6 +23,7 @@ export class Leftovers {
   changesLogins = false;
   changesAccess = false;
   advancesSequence = false;
+  readsSequence = false;
 
   get needsProbe(): boolean {
     return this.needsFullProbe || this.names !== undefined;
@@ -52,6 +53,8 @@ export class Leftovers {
     this.changesLogins ||= statement.changesAccess;
     this.changesAccess ||= statement.changesAccess && !SETS_PASSWORD.test(statement.normalized);
     if (action.kind === 'set') this.addNames(action.names);
+    // The values that are known already were read in the old encoding.
+    if (action.kind === 'set' && action.names.includes('client_encoding')) this.needsFullProbe = true;
     if (action.kind === 'rollback' || action.kind === 'other-transaction') this.onError();
     const resets =
       action.kind === 'reset-all' || action.kind === 'discard-all' || (action.kind === 'set' && action.toDefault);

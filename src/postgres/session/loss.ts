@@ -27,7 +27,7 @@ export function recoverFromLoss(client: Client, working: boolean, gateway: Lease
           'the server closed the connection; the statement may or may not have taken effect',
         )
       : new GatewayError('server-lost', 'the server closed the connection'));
-  if (tenancy.pinned || transaction.batchControls || (!working && !lease.busy)) throw new HangUp(error);
+  if (tenancy.isIrreplaceable || transaction.batchControls || (!working && !lease.busy)) throw new HangUp(error);
   tenancy.drop();
   if (inTransaction) transaction.hold('BEGIN', Status.Failed);
   if (!transaction.batchFailed) client.fail(error);

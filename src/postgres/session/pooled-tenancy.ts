@@ -1,6 +1,5 @@
 import type { StatementRun } from '../../catalog/activity.js';
 import type { LiveConfig } from '../../config/config.js';
-import { GatewayError } from '../../errors.js';
 import type { Borrower, Lane, Loan } from '../../pool/loan.js';
 import type { Task } from '../../routing/task.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
@@ -12,14 +11,16 @@ import type { Account } from '../server/account.js';
 import { checkOut } from '../server/check-out.js';
 import { Lease } from '../server/lease.js';
 import type { ServerConnection } from '../server/server-connection.js';
-import { type Holding, SessionProbe } from '../server/session-probe.js';
-import { isSetUpFor, setUpSession } from '../server/session-setup.js';
+import type { Holding } from '../server/session-probe.js';
+import { canTake, isSetUpFor, setUpSession } from '../server/session-setup.js';
 import type { Settings } from '../server/settings.js';
 import { SharedRead } from '../shared-reads/read.js';
 import type { Client } from './client.js';
 import { HangUp } from './endings.js';
 import { Leftovers } from './leftovers.js';
+import { Linger } from './linger.js';
 import { loginSettingsResetBy } from './login-settings.js';
+import { readBack } from './read-back.js';
 import { readRequest } from './read-request.js';
 import { SequenceState } from './sequence-state.js';
 import type { Step } from './step.js';
@@ -39,7 +40,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   readonly engine = 'postgres';
   readonly keepsNames: boolean;
   lease: Lease | undefined = undefined;
-  pinned = false;
+  private pinned = false;
   private loan: Loan<ServerConnection> | undefined;
   private settings: Settings;
   private scope: CatalogScope;
@@ -48,7 +49,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   /** The session has state that not even DISCARD ALL removes. */
   private markedForGood = false;
   private readonly sequences: SequenceState;
-  private linger: NodeJS.Timeout | 'over' | undefined;
+  private readonly linger = new Linger(() => this.wake());
 
   constructor(
     private readonly client: Client,
@@ -61,6 +62,10 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     this.scope = account.scopeOf(atLogin);
     this.sequences = new SequenceState(account, client.pid);
     account.clients++;
+  }
+
+  get isIrreplaceable(): boolean {
+    return this.pinned || this.leftovers.residue >= Residue.Inspectable;
   }
 
   get holdsSessionLocks(): boolean {
@@ -93,21 +98,21 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   *acquire(lane: Lane): Task<Lease> {
     const { pool } = this.account;
-    const loan = pool.request(this.keepsNames ? 'ordinary' : lane, this);
-    try {
-      while (loan.waiting) {
-        yield;
-        this.client.throwIfCancelled();
+    for (;;) {
+      const loan = pool.request(this.keepsNames ? 'ordinary' : lane, this);
+      try {
+        while (loan.waiting) {
+          yield;
+          this.client.throwIfCancelled();
+        }
+        const { connection } = loan;
+        if (!connection) throw loan.error;
+        connection.usable &&= canTake(connection, this.settings);
+        if (connection.usable) return this.moveIn(loan, connection);
+      } finally {
+        if (this.loan !== loan) pool.release(loan);
       }
-      if (!loan.connection) throw loan.error;
-      this.loan = loan;
-    } finally {
-      if (!this.loan) pool.release(loan);
     }
-    this.lease = new Lease(loan.connection, this.client);
-    setUpSession(this.lease, this.settings, this.client.pid, this.sequences.mustBeForgottenOn(loan.connection));
-    this.setPinned(this.keepsNames);
-    return this.lease;
   }
 
   prefers(connection: ServerConnection): boolean {
@@ -125,6 +130,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   note(step: Step, plans: readonly Plan[]): void {
     this.leftovers.add(step, plans, this.pinned);
     this.sequences.note(plans, this.leftovers.advancesSequence);
+    this.leftovers.readsSequence ||= plans.some(readsSequenceState);
   }
 
   loginSettingsResetBy(statement: StatementShape): [string, string][] {
@@ -141,16 +147,18 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     if (!lease) return undefined;
     this.announceChanges();
     if (leftovers.residue !== Residue.None) lease.connection.soiledBy = this.client.pid;
+    lease.connection.mayHaveUsedTemp ||= leftovers.residue >= Residue.Inspectable;
     if (leftovers.advancesSequence) this.sequences.onAdvanced(lease.connection);
     this.markedForGood ||= leftovers.residue === Residue.Permanent;
-    if (leftovers.needsProbe || lease.connection.cancelsInFlight > 0) return this.settleUp(lease);
-    this.moveOn();
+    if (this.isSettling) return this.settleUp(lease);
+    this.moveOn(lease.connection);
     return undefined;
   }
 
   rest(): void {
-    if (this.linger === undefined || this.pinned) return;
-    if (this.linger === 'over' || this.lease?.connection.lost) this.release();
+    const { lease, linger } = this;
+    if (linger.state === 'none' || this.pinned || lease?.ended) return;
+    if (linger.state === 'over' || lease?.connection.lost) this.release();
   }
 
   drop(): void {
@@ -163,46 +171,51 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     this.account.clients--;
     this.announceChanges();
     const isClean = !this.markedForGood && this.client.transaction.isIdle;
-    if (!this.pinned && isClean && this.linger !== undefined && !this.lease?.busy) this.release();
+    const lingers = !this.pinned && this.linger.state !== 'none' && !this.isSettling;
+    if (lingers && isClean && !this.lease?.busy) this.release();
     this.setPinned(false);
     return this.end(isClean);
+  }
+
+  private get isSettling(): boolean {
+    return this.leftovers.needsProbe || (this.lease?.connection.cancelsInFlight ?? 0) > 0;
+  }
+
+  private moveIn(loan: Loan<ServerConnection>, connection: ServerConnection): Lease {
+    this.loan = loan;
+    this.lease = new Lease(connection, this.client);
+    setUpSession(this.lease, this.settings, this.client.pid, this.sequences.mustBeForgottenOn(connection));
+    this.setPinned(this.keepsNames);
+    return this.lease;
   }
 
   /** A late cancel must hit neither the probe nor the next user. */
   private *settleUp(lease: Lease): Task {
     const { connection } = lease;
-    const { needsProbe, needsFullProbe, names } = this.leftovers;
     while (connection.cancelsInFlight > 0) yield;
-    if (!needsProbe) return this.moveOn();
-    const unlisted = needsFullProbe ? [...this.settings.values.keys()].filter(isCustom) : [];
-    const named = [...(names ?? [])].filter((name) => !needsFullProbe || isCustom(name));
-    const probe = new SessionProbe(lease, new Set([...unlisted, ...named]), needsFullProbe);
-    while (lease.busy && !connection.lost) yield;
-    if (lease.busy)
-      throw new HangUp(lease.ended ? undefined : new GatewayError('server-lost', 'the server closed the connection'));
-    const state = probe.result(this.account.user);
+    if (lease.ended) throw new HangUp();
+    if (!this.leftovers.needsProbe) return this.moveOn(connection);
+    const state = yield* readBack(lease, this.leftovers, this.account);
     // The leftovers stay, so that the next transaction asks again.
     if (!state) return this.setPinned(true);
     this.settings = connection.settings = state.settings;
     this.scope = this.account.scopeOf(state.settings);
     this.holdings = state.holdings ?? this.holdings;
-    this.moveOn();
+    this.moveOn(connection);
   }
 
-  private moveOn(): void {
-    const lingerMs = this.leftovers.advancesSequence ? this.sequences.lingerMs : 0;
+  private moveOn(connection: ServerConnection): void {
+    const { linger, leftovers } = this;
+    const { pool } = this.account;
     this.leftovers = new Leftovers();
-    this.stopLingering();
     this.setPinned(this.keepsNames || this.markedForGood || this.holdings.size > 0);
-    if (this.pinned) return;
-    if (lingerMs === 0) {
-      this.release();
-      return;
-    }
-    this.linger = setTimeout(() => {
-      this.linger = 'over';
-      this.client.wake();
-    }, lingerMs);
+    const lingerMs = leftovers.advancesSequence ? this.sequences.lingerMs : 0;
+    // One linger may not follow another while the connection is wanted back.
+    const mayStart =
+      lingerMs > 0 && (linger.state === 'none' || (pool.waiters.size === 0 && !pool.isRetired(connection)));
+    if (this.pinned) linger.stop();
+    else if (mayStart) linger.start(lingerMs);
+    else if (linger.state !== 'running' || leftovers.readsSequence) this.release();
   }
 
   private announceChanges(): void {
@@ -219,14 +232,9 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     if (pinned && this.loan?.lane === 'point') this.account.pool.moveTo(this.loan, 'ordinary');
   }
 
-  private stopLingering(): void {
-    if (typeof this.linger === 'object') clearTimeout(this.linger);
-    this.linger = undefined;
-  }
-
   private detach(): Loan<ServerConnection> | undefined {
     const { loan } = this;
-    this.stopLingering();
+    this.linger.stop();
     if (loan?.connection) loan.connection.receiver = undefined;
     loan?.connection?.setPaused(false);
     this.loan = this.lease = undefined;
@@ -247,7 +255,6 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   }
 }
 
-/** The server lists such settings nowhere. */
-function isCustom(name: string): boolean {
-  return name.includes('.');
+function readsSequenceState(plan: Plan): boolean {
+  return plan.readsSequenceState;
 }

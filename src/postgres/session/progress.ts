@@ -58,7 +58,9 @@ export class Progress implements Watcher {
     } else if (action.kind === 'prepare') {
       const bytes = Buffer.from(partOf(this.run.text, index).bytes);
       const { rules, tags } = this.run.text;
-      statements.keep(names.onSqlPrepare(action.name, { bytes, rules, tags, shape: { statements: [action.inner] } }));
+      statements.unwanted.delete(
+        names.onSqlPrepare(action.name, { bytes, rules, tags, shape: { statements: [action.inner] } }),
+      );
     } else if (action.kind === 'deallocate' || action.kind === 'discard-all') {
       const name = action.kind === 'deallocate' ? action.name : undefined;
       names.onDeallocate(name);

@@ -39,12 +39,14 @@ export class SequenceState {
   suits(connection: ServerConnection): boolean {
     const own = this.lastUsed;
     if (own?.usable && own.sequenceOwner === this.client && !own.receiver) return connection === own;
-    return (connection.sequenceOwner ?? this.client) === this.client;
+    return connection.sequenceOwner === undefined;
   }
 
   /** Forgetting throws away the values that a sequence has cached, so that is put off until somebody could tell. */
   mustBeForgottenOn(connection: ServerConnection): boolean {
-    if ((connection.sequenceOwner ?? this.client) === this.client) return false;
+    const { sequenceOwner } = connection;
+    // The client's own values are out of date once it has used another connection.
+    if (sequenceOwner === undefined || (sequenceOwner === this.client && connection === this.lastUsed)) return false;
     return this.account.readsSequences || !this.account.facts?.hasCachedSequences;
   }
 }

@@ -31,6 +31,7 @@ export class ServerStatements {
       const { settingsKey } = tenancy;
       const key = makePrivate(statement);
       const name = prepareOnce(lease, key, sql, statement.parameterTypes, show, watcher);
+      if (hasChangingColumns(statement)) return;
       describe(lease, name, (description) => {
         statement.description = description;
         if (settingsKey === undefined || hasRelativeTime(statement.text)) return;
@@ -67,7 +68,9 @@ export class ServerStatements {
     yield* collectReplies(this.client, lease);
     if (columns !== promised.columns) statements.forget(key);
     this.client.throwIfCancelled();
-    if (columns !== promised.columns) throw new SqlError('0A000', 'cached plan must not change result type');
+    if (columns !== promised.columns) {
+      throw new SqlError('0A000', 'cached plan must not change result type', { routine: 'RevalidateCachedQuery' });
+    }
     return name;
   }
 
@@ -85,11 +88,11 @@ export class ServerStatements {
 
   exposeOne(lease: Lease, statement: ClientStatement, isRun: boolean): void {
     const { out, statements } = lease.connection;
-    if (statement.hasOwnName || statements.unwanted.includes(statement.name)) return;
+    if (statement.hasOwnName || statements.unwanted.has(statement.name)) return;
     // An empty one can be parsed whatever has become of the tables.
-    writeParse(out, statement.name, isRun ? this.sqlOf(statement.text) : EMPTY, isRun ? typesOf(statement) : []);
+    writeParse(out, statement.name, isRun ? statement.text.bytes : EMPTY, isRun ? typesOf(statement) : []);
     lease.expect(Frontend.Parse, Show.ErrorsOnly);
-    statements.unwanted.push(statement.name);
+    statements.unwanted.add(statement.name);
   }
 
   private parseUnnamed(lease: Lease, statement: ClientStatement, show: Show, watcher?: Watcher): void {
@@ -105,6 +108,12 @@ export class ServerStatements {
     const rewritten = text.shape.statements[0]?.action.kind === 'insert-overwrite';
     return rewritten && this.client.tenancy.engine === 'postgres' ? rewriteInsertOverwrite(text).insert : text.bytes;
   }
+}
+
+/** The server looks up the cursor or statement that it names at each execution. */
+function hasChangingColumns({ text }: ClientStatement): boolean {
+  const statement = text.shape.statements[0];
+  return statement?.commandTag === 'FETCH' || statement?.action.kind === 'execute';
 }
 
 /** The types that the server first chose hold for good, as they would in one session. */

@@ -1,6 +1,7 @@
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { LexRules, SqlText } from '../../statement/shape.js';
+import { detailsOf } from '../dialect/statement.js';
 import type { TextReader } from '../dialect/text-reader.js';
 import { Frontend, Target } from '../protocol/codes.js';
 import { decodeBindHead, decodeExecute, decodeParse, decodeQuery, decodeReference } from '../protocol/frontend.js';
@@ -17,6 +18,7 @@ export interface ReadingClient {
   readonly input: ClientInput;
   readonly names: ClientNames;
   readonly rules: LexRules;
+  readonly transaction: { readonly batchFailed: boolean };
   wake(): void;
 }
 
@@ -51,7 +53,8 @@ export class StepReader {
       if (type === Frontend.Sync || type === Frontend.Flush) {
         input.advance();
         const ended = this.finish();
-        ended.ending = type === Frontend.Sync ? 'sync' : 'flush';
+        const syncs = type === Frontend.Sync || input.skip(Frontend.Sync);
+        ended.ending = syncs ? 'sync' : 'flush';
         return ended;
       }
       if (step && this.isFull(step, type)) return this.finish();
@@ -62,7 +65,9 @@ export class StepReader {
   }
 
   private isFull(step: Step, nextType: number | undefined): boolean {
-    if (step.reach === Reach.Execute || step.requests.length >= MOST_REQUESTS) return true;
+    // A point statement is a fixed plan only if a Sync follows, so it waits to see.
+    if (step.reach === Reach.Execute) return nextType !== undefined || !mayBeFixed(step.text);
+    if (step.requests.length >= MOST_REQUESTS) return true;
     if (nextType === Frontend.Query || nextType === Frontend.FunctionCall) return true;
     return step.requests.at(-1)?.kind === 'refused' || (this.bytes > MOST_BYTES && nextType === Frontend.Parse);
   }
@@ -76,6 +81,8 @@ export class StepReader {
 
   /** False if the message must be offered again later. */
   private read(message: Buffer): boolean {
+    if (this.client.transaction.batchFailed && this.longText === undefined && message[0] !== Frontend.Terminate)
+      return true;
     switch (message[0]) {
       case Frontend.Query:
         return this.readQuery(message);
@@ -208,6 +215,11 @@ export class StepReader {
     });
     return undefined;
   }
+}
+
+function mayBeFixed(text: SqlText | undefined): boolean {
+  const statement = text?.shape.statements[0];
+  return statement !== undefined && detailsOf(statement).point !== undefined;
 }
 
 function reach(step: Step, how: Reach, statement: ClientStatement | undefined): void {

@@ -66,7 +66,7 @@ export class StepRunner {
 
     let route: Route | undefined;
     if (run && reach !== Reach.Prepare && !(transaction.isAborted && !controlsTransaction(statements[0]))) {
-      const autocommit = transaction.isIdle && reach === Reach.Execute && endsBatch(step);
+      const autocommit = transaction.isFresh && reach === Reach.Execute && endsBatch(step);
       route = yield* this.parts.router.route(run.text, step.parameterTypes, autocommit);
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
@@ -108,7 +108,8 @@ export class StepRunner {
     const { tenancy, transaction } = client;
     const statements = step.text?.shape.statements ?? NO_STATEMENTS;
     // Drivers prepare before they run. The connection is not kept while the statement waits in its queue.
-    const onlyPrepares = !tenancy.lease && !tenancy.keepsNames && isPreparation(step) && !transaction.isAborted;
+    const staysOn = tenancy.lease !== undefined || tenancy.keepsNames;
+    const onlyPrepares = isPreparation(step) && (staysOn ? transaction.isIdle : !transaction.isAborted);
     if (run) run.stage = 'waiting for connection';
     const lease = tenancy.lease ?? (yield* tenancy.acquire(this.laneFor(onlyPrepares || route?.fixed !== undefined)));
     if (transaction.held !== undefined && !onlyPrepares) {
@@ -119,10 +120,26 @@ export class StepRunner {
       client.throwIfCancelled();
     }
     if (run) run.stage = 'running';
-    if (step.reach !== Reach.Prepare) tenancy.note(step, route?.plans ?? NO_PLANS);
-    if (!onlyPrepares) transaction.onSent(statements);
-    const progress = run && new Progress(client, lease, run, route?.explanations, endsBatch(step));
-    yield* this.writer.write(step, lease, progress);
+    // Parsing takes locks. Kept during a wait in a queue, they could make a deadlock that the server cannot see.
+    const shedsLocks =
+      step.reach === Reach.Prepare &&
+      step.text &&
+      !onlyPrepares &&
+      transaction.holdsNoLock &&
+      tenancy.engine === 'postgres';
+    if (step.reach === Reach.Prepare) {
+      transaction.batchStarted ||= !onlyPrepares;
+    } else {
+      tenancy.note(step, route?.plans ?? NO_PLANS);
+      transaction.onSent(statements);
+    }
+    if (shedsLocks) runQuietly(lease, 'SAVEPOINT sluice');
+    yield* this.writer.write(
+      step,
+      lease,
+      run && new Progress(client, lease, run, route?.explanations, endsBatch(step)),
+    );
+    if (shedsLocks) runQuietly(lease, 'ROLLBACK TO sluice', 'RELEASE sluice');
 
     if (onlyPrepares) {
       yield* this.giveBack(lease);
@@ -186,6 +203,10 @@ export class StepRunner {
     yield* collectReplies(client, lease);
     return 'due';
   }
+}
+
+function runQuietly(lease: Lease, ...statements: string[]): void {
+  for (const sql of statements) runOwn(lease, { sql, amidClient: true }, Show.ErrorsOnly);
 }
 
 function endsBatch({ ending }: Step): boolean {

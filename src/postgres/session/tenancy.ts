@@ -14,8 +14,8 @@ export interface Tenancy {
   readonly lease: Lease | undefined;
   /** The client never changes sessions, so its statements can have their own names there. */
   readonly keepsNames: boolean;
-  /** The session holds state that no other could be given. */
-  readonly pinned: boolean;
+  /** The session may hold state that no other could be given. */
+  readonly isIrreplaceable: boolean;
   readonly holdsSessionLocks: boolean;
   /** Equal for equal settings. Undefined while the transaction may have changed them. */
   readonly settingsKey: string | undefined;

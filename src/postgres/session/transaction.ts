@@ -8,6 +8,11 @@ export function controlsTransaction(statement: StatementShape | undefined): bool
   return kind === 'begin' || kind === 'commit' || kind === 'rollback' || kind === 'other-transaction';
 }
 
+/** Whether a text begins a transaction before it comes to a statement that a queue could refuse. */
+export function beginsTransaction(statements: readonly StatementShape[]): boolean {
+  return statements.find(({ action, governedAs }) => action.kind === 'begin' || governedAs)?.action.kind === 'begin';
+}
+
 /** A client's transaction as the client sees it, and its batch: the messages since its last ReadyForQuery. */
 export class Transaction {
   /** As the server last reported it, unless the transaction is held. */
@@ -19,11 +24,23 @@ export class Transaction {
   batchFailed = false;
   /** Part of the batch has gone to a server. */
   batchStarted = false;
+  /** More than preparing was done there. */
+  batchRan = false;
   /** That part may have begun or ended a transaction, so `status` cannot be relied on. */
   batchControls = false;
 
   get isIdle(): boolean {
     return this.status === Status.Idle && !this.batchStarted;
+  }
+
+  /** A statement that ends the batch would be a transaction by itself. */
+  get isFresh(): boolean {
+    return this.status === Status.Idle && !this.batchRan;
+  }
+
+  /** A transaction block that is open on a server, and has done no work yet. */
+  get holdsNoLock(): boolean {
+    return this.status === Status.InTransaction && !this.batchControls && !this.mayHoldLocks;
   }
 
   get isAborted(): boolean {
@@ -41,7 +58,7 @@ export class Transaction {
   }
 
   onSent(statements: readonly StatementShape[]): void {
-    this.batchStarted = true;
+    this.batchStarted = this.batchRan = true;
     for (const statement of statements) {
       this.batchControls ||= controlsTransaction(statement);
       this.mayHoldLocks ||= !TAKES_NO_LOCK.has(statement.commandTag);
@@ -54,7 +71,7 @@ export class Transaction {
   }
 
   endBatch(): void {
-    this.batchFailed = this.batchStarted = this.batchControls = false;
+    this.batchFailed = this.batchStarted = this.batchRan = this.batchControls = false;
     if (this.status === Status.Idle) this.mayHoldLocks = false;
   }
 }

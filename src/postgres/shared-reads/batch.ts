@@ -34,8 +34,8 @@ export interface Batch {
 export function writeBatch(connection: ServerConnection, reads: readonly SharedRead[], sentAt: number): Batch {
   const { out, statements } = connection;
   // At the start of a batch no error can make the server skip these.
-  if (statements.unwanted.length > 0) {
-    for (const name of statements.unwanted.splice(0)) writeReference(out, Frontend.Close, Target.Statement, name);
+  if (statements.unwanted.size > 0) {
+    for (const name of statements.takeUnwanted()) writeReference(out, Frontend.Close, Target.Statement, name);
   }
   const slots: Slot[] = [];
   let previous: ReadRequest | undefined;
