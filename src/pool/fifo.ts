@@ -2,36 +2,47 @@
 export class Fifo<Item> {
   private items: (Item | undefined)[] = [];
   private head = 0;
+  private tail = 0;
 
   get length(): number {
-    return this.items.length - this.head;
+    return this.tail - this.head;
   }
 
   get first(): Item | undefined {
-    return this.head < this.items.length ? this.items[this.head] : undefined;
+    return this.head < this.tail ? this.items[this.head] : undefined;
+  }
+
+  get last(): Item | undefined {
+    return this.head < this.tail ? this.items[this.tail - 1] : undefined;
   }
 
   push(item: Item): void {
-    this.items.push(item);
+    this.items[this.tail++] = item;
   }
 
   shift(): Item | undefined {
-    if (this.head === this.items.length) return undefined;
+    if (this.head === this.tail) return undefined;
     const item = this.items[this.head];
     this.items[this.head++] = undefined;
-    if (this.head >= 32 && this.head * 2 >= this.items.length) {
-      this.items = this.items.slice(this.head);
+    if (this.head >= 32 && this.head * 2 >= this.tail) {
+      this.items = this.items.slice(this.head, this.tail);
+      this.tail -= this.head;
       this.head = 0;
+    } else if (this.head === this.tail) {
+      this.head = this.tail = 0;
     }
     return item;
   }
 
   toArray(): Item[] {
-    return this.items.slice(this.head) as Item[];
+    return this.items.slice(this.head, this.tail) as Item[];
   }
 
   /** Takes out the newest item. */
   pop(): Item | undefined {
-    return this.length > 0 ? this.items.pop() : undefined;
+    if (this.head === this.tail) return undefined;
+    const item = this.items[--this.tail];
+    this.items[this.tail] = undefined;
+    return item;
   }
 }

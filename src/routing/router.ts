@@ -32,6 +32,18 @@ export class Router {
     private readonly client: RoutedClient,
   ) {}
 
+  /** The same as `route` for one ordinary statement whose plan is known, and otherwise undefined. */
+  routeAtOnce(text: SqlText, parameterTypes: readonly number[], autocommit: boolean): Route | undefined {
+    const { statements } = text.shape;
+    const statement = statements[0];
+    if (!statement || statements.length > 1 || isIndirect(statement)) return undefined;
+    const plan = this.client.planOf(statement);
+    if (plan instanceof Promise) return undefined;
+    const fixed = autocommit && this.isFixed(plan, parameterTypes) ? plan.fixed : undefined;
+    const placements = !fixed && statement.governedAs ? [this.place(plan, text)] : [];
+    return { plans: [plan], placements, fixed, explanations: undefined };
+  }
+
   /** `autocommit`: the text is a whole transaction. */
   *route(text: SqlText, parameterTypes: readonly number[], autocommit: boolean): Task<Route> {
     const route: Route = { plans: [], placements: [], fixed: undefined, explanations: undefined };
@@ -45,7 +57,7 @@ export class Router {
       const { action } = statement;
       if (action.kind === 'prepare') prepared = (prepared ?? new Map()).set(action.name, action.inner);
       route.plans.push(plan);
-      if (action.kind === 'explain' || action.kind === 'execute') {
+      if (isIndirect(statement)) {
         yield* this.routeIndirect(route, text, index, mayBeFixed ? parameterTypes : undefined, prepared);
       } else if (mayBeFixed && this.isFixed(plan, parameterTypes)) {
         route.fixed = plan.fixed;
@@ -98,4 +110,8 @@ export class Router {
   private place(plan: Plan, text: SqlText): Placement {
     return this.admission.place(plan.facts, this.client.facts, text.tags);
   }
+}
+
+function isIndirect({ action }: StatementShape): boolean {
+  return action.kind === 'explain' || action.kind === 'execute';
 }

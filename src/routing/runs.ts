@@ -25,14 +25,14 @@ export class Runs {
   }
 
   /** The text must hold a statement. */
-  start(text: SqlText, executes: boolean): StatementRun {
+  start(text: SqlText, executes: boolean, arrivedAt: number = performance.now()): StatementRun {
     const { statements } = text.shape;
     const governed = statements.length > 1 ? statements.find((statement) => statement.governedAs) : undefined;
     const run: TrackedRun = {
       sequence: this.recorder.nextSequence(),
       text,
       statement: governed ?? (statements[0] as StatementShape),
-      arrivedAt: performance.now(),
+      arrivedAt,
       stage: 'planning',
       placement: undefined,
       fixedPlan: false,
@@ -44,6 +44,11 @@ export class Runs {
     };
     this.unfinished.push(run);
     return run;
+  }
+
+  /** The newest run will be started again. */
+  forget(): void {
+    this.unfinished.pop();
   }
 
   /** Finishes this run, and any that began before it. */

@@ -22,6 +22,11 @@ export class Slots implements Applicant {
     return this.tickets.length > 0;
   }
 
+  holdsAll(placements: readonly Placement[]): boolean {
+    for (const placement of placements) if (!this.holds(placement)) return false;
+    return true;
+  }
+
   holds(placement: Placement): boolean {
     for (const ticket of this.tickets) if (ticket.placement.queue === placement.queue) return true;
     return false;

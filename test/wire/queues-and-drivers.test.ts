@@ -40,9 +40,9 @@ onEachEngine((test) => {
   test('a point read is a fixed plan with a Flush before its Sync, or a Sync that comes late', async ({ a, queue }) => {
     await queue(0, 0);
     const read = unnamed('SELECT name FROM items WHERE id = 1');
-    expect((await a.ask(read, FLUSH, SYNC)).column).toEqual(['item 1']);
+    expect((await a.ask(read, FLUSH, SYNC)).column).toEqual(['one']);
     a.send(read);
     await sleep(20);
-    expect((await a.ask(SYNC)).column).toEqual(['item 1']);
+    expect((await a.ask(SYNC)).column).toEqual(['one']);
   });
 });

@@ -8,8 +8,14 @@ export class MessageFramer {
   private consumed = 0;
   private size = 0;
 
-  /** `limitOf` gives the greatest length for a message type, and may throw for an unknown type. */
-  constructor(private readonly limitOf: (type: number) => number) {}
+  /**
+   * `limitOf` gives the greatest length for a message type, and may throw for an unknown type.
+   * A message that equals one of `common` is handed out as that very buffer, which spares making a view.
+   */
+  constructor(
+    private readonly limitOf: (type: number) => number,
+    private readonly common: readonly Buffer[] = [],
+  ) {}
 
   get buffered(): number {
     return this.size;
@@ -50,14 +56,27 @@ export class MessageFramer {
   private take(length: number): Buffer {
     this.join(length);
     const head = this.chunks[0] as Buffer;
-    const taken = length === head.length ? head : head.subarray(this.consumed, this.consumed + length);
+    const taken = length === head.length ? head : this.viewOf(head, length);
     this.size -= length;
     this.consumed += length;
     if (this.consumed === head.length) {
-      this.chunks.shift();
+      // Emptying the list by `shift` would free its storage each time.
+      if (this.chunks.length === 1) this.chunks.pop();
+      else this.chunks.shift();
       this.consumed = 0;
     }
     return taken;
+  }
+
+  private viewOf(head: Buffer, length: number): Buffer {
+    const from = this.consumed;
+    for (const message of this.common) {
+      if (message.length !== length) continue;
+      let same = 0;
+      while (same < length && message[same] === head[from + same]) same++;
+      if (same === length) return message;
+    }
+    return head.subarray(from, from + length);
   }
 
   /** Makes the first chunk hold at least `length` unread bytes. */

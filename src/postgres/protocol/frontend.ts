@@ -122,3 +122,6 @@ const constants: MessageWriter = new MessageWriter();
 export const SYNC: Buffer = constants.begin(Frontend.Sync).end().take();
 export const FLUSH: Buffer = constants.begin(Frontend.Flush).end().take();
 export const TERMINATE: Buffer = constants.begin(Frontend.Terminate).end().take();
+/** Of the unnamed portal, as is the next. */
+export const DESCRIBE_PORTAL: Buffer = constants.begin(Frontend.Describe).byte(Target.Portal).byte(0).end().take();
+export const EXECUTE: Buffer = constants.begin(Frontend.Execute).byte(0).int32(0).end().take();

@@ -62,7 +62,10 @@ export class MessageReader {
 
   private skipCstring(): number {
     const start = this.offset;
-    const end = this.message[start] === 0 ? start : this.message.indexOf(0, start);
+    let end = start;
+    // Names are short, and for them a loop beats the call into native code.
+    while (end < this.message.length && end - start < 16 && this.message[end] !== 0) end++;
+    if (this.message[end] !== 0) end = this.message.indexOf(0, end);
     if (end < 0) throw new GatewayError('protocol-violation', 'invalid string in message');
     this.offset = end + 1;
     return start;

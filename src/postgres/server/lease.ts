@@ -50,6 +50,8 @@ export class Lease implements Receiver {
   unsynced = false;
   /** The server waits for COPY data. */
   copying = false;
+  /** How often it has done so. */
+  copies = 0;
   /** The server said why it ends the session, and the client was told. */
   ended = false;
   /** A statement that prepares the session failed, so the client's own must not run here. */
@@ -70,6 +72,12 @@ export class Lease implements Receiver {
 
   get busy(): boolean {
     return this.expected.length > 0;
+  }
+
+  /** The last message sent is one that a ReadyForQuery answers. */
+  get awaitsReady(): boolean {
+    const { last } = this.expected;
+    return last !== undefined && endsWithReady(last.type);
   }
 
   /** The batch has failed on the server. */
@@ -162,6 +170,7 @@ export class Lease implements Receiver {
 
   private beginCopy(): void {
     this.copying = true;
+    this.copies++;
     // A server in COPY mode swallows a Sync, so none is answered.
     const last = this.expected.pop() as Expectation;
     if (last.type !== Frontend.Sync) this.expected.push(last);

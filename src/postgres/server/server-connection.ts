@@ -1,8 +1,8 @@
 import type { Poolable } from '../../pool/loan.js';
 import { decodeParameterStatus } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
-import { writeNow } from '../protocol/direct-write.js';
 import { TERMINATE } from '../protocol/frontend.js';
+import { receive, send } from '../protocol/socket-io.js';
 import { MessageWriter } from '../protocol/writer.js';
 import type { ServerLink } from '../server-link.js';
 import { sharedCopy } from './parameter-sets.js';
@@ -59,8 +59,7 @@ export class ServerConnection implements Poolable, ReplySink {
     stream.on('error', () => undefined);
     stream.on('end', () => stream.destroy());
     stream.on('drain', () => this.receiver?.wake());
-    stream.on('data', (chunk: Buffer) => this.onData(chunk));
-    stream.resume();
+    receive(stream, (chunk: Buffer) => this.onData(chunk));
   }
 
   get pid(): number {
@@ -78,7 +77,7 @@ export class ServerConnection implements Poolable, ReplySink {
 
   flush(): void {
     if (this.out.length === 0) return;
-    writeNow(this.link.stream, this.out.take());
+    send(this.link.stream, this.out.take());
   }
 
   setPaused(paused: boolean): void {

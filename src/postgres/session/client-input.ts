@@ -2,11 +2,12 @@ import type { LiveConfig } from '../../config/config.js';
 import { GatewayError } from '../../errors.js';
 import { Frontend } from '../protocol/codes.js';
 import { MessageFramer } from '../protocol/framer.js';
-import { TERMINATE } from '../protocol/frontend.js';
+import { DESCRIBE_PORTAL, EXECUTE, SYNC, TERMINATE } from '../protocol/frontend.js';
 
 /** The server's own limit for messages that hold no text or data. */
 const SMALL_MESSAGE_BYTES = 10_000;
 const READ_AHEAD_BYTES = 256 * 1024;
+const COMMON_MESSAGES: readonly Buffer[] = [DESCRIBE_PORTAL, EXECUTE, SYNC];
 
 /** A client's messages, checked for type and size as soon as their headers are here. */
 export class ClientInput {
@@ -16,7 +17,7 @@ export class ClientInput {
   private peeked: Buffer | undefined;
 
   constructor(config: LiveConfig) {
-    this.framer = new MessageFramer((type) => limitOf(type, config));
+    this.framer = new MessageFramer((type) => limitOf(type, config), COMMON_MESSAGES);
   }
 
   /** Enough is waiting, so the socket should not be read for now. */

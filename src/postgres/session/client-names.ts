@@ -95,6 +95,10 @@ export class ClientNames {
     }
   }
 
+  dropUnnamed(): void {
+    this.unnamedStatement = this.unnamedPortal = undefined;
+  }
+
   dropPortals(): void {
     this.unnamedPortal = this.portals = undefined;
   }

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { writeNow } from '../protocol/direct-write.js';
+import { send } from '../protocol/socket-io.js';
 
 /** Below this, joining the pieces is cheaper than a vectored write. */
 const JOIN_BELOW_BYTES = 8 * 1024;
@@ -45,14 +45,14 @@ export class ClientOutput {
     this.size = 0;
     if (!socket.writable) this.dropped += size;
     if (pieces.length === 0) {
-      writeNow(socket, latest);
+      send(socket, latest);
       return;
     }
     this.pieces = [];
     pieces.push(latest);
     if (!socket.writable) return;
     if (size < JOIN_BELOW_BYTES) {
-      writeNow(socket, Buffer.concat(pieces, size));
+      send(socket, Buffer.concat(pieces, size));
       return;
     }
     socket.cork();

@@ -9,8 +9,6 @@ import type { LiveConfig } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
 import { flushAtEndOfTurn } from '../../routing/end-of-turn.js';
 
-const DEFER = !!process.env.X_DEFER;
-
 import { Router } from '../../routing/router.js';
 import { Slots } from '../../routing/slots.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
@@ -18,6 +16,7 @@ import type { TextReader } from '../dialect/text-reader.js';
 import type { ClientLogin } from '../login/client-login.js';
 import { backendKeyData, errorResponse, readyForQuery } from '../protocol/backend.js';
 import { Status } from '../protocol/codes.js';
+import { receive } from '../protocol/socket-io.js';
 import { Client } from './client.js';
 import { Conversation } from './conversation.js';
 import { HangUp } from './endings.js';
@@ -55,7 +54,7 @@ export class ClientSession implements ClientActivity {
   private readonly gateway: GatewayLink;
   private readonly conversation: Conversation;
   private readonly idleWatch: IdleWatch;
-  private readonly task: Task;
+  private task: Task;
   flushIsDue = false;
   private awake = false;
   private wokenAgain = false;
@@ -99,7 +98,7 @@ export class ClientSession implements ClientActivity {
     this.idleWatch = new IdleWatch(config, () =>
       this.end(new SqlError('25P03', 'terminating connection due to idle-in-transaction timeout')),
     );
-    this.task = this.serve();
+    this.task = this.greet();
     client.input.push(login.unread);
   }
 
@@ -113,7 +112,7 @@ export class ClientSession implements ClientActivity {
 
   get serverPid(): number | undefined {
     if (this.engine !== 'postgres') return undefined;
-    return this.client.tenancy.lease?.connection.pid ?? this.conversation.runner.read?.carrier?.serverPid;
+    return this.client.tenancy.lease?.connection.pid ?? this.conversation.reads.read?.carrier?.serverPid;
   }
 
   get state(): ClientActivity['state'] {
@@ -129,7 +128,8 @@ export class ClientSession implements ClientActivity {
 
   start(): void {
     const { socket, client } = this;
-    socket.on('data', (chunk: Buffer) => {
+    receive(socket, (chunk: Buffer) => {
+      if (this.ended) return;
       client.input.push(chunk);
       this.idleWatch.stop();
       this.wake();
@@ -137,7 +137,7 @@ export class ClientSession implements ClientActivity {
     socket.on('drain', this.wake);
     // A server runs what came before a Terminate. A client that merely vanishes has its statement cancelled.
     const onGone = (): void => (client.input.endsWithTerminate ? this.wake() : this.end(undefined));
-    socket.on('end', onGone).on('close', onGone).resume();
+    socket.on('end', onGone).on('close', onGone);
     if (socket.destroyed || socket.readableEnded) onGone();
     this.wake();
   }
@@ -163,12 +163,13 @@ export class ClientSession implements ClientActivity {
     this.wake();
   }
 
-  private *serve(): Task {
+  private *greet(): Task {
     const { client } = this;
     client.report(yield* awaitPromise(client.tenancy.greet(), client));
     client.output.append(backendKeyData(this.pid, this.secret));
     client.output.append(readyForQuery(Status.Idle));
-    yield* this.conversation.run();
+    this.task = this.conversation.run();
+    this.wake();
   }
 
   private end(reason: SqlError | undefined): void {
@@ -185,8 +186,8 @@ export class ClientSession implements ClientActivity {
         this.wokenAgain = false;
         if (this.ending) throw this.ending;
         this.task.next();
-        if (DEFER && !this.client.output.isCongested) flushAtEndOfTurn(this);
-        else this.flush();
+        if (this.client.output.isCongested) this.flush();
+        else flushAtEndOfTurn(this);
       }
     } catch (error) {
       this.finish(error);
@@ -222,6 +223,7 @@ export class ClientSession implements ClientActivity {
     if (!(cause instanceof HangUp || cause instanceof SqlError)) host.log.error({ err: cause }, 'fault in a session');
     else if (reason) host.log.debug({ pid: this.pid, code: reason.sqlState }, reason.message);
     this.task.return();
+    this.conversation.reads.withdraw();
     const isInsideRow = [client.tenancy.lease, this.gateway.lease].some((lease) => lease?.connection.isInsideRow);
     if (reason && !isInsideRow) client.output.append(errorResponse(reason, 'FATAL'));
     client.output.flush();
@@ -229,7 +231,7 @@ export class ClientSession implements ClientActivity {
     this.idleWatch.close();
     this.gateway.close();
     // Closing with unread input would reset the connection, and the error could be lost.
-    socket.removeAllListeners('data').resume().end();
+    socket.resume().end();
     socket.setTimeout(CLOSE_TIMEOUT_MS, () => socket.destroy());
     const stopped = client.tenancy.leave().then(() => this.slots.releaseAll());
     host.onLeft(this, Promise.allSettled([stopped, finished(socket, { readable: false })]));

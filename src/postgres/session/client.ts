@@ -1,6 +1,6 @@
 import type { ClientFacts } from '../../admission/ticket.js';
 import type { LiveConfig } from '../../config/config.js';
-import { GatewayError, type SqlError } from '../../errors.js';
+import type { SqlError } from '../../errors.js';
 import type { RoutedClient } from '../../routing/router.js';
 import { type RunRecorder, Runs } from '../../routing/runs.js';
 import type { SlotHolder } from '../../routing/slots.js';
@@ -12,7 +12,7 @@ import type { Lease, LeaseHolder } from '../server/lease.js';
 import { ClientInput } from './client-input.js';
 import { ClientNames } from './client-names.js';
 import { ClientOutput } from './client-output.js';
-import { LeaseBroken, Skipped } from './endings.js';
+import { LeaseBroken, queryCancelled, Skipped } from './endings.js';
 import { ReportedParameters } from './reported-parameters.js';
 import type { ReadingClient } from './step-reader.js';
 import type { Tenancy } from './tenancy.js';
@@ -77,7 +77,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, SlotHol
   throwIfCancelled(): void {
     this.throwIfBroken();
     if (this.transaction.batchFailed) throw new Skipped();
-    if (this.cancelRequested) throw new GatewayError('cancelled', 'canceling statement due to user request');
+    if (this.cancelRequested) throw queryCancelled();
   }
 
   setQueued(queued: boolean): void {

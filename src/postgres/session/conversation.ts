@@ -1,17 +1,18 @@
 import { GatewayError, SqlError } from '../../errors.js';
-import type { Task } from '../../routing/task.js';
+import { awaitPromise, type Task } from '../../routing/task.js';
 import { readyForQuery } from '../protocol/backend.js';
 import { Status } from '../protocol/codes.js';
-import { Show } from '../server/lease.js';
+import { type Lease, Show } from '../server/lease.js';
 import { abortTransaction, runOwn } from '../server/own-statements.js';
 import type { Client } from './client.js';
 import { HangUp, LeaseBroken, Skipped } from './endings.js';
 import { expandQuery } from './expand-query.js';
 import { recoverFromLoss } from './loss.js';
-import { awaitReplies, collectReplies } from './replies.js';
-import { Reach, type Step } from './step.js';
+import { PointReads } from './point-reads.js';
+import { awaitsReplies, collectReplies } from './replies.js';
+import { endsBatch, Reach, type Step } from './step.js';
 import type { StepReader } from './step-reader.js';
-import { type Ending, type RunnerParts, StepRunner } from './step-runner.js';
+import { type RunnerParts, StepRunner } from './step-runner.js';
 import { beginsTransaction } from './transaction.js';
 
 /**
@@ -19,12 +20,13 @@ import { beginsTransaction } from './transaction.js';
  * written here, so a connection can change hands after any of them.
  */
 export class Conversation {
-  readonly runner: StepRunner;
+  readonly reads: PointReads;
   /** A step is in hand, so a cancel has something to hit. */
   working = false;
   /** The client is sent away as soon as it is between transactions. */
   farewell: string | undefined = undefined;
   private readonly client: Client;
+  private readonly runner: StepRunner;
   private owesReady = false;
 
   constructor(
@@ -33,29 +35,58 @@ export class Conversation {
   ) {
     this.client = parts.client;
     this.runner = new StepRunner(parts);
+    this.reads = new PointReads(parts.client, parts.router);
   }
 
-  /** It ends only by throwing. */
+  /** It ends only by throwing. Waits are written out here where they are frequent, since each nested task costs. */
   *run(): Task<never> {
-    const { client } = this;
+    const { client, reads } = this;
+    const { tenancy, transaction } = client;
     for (;;) {
       try {
-        if (this.owesReady) yield* this.endBatch();
+        if (this.owesReady) {
+          const { lease } = tenancy;
+          if (lease?.awaitsReady) while (awaitsReplies(client, lease)) yield;
+          if (lease?.unsynced) lease.sync(Show.All);
+          if (lease) while (awaitsReplies(client, lease)) yield;
+          const rest = this.endBatch();
+          if (rest) yield* rest;
+        }
         const step = client.output.isCongested ? undefined : this.reader.next();
         this.working = step !== undefined;
-        if (step) {
-          yield* this.serve(step);
-        } else {
+        if (!step) {
           this.rest();
           yield;
-          if (client.transaction.isIdle) client.tenancy.rest();
+          if (transaction.isIdle) tenancy.rest();
           client.throwIfBroken();
+          continue;
         }
+        client.cancelRequested = false;
+        let shared = reads.submit(step);
+        if (shared instanceof Promise) {
+          yield* awaitPromise(shared, { wake: client.wake, throwIfCancelled: (): void => undefined });
+          shared = reads.submit(step);
+        }
+        if (shared === true) {
+          while (reads.isPending) yield;
+          if (this.endRead(step)) continue;
+        }
+        yield* this.serve(step);
       } catch (error) {
         if (!(error instanceof LeaseBroken)) throw error;
         recoverFromLoss(client, this.working, this.parts.gateway.lease);
       }
     }
+  }
+
+  /** False if the read must take the plain path. */
+  private endRead(step: Step): boolean {
+    const outcome = this.reads.finish();
+    if (outcome === 'declined') return false;
+    if (step.ending === 'query') this.client.names.dropUnnamed();
+    if (outcome === 'answered') this.closeBatch();
+    else this.owesReady = true;
+    return true;
   }
 
   private rest(): void {
@@ -69,35 +100,28 @@ export class Conversation {
   private *serve(step: Step): Task {
     const { client } = this;
     const { transaction, tenancy, names } = client;
-    client.cancelRequested = false;
     let parts: Step[] | undefined;
     if (step.ending === 'query') {
       // A server skips a Query too when an earlier message of its batch fails, and sends no ReadyForQuery for it.
       if (tenancy.lease?.busy) yield* collectReplies(client, tenancy.lease);
       if (transaction.batchFailed) return;
-      if (step.text) {
-        names.set('', undefined);
-        names.setPortal('', undefined);
-      }
+      if (step.text) names.dropUnnamed();
       parts = step.text && expandQuery(step.text, tenancy);
     }
-    this.owesReady = step.ending === 'sync' || step.ending === 'query';
-    let ending: Ending = 'due';
+    this.owesReady = endsBatch(step);
     let current = step;
     try {
-      for (current of parts ?? [step]) {
-        if (current.requests.length > 0 && !transaction.batchFailed) ending = yield* this.runner.run(current);
+      if (parts) {
+        for (current of parts) if (!transaction.batchFailed) yield* this.runner.run(current);
+      } else if (step.requests.length > 0 && !transaction.batchFailed) {
+        if (yield* this.runner.run(step)) this.owesReady = false;
       }
-      if (parts) ending = 'due';
     } catch (error) {
-      ending = 'due';
       if (error instanceof SqlError) yield* this.refuse(error, current);
       else if (!(error instanceof Skipped)) throw error;
     }
     if (transaction.batchFailed) this.abortOnServer();
-    if (ending !== 'due') this.owesReady = false;
-    if (ending === 'answered') this.closeBatch();
-    else if (step.ending === 'flush') tenancy.lease?.askForReplies();
+    if (step.ending === 'flush') tenancy.lease?.askForReplies();
   }
 
   /** The client hears of one error in a batch: the first. */
@@ -122,38 +146,38 @@ export class Conversation {
       abortTransaction(lease);
   }
 
-  private *endBatch(): Task {
+  /** Call when the server has answered. Returns what is left to do before the next step is read. */
+  private endBatch(): Task | undefined {
     const { client } = this;
     const { transaction, tenancy } = client;
     const { lease } = tenancy;
-    if (lease) {
-      if (lease.unsynced) lease.sync(Show.All);
-      yield* awaitReplies(client, lease);
-      // An unforeseen COPY has swallowed the Sync, and the client will send another.
-      if (lease.unsynced) {
-        this.owesReady = false;
-        return;
-      }
-      if (transaction.held === undefined) transaction.status = lease.status;
-      client.report(lease.connection.parameters);
-    }
+    this.owesReady = false;
+    // An unforeseen COPY has swallowed the Sync, and the client will send another.
+    if (lease?.unsynced) return undefined;
+    if (lease && transaction.held === undefined) transaction.status = lease.status;
     const own = this.parts.gateway.lease;
-    // A Sync would close the portals that the client's transaction has open there.
-    if (own?.unsynced && (transaction.batchFailed || transaction.status === Status.Idle)) {
-      own.sync(Show.Nothing);
-      yield* awaitReplies(client, own);
-    }
-    this.owesReady = this.working = false;
+    // Inside a transaction, a Sync would close the portals that the client has open there.
+    if (own?.unsynced && (transaction.batchFailed || transaction.status === Status.Idle)) return this.syncGateway(own);
+    if (lease) client.report(lease.connection.parameters);
+    this.working = false;
     client.output.append(readyForQuery(transaction.status));
     this.closeBatch();
     if (transaction.status !== Status.Idle) {
       this.parts.slots.releaseLater();
-      return;
+      return undefined;
     }
     // The connection goes first, so that whoever gets the slot finds it free.
     const settling = tenancy.endTransaction();
     this.parts.slots.releaseAll();
-    if (settling) yield* settling;
+    return settling;
+  }
+
+  private *syncGateway(own: Lease): Task {
+    this.owesReady = true;
+    own.sync(Show.Nothing);
+    while (awaitsReplies(this.client, own)) yield;
+    const rest = this.endBatch();
+    if (rest) yield* rest;
   }
 
   private closeBatch(): void {

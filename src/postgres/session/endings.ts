@@ -1,4 +1,4 @@
-import type { SqlError } from '../../errors.js';
+import { GatewayError, type SqlError } from '../../errors.js';
 
 /** Thrown to end a client's session. Without a reason, the client asked for it or has been told already. */
 export class HangUp extends Error {
@@ -12,3 +12,7 @@ export class LeaseBroken extends Error {}
 
 /** Thrown to give up a waiting step because an earlier one of its batch has failed. */
 export class Skipped extends Error {}
+
+export function queryCancelled(): SqlError {
+  return new GatewayError('cancelled', 'canceling statement due to user request');
+}

@@ -1,7 +1,6 @@
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { splitStatements } from '../dialect/texts.js';
-import { Frontend, Target } from '../protocol/codes.js';
-import { decodeBindHead, writeBind, writeExecute, writeReference } from '../protocol/frontend.js';
+import { DESCRIBE_PORTAL, decodeBindHead, EXECUTE, writeBind } from '../protocol/frontend.js';
 import { MessageWriter } from '../protocol/writer.js';
 import { isForGateway } from './gateway-pids.js';
 import { emptyStep, newStatement, Reach, type Step } from './step.js';
@@ -10,10 +9,6 @@ import type { Tenancy } from './tenancy.js';
 const constants: MessageWriter = new MessageWriter();
 writeBind(constants, '', '', []);
 const BIND: Buffer = constants.take();
-writeReference(constants, Frontend.Describe, Target.Portal, '');
-const DESCRIBE: Buffer = constants.take();
-writeExecute(constants, '');
-const EXECUTE: Buffer = constants.take();
 
 const partsOfTexts: WeakMap<SqlText, SqlText[]> = new WeakMap();
 
@@ -68,7 +63,7 @@ function stepOf(text: SqlText): Step {
   step.requests.push(
     { kind: 'parse', statement },
     { kind: 'bind', message: BIND, head: decodeBindHead(BIND), statement },
-    { kind: 'describe-portal', message: DESCRIBE, portal: '' },
+    { kind: 'describe-portal', message: DESCRIBE_PORTAL, portal: '' },
     { kind: 'execute', message: EXECUTE, portal: '', maxRows: 0, statement },
   );
   step.text = text;

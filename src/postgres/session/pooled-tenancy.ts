@@ -1,4 +1,3 @@
-import type { StatementRun } from '../../catalog/activity.js';
 import type { LiveConfig } from '../../config/config.js';
 import type { Borrower, Lane, Loan } from '../../pool/loan.js';
 import type { Task } from '../../routing/task.js';
@@ -87,11 +86,11 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     return isPrivate ? planFromText(statement, 'postgres', config()) : planner.plan(statement, this.scope);
   }
 
-  share(step: Step, plan: Plan, run: StatementRun): SharedRead | undefined {
+  share(step: Step, plan: Plan, arrivedAt: number): SharedRead | undefined {
     if (this.lease || this.keepsNames || !plan.fixed || !this.warehouse.config().fixedPlan.pipelining) return undefined;
     const request = readRequest(step, plan, this.settings.key);
     if (!request) return undefined;
-    const read = new SharedRead(request, this.settings, plan.fixed.table, run.arrivedAt, this.client);
+    const read = new SharedRead(request, this.settings, plan.fixed.table, arrivedAt, this.client);
     this.account.reads.submit(read);
     return read;
   }

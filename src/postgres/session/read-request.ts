@@ -29,7 +29,15 @@ export function readRequest(step: Step, plan: Plan, settingsKey: string): ReadRe
     ? undefined
     : `${plan.fixed?.columnTypes}\0${parameterTypes}\0${text.bytes.toString('latin1')}`;
   const statement = { key, sql: text.bytes, parameterTypes };
-  return { statement, sent: 'parse', describe: describes, ranges: undefined, text: text.bytes, bindTail };
+  return {
+    statement,
+    sent: 'parse',
+    describe: describes,
+    textResults: asksForText(bindTail),
+    ranges: undefined,
+    text: text.bytes,
+    bindTail,
+  };
 }
 
 function withLiterals(
@@ -41,7 +49,15 @@ function withLiterals(
 ): ReadRequest {
   const lifted = liftLiterals(text, plan);
   const statement = lifted?.statement ?? { key: undefined, sql: text.bytes, parameterTypes: NONE };
-  return { statement, sent, describe, ranges: lifted?.ranges ?? NONE, text: text.bytes, bindTail };
+  return {
+    statement,
+    sent,
+    describe,
+    textResults: bindTail === TEXT_RESULTS,
+    ranges: lifted?.ranges ?? NONE,
+    text: text.bytes,
+    bindTail,
+  };
 }
 
 function ofPrepared({ statement, describes, bindTail }: WholeExecution, settingsKey: string): ReadRequest | undefined {
@@ -52,8 +68,20 @@ function ofPrepared({ statement, describes, bindTail }: WholeExecution, settings
     statement: { key: makeShared(statement, description, settingsKey), sql: text.bytes, parameterTypes, columns },
     sent: 'bind',
     describe: describes,
+    textResults: asksForText(bindTail),
     ranges: undefined,
     text: text.bytes,
     bindTail,
   };
+}
+
+/** False for a Bind that is malformed, which the server is left to refuse. */
+function asksForText(bindTail: Buffer): boolean {
+  const size = bindTail.length;
+  if (size < 6) return false;
+  let at = 2 + 2 * bindTail.readUInt16BE(0);
+  if (at + 2 > size) return false;
+  let values = bindTail.readUInt16BE(at);
+  for (at += 2; values > 0 && at + 4 <= size; values--) at += 4 + Math.max(0, bindTail.readInt32BE(at));
+  return at + 2 === size ? bindTail.readUInt16BE(at) === 0 : at + 4 === size && bindTail.readInt32BE(at) === 0x10000;
 }

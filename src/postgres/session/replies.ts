@@ -4,26 +4,22 @@ import type { Lease } from '../server/lease.js';
 import type { Client } from './client.js';
 import { HangUp, LeaseBroken } from './endings.js';
 
-/** Waits until everything sent on a lease is answered, and feeds any COPY that it starts. True if one did. */
-export function* awaitReplies(client: Client, lease: Lease): Task<boolean> {
-  let copied = false;
-  while (lease.busy) {
-    client.throwIfBroken();
-    if (lease.connection.lost) throw new LeaseBroken();
-    if (lease.copying) {
-      copied = true;
-      feedCopy(client, lease);
-    }
-    yield;
-  }
+/** Whether something sent on a lease is still unanswered. It feeds any COPY that has begun meanwhile. */
+export function awaitsReplies(client: Client, lease: Lease): boolean {
   if (lease.setupError || lease.ended) throw new LeaseBroken();
-  return copied;
+  if (!lease.busy) return false;
+  client.throwIfBroken();
+  if (lease.connection.lost) throw new LeaseBroken();
+  if (lease.copying) feedCopy(client, lease);
+  return true;
 }
 
-/** The same for a batch that has not been closed, whose replies the server holds back. */
-export function collectReplies(client: Client, lease: Lease): Task<boolean> {
+/** Gets the replies to a batch that has not been closed, which the server holds back. True if a COPY began. */
+export function* collectReplies(client: Client, lease: Lease): Task<boolean> {
+  const { copies } = lease;
   lease.askForReplies();
-  return awaitReplies(client, lease);
+  while (awaitsReplies(client, lease)) yield;
+  return lease.copies > copies;
 }
 
 function feedCopy({ input }: Client, lease: Lease): void {

@@ -4,7 +4,17 @@ import type { LexRules, SqlText } from '../../statement/shape.js';
 import { detailsOf } from '../dialect/statement.js';
 import type { TextReader } from '../dialect/text-reader.js';
 import { Frontend, Target } from '../protocol/codes.js';
-import { decodeBindHead, decodeExecute, decodeParse, decodeQuery, decodeReference } from '../protocol/frontend.js';
+import {
+  DESCRIBE_PORTAL,
+  decodeBindHead,
+  decodeExecute,
+  decodeParse,
+  decodeQuery,
+  decodeReference,
+  EXECUTE,
+  type Execute,
+  type Reference,
+} from '../protocol/frontend.js';
 import type { ClientInput } from './client-input.js';
 import type { ClientNames, ClientStatement } from './client-names.js';
 import { HangUp } from './endings.js';
@@ -13,6 +23,8 @@ import { emptyStep, newStatement, Reach, type Request, type Step } from './step.
 
 const MOST_REQUESTS = 64;
 const MOST_BYTES = 1024 * 1024;
+const WHOLE_UNNAMED: Execute = decodeExecute(EXECUTE);
+const UNNAMED_PORTAL: Reference = decodeReference(DESCRIBE_PORTAL);
 
 export interface ReadingClient {
   readonly input: ClientInput;
@@ -96,7 +108,7 @@ export class StepReader {
         this.readReference(message);
         return true;
       case Frontend.Execute: {
-        const { portal, maxRows } = decodeExecute(message);
+        const { portal, maxRows } = message === EXECUTE ? WHOLE_UNNAMED : decodeExecute(message);
         const open = this.client.names.portal(portal);
         this.add({ kind: 'execute', message, portal, maxRows, statement: open?.statement }, open?.onGateway ?? false);
         return true;
@@ -152,7 +164,7 @@ export class StepReader {
 
   private readReference(message: Buffer): void {
     const { names } = this.client;
-    const { target, name } = decodeReference(message);
+    const { target, name } = message === DESCRIBE_PORTAL ? UNNAMED_PORTAL : decodeReference(message);
     const closes = message[0] === Frontend.Close;
     if (target === Target.Portal) {
       const onGateway = names.portal(name)?.onGateway ?? false;

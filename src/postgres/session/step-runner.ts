@@ -9,26 +9,17 @@ import { Status } from '../protocol/codes.js';
 import { type Lease, Show } from '../server/lease.js';
 import { abortTransaction, runOwn } from '../server/own-statements.js';
 import { applySettings, commitSettings, setupWatcher } from '../server/session-setup.js';
-import type { SharedRead } from '../shared-reads/read.js';
 import type { Client } from './client.js';
 import type { GatewayLink } from './gateway-link.js';
 import { abortedTransaction, answerLocally } from './local-answers.js';
 import { Progress } from './progress.js';
-import { awaitReplies, collectReplies } from './replies.js';
-import { Reach, type Step } from './step.js';
+import { awaitsReplies, collectReplies } from './replies.js';
+import { endsBatch, Reach, type Step } from './step.js';
 import { StepWriter } from './step-writer.js';
 import { controlsTransaction } from './transaction.js';
 
 const NO_STATEMENTS: readonly StatementShape[] = [];
 const NO_PLANS: readonly Plan[] = [];
-
-/**
- * What is left to do about the message that ended a step:
- * - `due`: all of it.
- * - `answered`: nothing; the client has its ReadyForQuery.
- * - `swallowed`: nothing; a COPY began, during which a server ignores it.
- */
-export type Ending = 'due' | 'answered' | 'swallowed';
 
 export interface RunnerParts {
   readonly client: Client;
@@ -39,10 +30,8 @@ export interface RunnerParts {
   releaseDatabase(name: string): Promise<void>;
 }
 
-/** Takes one step to whoever answers it: the session itself, the gateway, a shared pipeline or a server. */
+/** Takes one step to whoever answers it: the session itself, the gateway or a server. */
 export class StepRunner {
-  /** The read that the client waits for. */
-  read: SharedRead | undefined = undefined;
   private readonly client: Client;
   private readonly writer: StepWriter;
 
@@ -51,106 +40,90 @@ export class StepRunner {
     this.writer = new StepWriter(parts.client);
   }
 
-  /** Throws a `SqlError` to refuse the step. */
-  *run(step: Step): Task<Ending> {
+  /** Throws a `SqlError` to refuse the step. True if it began a COPY, during which a server ignores its Sync. */
+  *run(step: Step): Task<boolean> {
     const { client } = this;
+    const { router, slots } = this.parts;
     const { tenancy, transaction, runs } = client;
-    const { text, reach } = step;
+    const { text, reach, parameterTypes } = step;
     const first = step.requests[0];
     if (first?.kind === 'refused') throw first.error;
     if (!tenancy.lease?.busy) runs.finishAll();
     const statements = text?.shape.statements ?? NO_STATEMENTS;
-    const run = text && statements.length > 0 ? runs.start(text, reach === Reach.Execute) : undefined;
+    const statement = statements[0];
+    const run = text && statement && runs.start(text, reach === Reach.Execute);
     if (step.onGateway) return yield* this.runOnGateway(step, run);
-    if (!tenancy.lease && answerLocally(client, step)) return 'due';
+    if (!tenancy.lease && answerLocally(client, step)) return false;
+    if (reach === Reach.Prepare) return yield* this.prepare(step, run);
 
     let route: Route | undefined;
-    if (run && reach !== Reach.Prepare && !(transaction.isAborted && !controlsTransaction(statements[0]))) {
+    if (run && (!transaction.isAborted || controlsTransaction(statement))) {
       const autocommit = transaction.isFresh && reach === Reach.Execute && endsBatch(step);
-      route = yield* this.parts.router.route(run.text, step.parameterTypes, autocommit);
+      route =
+        router.routeAtOnce(run.text, parameterTypes, autocommit) ??
+        (yield* router.route(run.text, parameterTypes, autocommit));
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
-      this.read = route.fixed?.kind === 'shared-read' ? tenancy.share(step, route.plans[0] as Plan, run) : undefined;
-      if (this.read && (yield* this.awaitRead(this.read, run))) return 'answered';
-      if (run.placement) {
-        yield* this.parts.slots.take(route.placements, transaction.mayHoldLocks || tenancy.holdsSessionLocks, run);
+      if (!slots.holdsAll(route.placements)) {
+        yield* slots.take(route.placements, transaction.mayHoldLocks || tenancy.holdsSessionLocks, run);
       }
       for (const { needsDatabaseIdle: name } of statements) {
         if (name !== undefined) yield* awaitPromise(this.parts.releaseDatabase(name), client);
       }
     }
-    return yield* this.runOnServer(step, run, route);
+
+    const lease =
+      this.readyLease() ?? (yield* this.getReady(step, run, this.laneFor(route?.fixed !== undefined), true));
+    if (run) run.stage = 'running';
+    tenancy.note(step, route?.plans ?? NO_PLANS);
+    transaction.onSent(statements);
+    const progress = run && new Progress(client, lease, run, route?.explanations, endsBatch(step));
+    if (first?.kind === 'query') this.writer.writeQuery(first, lease, progress);
+    else yield* this.writer.write(step, lease, progress);
+    if (reach !== Reach.Execute) return false;
+    if (this.parts.gateway.lease && statements.some(resetsAll)) this.parts.gateway.close();
+    if (step.ending === 'query' || !statement || !needsFollowUp(statement)) return false;
+    return yield* this.followUp(statement, lease);
   }
 
-  private *awaitRead(read: SharedRead, run: StatementRun): Task<boolean> {
-    const { client } = this;
-    run.stage = 'running';
-    try {
-      while (read.state === 'pending') {
-        client.throwIfCancelled();
-        yield;
-      }
-    } finally {
-      read.settle('withdrawn');
-      this.read = undefined;
-    }
-    if (read.state === 'failed') throw read.error;
-    if (read.state !== 'answered') return false;
-    if (read.request.sent === 'parse') client.names.confirm();
-    client.output.append(read.reply as Buffer);
-    run.resultRows = read.rows;
-    if (read.error) client.runs.fail(read.error);
-    return true;
-  }
-
-  private *runOnServer(step: Step, run: StatementRun | undefined, route: Route | undefined): Task<Ending> {
+  /** Drivers prepare before they run. Neither the connection nor its locks are kept while the run waits in a queue. */
+  private *prepare(step: Step, run: StatementRun | undefined): Task<false> {
     const { client } = this;
     const { tenancy, transaction } = client;
-    const statements = step.text?.shape.statements ?? NO_STATEMENTS;
-    // Drivers prepare before they run. The connection is not kept while the statement waits in its queue.
     const staysOn = tenancy.lease !== undefined || tenancy.keepsNames;
-    const onlyPrepares = isPreparation(step) && (staysOn ? transaction.isIdle : !transaction.isAborted);
+    const standsAlone = step.ending !== 'open' && (staysOn ? transaction.isIdle : !transaction.isAborted);
+    const lease = this.readyLease() ?? (yield* this.getReady(step, run, this.laneFor(standsAlone), !standsAlone));
+    if (run) run.stage = 'running';
+    const shedsLocks = !standsAlone && step.text && transaction.holdsNoLock && tenancy.engine === 'postgres';
+    transaction.batchStarted ||= !standsAlone;
+    if (shedsLocks) runQuietly(lease, 'SAVEPOINT sluice');
+    yield* this.writer.write(step, lease, undefined);
+    if (shedsLocks) runQuietly(lease, 'ROLLBACK TO sluice', 'RELEASE sluice');
+    if (!standsAlone) return false;
+    lease.sync(Show.Nothing);
+    while (awaitsReplies(client, lease)) yield;
+    const settling = tenancy.endTransaction();
+    if (settling) yield* settling;
+    return false;
+  }
+
+  private readyLease(): Lease | undefined {
+    const { lease } = this.client.tenancy;
+    return lease?.connection.isCongested ? undefined : lease;
+  }
+
+  /** `begins`: a held transaction starts on the server now. */
+  private *getReady(step: Step, run: StatementRun | undefined, lane: Lane, begins: boolean): Task<Lease> {
+    const { client } = this;
+    const { held } = client.transaction;
     if (run) run.stage = 'waiting for connection';
-    const lease = tenancy.lease ?? (yield* tenancy.acquire(this.laneFor(onlyPrepares || route?.fixed !== undefined)));
-    if (transaction.held !== undefined && !onlyPrepares) {
-      if (this.replayBegin(lease, transaction.held, step)) yield* awaitReplies(client, lease);
-    }
+    const lease = client.tenancy.lease ?? (yield* client.tenancy.acquire(lane));
+    if (begins && held !== undefined && this.replayBegin(lease, held, step)) while (awaitsReplies(client, lease)) yield;
     while (lease.connection.isCongested) {
       yield;
       client.throwIfCancelled();
     }
-    if (run) run.stage = 'running';
-    // Parsing takes locks. Kept during a wait in a queue, they could make a deadlock that the server cannot see.
-    const shedsLocks =
-      step.reach === Reach.Prepare &&
-      step.text &&
-      !onlyPrepares &&
-      transaction.holdsNoLock &&
-      tenancy.engine === 'postgres';
-    if (step.reach === Reach.Prepare) {
-      transaction.batchStarted ||= !onlyPrepares;
-    } else {
-      tenancy.note(step, route?.plans ?? NO_PLANS);
-      transaction.onSent(statements);
-    }
-    if (shedsLocks) runQuietly(lease, 'SAVEPOINT sluice');
-    yield* this.writer.write(
-      step,
-      lease,
-      run && new Progress(client, lease, run, route?.explanations, endsBatch(step)),
-    );
-    if (shedsLocks) runQuietly(lease, 'ROLLBACK TO sluice', 'RELEASE sluice');
-
-    if (onlyPrepares) {
-      yield* this.giveBack(lease);
-    } else if (step.ending === 'query') {
-      yield* awaitReplies(client, lease);
-    } else if (step.reach === Reach.Execute && statements[0] && statements[0].action.kind !== 'plain') {
-      if (yield* this.followUp(statements[0], lease)) return 'swallowed';
-    }
-    if (step.reach === Reach.Execute && this.parts.gateway.lease && statements.some(resetsAll))
-      this.parts.gateway.close();
-    return 'due';
+    return lease;
   }
 
   private laneFor(isPointWork: boolean): Lane {
@@ -171,13 +144,6 @@ export class StepRunner {
     return true;
   }
 
-  private *giveBack(lease: Lease): Task {
-    lease.sync(Show.Nothing);
-    yield* awaitReplies(this.client, lease);
-    const settling = this.client.tenancy.endTransaction();
-    if (settling) yield* settling;
-  }
-
   /** Some statements change how the messages behind them must be read. True if a COPY began. */
   private *followUp(statement: StatementShape, lease: Lease): Task<boolean> {
     const { client } = this;
@@ -191,7 +157,7 @@ export class StepRunner {
     return copied;
   }
 
-  private *runOnGateway(step: Step, run: StatementRun | undefined): Task<Ending> {
+  private *runOnGateway(step: Step, run: StatementRun | undefined): Task<false> {
     const { client } = this;
     const { transaction, tenancy } = client;
     if (tenancy.lease?.busy) yield* collectReplies(client, tenancy.lease);
@@ -201,7 +167,7 @@ export class StepRunner {
     if (run) run.stage = 'running';
     yield* this.writer.write(step, lease, run && new Progress(client, lease, run, undefined, false));
     yield* collectReplies(client, lease);
-    return 'due';
+    return false;
   }
 }
 
@@ -209,12 +175,8 @@ function runQuietly(lease: Lease, ...statements: string[]): void {
   for (const sql of statements) runOwn(lease, { sql, amidClient: true }, Show.ErrorsOnly);
 }
 
-function endsBatch({ ending }: Step): boolean {
-  return ending === 'sync' || ending === 'query';
-}
-
-function isPreparation({ reach, ending }: Step): boolean {
-  return reach === Reach.Prepare && (ending === 'sync' || ending === 'flush');
+function needsFollowUp(statement: StatementShape): boolean {
+  return statement.action.kind !== 'plain' && !controlsTransaction(statement);
 }
 
 function resetsAll({ action }: StatementShape): boolean {

@@ -29,6 +29,16 @@ export class StepWriter {
     };
   }
 
+  writeQuery(query: Extract<Request, { kind: 'query' }>, lease: Lease, progress: Progress | undefined): void {
+    closeUnwantedStatements(lease);
+    this.exposeNames(query, lease);
+    lease.forgetUnnamed();
+    if (progress && query.text.shape.statements.length > 1) {
+      progress.restoring = RestoringQuery.of(query.text, this.client.tenancy);
+    }
+    lease.send(progress?.restoring?.message ?? query.message, Show.All, progress);
+  }
+
   /** `progress` follows the execution. */
   *write(step: Step, lease: Lease, progress: Progress | undefined): Task {
     const { statements } = this;
@@ -61,13 +71,6 @@ export class StepWriter {
         case 'close-statement':
           this.close(request, lease);
           break;
-        case 'query':
-          lease.forgetUnnamed();
-          if (progress && request.text.shape.statements.length > 1) {
-            progress.restoring = RestoringQuery.of(request.text, this.client.tenancy);
-          }
-          lease.send(progress?.restoring?.message ?? request.message, show, progress);
-          break;
         case 'execute':
           lease.send(request.message, show, progress);
           break;
@@ -91,8 +94,9 @@ export class StepWriter {
   }
 
   private exposeNames(request: Request, lease: Lease): void {
+    if (this.client.names.statementCount === 0) return;
     const text = request.kind === 'query' ? request.text : 'statement' in request ? request.statement?.text : undefined;
-    if (!text || this.client.names.statementCount === 0 || request.kind === 'close-statement') return;
+    if (!text || request.kind === 'close-statement') return;
     const { statements } = text.shape;
     if (statements.length > 1 || statements[0]?.action.kind !== 'plain') this.statements.expose(lease, text);
   }

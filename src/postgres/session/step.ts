@@ -79,3 +79,7 @@ export function newStatement(name: string, text: SqlText, parameterTypes: readon
     sharedUnder: undefined,
   };
 }
+
+export function endsBatch({ ending }: Step): boolean {
+  return ending === 'sync' || ending === 'query';
+}

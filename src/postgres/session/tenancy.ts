@@ -1,4 +1,3 @@
-import type { StatementRun } from '../../catalog/activity.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
@@ -23,7 +22,7 @@ export interface Tenancy {
   greet(): Promise<ReadonlyMap<string, string>>;
   planOf(statement: StatementShape): Plan | Promise<Plan>;
   /** Sends a point read down a shared pipeline, if it can go there. */
-  share(step: Step, plan: Plan, run: StatementRun): SharedRead | undefined;
+  share(step: Step, plan: Plan, arrivedAt: number): SharedRead | undefined;
   acquire(lane: Lane): Task<Lease>;
   /** Brackets a wait in a queue. */
   setQueued(queued: boolean): void;

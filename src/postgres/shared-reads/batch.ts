@@ -1,14 +1,8 @@
 import { Frontend, Target } from '../protocol/codes.js';
-import { SYNC, writeExecute, writeParse, writeReference } from '../protocol/frontend.js';
-import { MessageWriter } from '../protocol/writer.js';
+import { DESCRIBE_PORTAL, EXECUTE, SYNC, writeParse, writeReference } from '../protocol/frontend.js';
+import type { MessageWriter } from '../protocol/writer.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import type { ReadRequest, ReadStatement, SharedRead } from './read.js';
-
-const constants: MessageWriter = new MessageWriter();
-writeReference(constants, Frontend.Describe, Target.Portal, '');
-const DESCRIBE_PORTAL: Buffer = constants.take();
-writeExecute(constants, '');
-const EXECUTE: Buffer = constants.take();
 
 export interface Slot {
   readonly read: SharedRead;
@@ -52,7 +46,8 @@ export function writeBatch(connection: ServerConnection, reads: readonly SharedR
       prepares = known === undefined;
       name = Buffer.from(known ?? prepare(connection, key, statement), 'latin1');
     }
-    const borrowsDescription = repeats && request.sent === 'query' && previous?.sent === 'query';
+    const borrowsDescription =
+      repeats && previous !== undefined && wantsTextColumns(request) && wantsTextColumns(previous);
     writeReadBind(out, name, request);
     if (request.describe && !borrowsDescription) out.bytes(DESCRIBE_PORTAL);
     out.bytes(EXECUTE);
@@ -61,6 +56,10 @@ export function writeBatch(connection: ServerConnection, reads: readonly SharedR
   }
   out.bytes(SYNC);
   return { table: (reads[0] as SharedRead).table, slots, position: 0, sentAt };
+}
+
+function wantsTextColumns({ describe, textResults }: ReadRequest): boolean {
+  return describe && textResults;
 }
 
 /** The key of a client's own prepared statement covers its settings already. */

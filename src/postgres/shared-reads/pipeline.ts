@@ -6,6 +6,7 @@ import { MessageWriter } from '../protocol/writer.js';
 import { Description } from '../server/description.js';
 import type { Receiver, ServerConnection } from '../server/server-connection.js';
 import { type Batch, type Slot, writeBatch } from './batch.js';
+import type { Pace } from './pace.js';
 import type { SharedRead } from './read.js';
 
 /** A larger reply is streamed by the plain path, where a slow reader holds up nobody else. */
@@ -19,8 +20,8 @@ const READY: Buffer = readyForQuery(Status.Idle);
 export interface PipelineOwner {
   /** Shared by its pipelines, none of which leaves a reply half-written in it. */
   readonly replies: MessageWriter;
+  readonly pace: Pace;
   submit(read: SharedRead): void;
-  onBatchAnswered(elapsedMs: number): void;
   /** Nothing is in flight any more, or the connection is lost. */
   onDrained(pipeline: Pipeline): void;
 }
@@ -35,6 +36,7 @@ export class Pipeline implements Receiver {
   private reply: MessageWriter;
   private bound = false;
   private rows = 0;
+  private answeredAt = 0;
   private rowDescription: Buffer | undefined;
 
   constructor(
@@ -184,7 +186,9 @@ export class Pipeline implements Receiver {
   private onReady(): void {
     const batch = this.batches.shift() as Batch;
     this.inFlight -= batch.slots.length;
-    this.owner.onBatchAnswered(performance.now() - batch.sentAt);
+    const now = performance.now();
+    this.owner.pace.onBatch(batch.slots.length, now - batch.sentAt, now - this.answeredAt);
+    this.answeredAt = now;
   }
 
   /** The statement is prepared afresh next time, which mends one that a schema change has outdated. */

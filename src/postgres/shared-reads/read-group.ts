@@ -5,11 +5,16 @@ import { converse } from '../server/errand.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { isSetUpFor, NO_CLIENT } from '../server/session-setup.js';
 import type { Settings } from '../server/settings.js';
+import type { Pace } from './pace.js';
 import { Pipeline, type PipelineOwner } from './pipeline.js';
 import type { SharedRead } from './read.js';
 
-/** The server works on one while the gateway fills the other. More only make the batches smaller. */
-const MOST_PIPELINES = 2;
+/** For a slow server. One that keeps up is faster with one, since more only make the batches smaller. */
+const MOST_PIPELINES = 4;
+/** Reads behind more than this many on a slow server are better off with a connection each. */
+const MOST_IN_FLIGHT_WHEN_SLOW = 2;
+/** So many are sent without waiting for the end of the turn, and the server works while the rest are read. */
+const EARLY_BATCH = 24;
 
 export interface GroupOwner extends Omit<PipelineOwner, 'onDrained'> {
   readonly pool: Pool<ServerConnection>;
@@ -23,6 +28,7 @@ export interface GroupOwner extends Omit<PipelineOwner, 'onDrained'> {
 export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
   readonly pipelines: Pipeline[] = [];
   readonly replies: MessageWriter;
+  readonly pace: Pace;
   scheduled = false;
   private waiting: SharedRead[] = [];
   /** A connection that is asked for, or being given the group's settings. */
@@ -33,6 +39,7 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
     private readonly owner: GroupOwner,
   ) {
     this.replies = owner.replies;
+    this.pace = owner.pace;
   }
 
   get isIdle(): boolean {
@@ -40,7 +47,7 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
   }
 
   add(read: SharedRead): void {
-    this.waiting.push(read);
+    if (this.waiting.push(read) === EARLY_BATCH) this.flush();
     this.owner.schedule(this);
   }
 
@@ -51,7 +58,8 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
       if (this.coming?.waiting) this.giveUp(this.coming);
       return;
     }
-    if (this.pipelines.length < MOST_PIPELINES && !this.coming) this.borrow();
+    const { isSlow } = this.pace;
+    if (this.pipelines.length < (isSlow ? MOST_PIPELINES : 1) && !this.coming) this.borrow();
     if (this.waiting.length === 0) return;
     // While others wait for a connection, or ours is retired, let it drain so that it goes back.
     const { pool } = this.owner;
@@ -61,7 +69,11 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
       if (pool.isRetired(pipeline.loan.connection as ServerConnection)) continue;
       if (!best || pipeline.inFlight < best.inFlight) best = pipeline;
     }
-    best?.send(this.waiting.splice(0));
+    if (best && isSlow && this.pipelines.length === MOST_PIPELINES && best.inFlight >= MOST_IN_FLIGHT_WHEN_SLOW) {
+      for (const read of this.waiting.splice(0)) read.settle('declined');
+    } else {
+      best?.send(this.waiting.splice(0));
+    }
   }
 
   /** Takes a stalled pipeline out of the group. */
@@ -92,10 +104,6 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
 
   submit(read: SharedRead): void {
     this.owner.submit(read);
-  }
-
-  onBatchAnswered(elapsedMs: number): void {
-    this.owner.onBatchAnswered(elapsedMs);
   }
 
   onDrained(pipeline: Pipeline): void {

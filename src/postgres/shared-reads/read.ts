@@ -15,6 +15,8 @@ export interface ReadRequest {
   /** What the client sent: a Query, a Parse with its Bind, or a Bind alone. It decides which replies it is owed. */
   readonly sent: 'query' | 'parse' | 'bind';
   readonly describe: boolean;
+  /** Every column is asked for as text. */
+  readonly textResults: boolean;
   /** Text parameters lifted out of `text`, as start and end pairs. Undefined: `bindTail` holds the parameters too. */
   readonly ranges: readonly number[] | undefined;
   readonly text: Buffer;

@@ -3,6 +3,7 @@ import { MessageWriter } from '../protocol/writer.js';
 import type { AccountFacts } from '../server/greetings.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { startDeadline } from './deadline.js';
+import { Pace } from './pace.js';
 import type { Pipeline } from './pipeline.js';
 import type { SharedRead } from './read.js';
 import { type GroupOwner, ReadGroup } from './read-group.js';
@@ -34,12 +35,12 @@ interface SuspectTable {
  */
 export class SharedReads implements GroupOwner {
   readonly replies = new MessageWriter();
+  readonly pace = new Pace();
   private readonly groups = new Map<string, ReadGroup>();
   private readonly stalls = new Map<Pipeline, Stall>();
   private readonly suspects = new Map<string, SuspectTable>();
   private due: ReadGroup[] = [];
   private watch: NodeJS.Timeout | undefined;
-  private usualBatchMs = 0;
 
   constructor(
     readonly pool: Pool<ServerConnection>,
@@ -76,11 +77,6 @@ export class SharedReads implements GroupOwner {
     if (this.due.push(group) === 1) setImmediate(this.flush);
   }
 
-  onBatchAnswered(elapsedMs: number): void {
-    // Capped, so that the wait for a lock does not pass for the distance to the server.
-    this.usualBatchMs += (Math.min(elapsedMs, 2 * this.usualBatchMs + TICK_MS) - this.usualBatchMs) / 8;
-  }
-
   onStalledDrained(pipeline: Pipeline): void {
     const stall = this.stalls.get(pipeline);
     if (!stall) return;
@@ -100,7 +96,7 @@ export class SharedReads implements GroupOwner {
   };
 
   private tick(): void {
-    const patience = Math.max(STALL_TICKS, (4 * this.usualBatchMs) / TICK_MS);
+    const patience = Math.max(STALL_TICKS, (4 * this.pace.usualBatchMs) / TICK_MS);
     for (const [key, group] of this.groups) {
       if (group.isIdle && !group.scheduled) this.groups.delete(key);
       else this.schedule(group);
