@@ -49,8 +49,11 @@ throughGateway('waiters hold no server connection, and point reads pass them', a
 
 throughGateway('the slot of a client that vanished counts until the server stops', async (stage) => {
   const { a, b, hold, blocked } = stage;
-  await a.ok(`CREATE FUNCTION stubborn() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
-    LOOP BEGIN PERFORM ${GATE}; RETURN; EXCEPTION WHEN query_canceled THEN PERFORM pg_advisory_lock(2); END; END LOOP; END $$`);
+  await a.ok(`CREATE FUNCTION stubborn() RETURNS void LANGUAGE plpgsql AS $$ DECLARE cancelled bool; BEGIN
+    LOOP BEGIN
+      IF cancelled THEN PERFORM pg_advisory_lock(2); ELSE PERFORM ${GATE}; END IF;
+      RETURN;
+    EXCEPTION WHEN query_canceled THEN cancelled := true; END; END LOOP; END $$`);
   await queue(1, -1, 'user_name', 'alice');
   const [first, second] = [await hold(), await hold('SELECT pg_advisory_xact_lock(2)')];
   a.send(query('SELECT stubborn()'));

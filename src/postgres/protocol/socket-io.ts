@@ -2,7 +2,7 @@ import { writeSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 
-// Node's streams cost a relay about a sixth of its time, so a plain socket is read and written beneath them.
+// Node's streams are a large part of a relay's work, so a plain socket is read and written beneath them.
 // Neither way is public API. Where a socket lacks what they need, as with TLS, the stream does the work.
 
 interface Handle {

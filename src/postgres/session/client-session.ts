@@ -8,7 +8,6 @@ import type { Catalog } from '../../catalog/catalog.js';
 import type { LiveConfig } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
 import { flushAtEndOfTurn } from '../../routing/end-of-turn.js';
-
 import { Router } from '../../routing/router.js';
 import { Slots } from '../../routing/slots.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
@@ -195,9 +194,17 @@ export class ClientSession implements ClientActivity {
     this.awake = false;
   };
 
-  /** Sends what the turn has gathered, and stops reading from whichever side is ahead of the other. */
   flush(): void {
-    if (this.ended) return;
+    try {
+      if (!this.ended) this.sendAndThrottle();
+    } catch (error) {
+      this.host.log.error({ err: error }, 'fault in a session');
+      this.end(asSqlError(error));
+    }
+  }
+
+  /** Sends what the turn has gathered, and stops reading from whichever side is ahead of the other. */
+  private sendAndThrottle(): void {
     const { input, output, tenancy, transaction } = this.client;
     const server = tenancy.lease?.connection;
     const own = this.gateway.lease?.connection;

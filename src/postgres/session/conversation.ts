@@ -64,6 +64,7 @@ export class Conversation {
         client.cancelRequested = false;
         let shared = reads.submit(step);
         if (shared instanceof Promise) {
+          // A cancel that arrives meanwhile is raised where the step can be refused in order.
           yield* awaitPromise(shared, { wake: client.wake, throwIfCancelled: (): void => undefined });
           shared = reads.submit(step);
         }
