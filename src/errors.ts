@@ -20,6 +20,9 @@ export class SqlError extends Error {
 
 const SQL_STATES = {
   'queue-full': '53000',
+  'rate-exceeded': '53000',
+  'big-query': '57014',
+  suspended: '55000',
   'queue-timeout': '57014',
   'queue-cleared': '57014',
   cancelled: '57014',

@@ -1,30 +1,33 @@
 import type { StatementFacts } from '../statement/plan.js';
-import { Classifiers } from './classifiers.js';
 import type { Clock } from './clock.js';
-import { DEFAULT_QUEUE, type Definitions, emptyQueue, queuesOf } from './definitions.js';
+import { DEFAULT_QUEUE, type Definitions, NO_DEFINITIONS } from './definitions.js';
 import { Outbox } from './outbox.js';
-import { Queue } from './queue.js';
-import type { Rule } from './rule.js';
-import type { Applicant, ClientFacts, Placement, Ticket } from './ticket.js';
+import { Serverless } from './serverless.js';
+import type { Applicant, ClientFacts, Demand, Placement, Ticket } from './ticket.js';
+import { type LiveQueue, WarehouseQueues } from './warehouse-queues.js';
 
-interface Warehouse {
-  readonly classifiers: Classifiers;
-  readonly queues: ReadonlyMap<string, Queue>;
-  readonly defaultQueue: Queue;
+/** What the configuration says. A limit that is switched off is `Infinity`. */
+export interface Capacity {
+  readonly warehouseSlots: ReadonlyMap<string, number>;
+  readonly serverlessSlots: number;
+  readonly serverlessWaitMs: number;
 }
 
 /** Decides which queue a statement belongs to, and when it may run. */
 export class Admission {
-  private definitions: Definitions = [];
-  private readonly warehouses = new Map<string, Warehouse>();
+  readonly serverless: Serverless;
+  private definitions: Definitions = NO_DEFINITIONS;
+  private configuredSlots: Capacity['warehouseSlots'] = new Map();
+  private readonly warehouses = new Map<string, WarehouseQueues>();
   private readonly outbox: Outbox;
 
   /** `onFault` hears of an applicant that threw. The other applicants are still told. */
   constructor(
-    private readonly clock: Clock,
+    readonly clock: Clock,
     onFault: (error: unknown) => void,
   ) {
     this.outbox = new Outbox(onFault);
+    this.serverless = new Serverless(clock, this.outbox);
   }
 
   /** Equal placements are the same object until the definitions change. */
@@ -32,57 +35,52 @@ export class Admission {
     return this.warehouse(client.warehouse).classifiers.place(facts, client, tags);
   }
 
-  /** `inTransaction`: the client already holds a transaction on the server. */
-  request(placement: Placement, applicant: Applicant, inTransaction: boolean): Ticket {
-    const { queues, defaultQueue } = this.warehouse(placement.warehouse);
-    const queue = queues.get(placement.queue);
-    if (queue) return queue.request(placement, applicant, inTransaction);
-    // The queue was dropped after the statement was placed.
-    const fallback = { warehouse: placement.warehouse, queue: DEFAULT_QUEUE, classifier: undefined };
-    return defaultQueue.request(fallback, applicant, inTransaction);
+  request(placement: Placement, applicant: Applicant, demand: Demand): Ticket {
+    const { queue, definition } = this.queueFor(placement);
+    const wasDropped = definition.name !== placement.queue;
+    const fallback = wasDropped && { warehouse: placement.warehouse, queue: DEFAULT_QUEUE, classifier: undefined };
+    return queue.request(fallback || placement, applicant, demand);
   }
 
   /** Replaces all definitions. They apply to waiters at once; running statements keep their slots. */
   define(definitions: Definitions): void {
     this.definitions = definitions;
-    for (const [name, before] of this.warehouses) {
-      const after = this.build(name, before);
-      for (const [queueName, queue] of before.queues) if (!after.queues.has(queueName)) queue.empty('dropped');
-    }
+    for (const [name, warehouse] of this.warehouses) warehouse.define(definitions, this.slotsOf(name));
     this.outbox.deliver();
+  }
+
+  resize({ warehouseSlots, serverlessSlots, serverlessWaitMs }: Capacity): void {
+    this.configuredSlots = warehouseSlots;
+    this.serverless.resize(serverlessSlots, serverlessWaitMs);
+    this.define(this.definitions);
   }
 
   /** Fails the queue's waiters. */
-  clear(warehouse: string, queue: string): void {
-    this.warehouse(warehouse).queues.get(queue)?.empty('cleared');
+  clear(warehouse: string, name: string): void {
+    this.queue(warehouse, name)?.queue.empty('cleared');
     this.outbox.deliver();
   }
 
-  /** A warehouse's classifiers in the order of trial. */
-  rules(warehouse: string): readonly Rule[] {
-    return this.warehouse(warehouse).classifiers.rules;
+  queue(warehouse: string, name: string): LiveQueue | undefined {
+    return this.warehouse(warehouse).find(name);
   }
 
-  /** The same object for as long as the queue exists. */
-  queue(warehouse: string, name: string): Pick<Queue, 'activity'> | undefined {
-    return this.warehouse(warehouse).queues.get(name);
+  queueFor({ warehouse, queue }: Placement): LiveQueue {
+    return this.warehouse(warehouse).findOrDefault(queue);
   }
 
-  private warehouse(name: string): Warehouse {
-    return this.warehouses.get(name) ?? this.build(name, undefined);
-  }
-
-  private build(name: string, before: Warehouse | undefined): Warehouse {
-    const definitions = queuesOf(this.definitions, name);
-    const defaultQueue = before?.defaultQueue ?? new Queue(emptyQueue(name, DEFAULT_QUEUE), this.clock, this.outbox);
-    const queues = new Map<string, Queue>();
-    for (const definition of definitions) {
-      const existing = definition.name === DEFAULT_QUEUE ? defaultQueue : before?.queues.get(definition.name);
-      existing?.configure(definition);
-      queues.set(definition.name, existing ?? new Queue(definition, this.clock, this.outbox));
+  /** Always the same object for one name. */
+  warehouse(name: string): WarehouseQueues {
+    let warehouse = this.warehouses.get(name);
+    if (!warehouse) {
+      warehouse = new WarehouseQueues(name, this.clock, this.outbox);
+      warehouse.define(this.definitions, this.slotsOf(name));
+      this.warehouses.set(name, warehouse);
     }
-    const warehouse = { classifiers: new Classifiers(name, definitions), queues, defaultQueue };
-    this.warehouses.set(name, warehouse);
     return warehouse;
+  }
+
+  private slotsOf(warehouse: string): number {
+    return this.configuredSlots.get(warehouse) ?? Number.POSITIVE_INFINITY;
   }
 }

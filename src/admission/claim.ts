@@ -1,14 +1,22 @@
 import type { GatewayError } from '../errors.js';
-import type { Applicant, Placement, Ticket } from './ticket.js';
+import type { Share } from './scheduler.js';
+import type { Applicant, Demand, Placement, Ticket } from './ticket.js';
 
 /** A ticket as its queue sees it. */
 export class Claim implements Ticket {
   state: Ticket['state'] = 'waiting';
   error: GatewayError | undefined = undefined;
+  wouldHave: Ticket['wouldHave'] = undefined;
   waitedMs = 0;
   waitingSince = 0;
+  /** Kept only under `max_concurrency = 'auto'`. */
+  runningSince: number | undefined = undefined;
+  arrival = 0;
   noticed = false;
   stopTimer: (() => void) | undefined = undefined;
+  /** What its slot of the warehouse is charged to, if it holds one. */
+  share: Share | undefined = undefined;
+  line: Line | undefined = undefined;
   previous: Claim | undefined = undefined;
   next: Claim | undefined = undefined;
 
@@ -17,29 +25,39 @@ export class Claim implements Ticket {
     readonly placement: Placement,
     /** Undefined once released. */
     public applicant: Applicant | undefined,
-    readonly inTransaction: boolean,
+    readonly demand: Demand,
   ) {}
 
   release(): void {
     this.applicant = undefined;
     this.queue.withdraw(this);
   }
+
+  handOver(heir: Ticket): void {
+    (heir as Claim).share = this.share;
+    this.share = undefined;
+  }
 }
 
-/** Waiters in order of arrival. Linked, so that one can leave from the middle in constant time. */
+/** Waiters in order. Linked, so that one can leave from the middle in constant time. */
 export class Line {
   first: Claim | undefined = undefined;
-  length = 0;
-  /** Those that count against `max_queue_size`. */
-  outsideTransactions = 0;
   private last: Claim | undefined = undefined;
 
   append(claim: Claim): void {
+    claim.line = this;
     claim.previous = this.last;
     if (this.last) this.last.next = claim;
     else this.first = claim;
     this.last = claim;
-    this.count(claim, 1);
+  }
+
+  prepend(claim: Claim): void {
+    claim.line = this;
+    claim.next = this.first;
+    if (this.first) this.first.previous = claim;
+    else this.last = claim;
+    this.first = claim;
   }
 
   remove(claim: Claim): void {
@@ -47,18 +65,6 @@ export class Line {
     else this.first = claim.next;
     if (claim.next) claim.next.previous = claim.previous;
     else this.last = claim.previous;
-    claim.previous = claim.next = undefined;
-    this.count(claim, -1);
-  }
-
-  toArray(): Claim[] {
-    const claims: Claim[] = [];
-    for (let claim = this.first; claim; claim = claim.next) claims.push(claim);
-    return claims;
-  }
-
-  private count(claim: Claim, change: number): void {
-    this.length += change;
-    if (!claim.inTransaction) this.outsideTransactions += change;
+    claim.line = claim.previous = claim.next = undefined;
   }
 }

@@ -1,11 +1,9 @@
 import type { ConditionName } from './conditions.js';
+import type { ElasticPlan } from './elastic-plan.js';
+import type { QueueProperties } from './queue-properties.js';
 
 export const DEFAULT_QUEUE = 'default_queue';
 export const DEFAULT_PRIORITY = 50;
-export const NO_LIMIT = -1;
-
-export const QUEUE_PROPERTIES = ['max_concurrency', 'max_queue_size', 'queue_timeout_ms'] as const;
-export type QueueProperty = (typeof QUEUE_PROPERTIES)[number];
 
 export interface ClassifierDefinition {
   readonly name: string;
@@ -17,22 +15,43 @@ export interface ClassifierDefinition {
 export interface QueueDefinition {
   readonly warehouse: string;
   readonly name: string;
-  /** An absent property is `NO_LIMIT`. */
-  readonly properties: Readonly<Partial<Record<QueueProperty, number>>>;
+  /** An absent property has its default. */
+  readonly properties: Partial<QueueProperties>;
   readonly classifiers: readonly ClassifierDefinition[];
 }
 
-/** Plain data, stored as it is. A `default_queue` need not be listed until it is given a property. */
-export type Definitions = readonly QueueDefinition[];
+export type WarehouseState = 'running' | 'paused' | 'suspended';
+
+export interface WarehouseDefinition {
+  readonly name: string;
+  readonly state: WarehouseState;
+  /** Absent: the configuration decides. */
+  readonly slots?: number | undefined;
+  readonly elasticPlans: readonly ElasticPlan[];
+}
+
+/** Plain data, stored as it is. A warehouse or a `default_queue` need not be listed until it is changed. */
+export interface Definitions {
+  readonly queues: readonly QueueDefinition[];
+  readonly warehouses: readonly WarehouseDefinition[];
+  readonly defaultWarehouse?: string | undefined;
+  readonly userDefaults: readonly { readonly user: string; readonly warehouse: string }[];
+}
+
+export const NO_DEFINITIONS: Definitions = { queues: [], warehouses: [], userDefaults: [] };
 
 export function emptyQueue(warehouse: string, name: string): QueueDefinition {
   return { warehouse, name, properties: {}, classifiers: [] };
 }
 
 /** All the queues of a warehouse, its `default_queue` included. */
-export function queuesOf(definitions: Definitions, warehouse: string): QueueDefinition[] {
-  const listed = definitions.filter((queue) => queue.warehouse === warehouse);
+export function queuesOf({ queues }: Definitions, warehouse: string): QueueDefinition[] {
+  const listed = queues.filter((queue) => queue.warehouse === warehouse);
   return listed.some((queue) => queue.name === DEFAULT_QUEUE)
     ? listed
     : [emptyQueue(warehouse, DEFAULT_QUEUE), ...listed];
+}
+
+export function warehouseOf({ warehouses }: Definitions, name: string): WarehouseDefinition {
+  return warehouses.find((warehouse) => warehouse.name === name) ?? { name, state: 'running', elasticPlans: [] };
 }

@@ -1,16 +1,20 @@
 import type { GatewayError } from '../errors.js';
-import { Claim, Line } from './claim.js';
+import { AutoLimit } from './auto-limit.js';
+import { Claim } from './claim.js';
 import type { Clock } from './clock.js';
-import type { QueueDefinition } from './definitions.js';
-import { Limits } from './limits.js';
+import type { Crowding, Limits } from './limits.js';
 import type { Outbox } from './outbox.js';
-import type { Applicant, Placement, Ticket } from './ticket.js';
+import { type Scheduler, Share } from './scheduler.js';
+import type { Applicant, Demand, Placement, Ticket } from './ticket.js';
+import { WaitingRoom } from './waiting-room.js';
 
 const NOTICE_AFTER_MS = 5000;
 /** An open transaction may hold a lock that the running statements need, and the server cannot see that deadlock. */
 const TRANSACTION_PATIENCE_MS = 1000;
 
 export interface QueueActivity {
+  /** As `auto` has it now. */
+  readonly concurrency: number;
   readonly running: number;
   readonly waiting: number;
   readonly longestWaitMs: number;
@@ -18,81 +22,150 @@ export interface QueueActivity {
 }
 
 /**
- * One queue. Waiters are admitted in order of arrival, nobody waits while a slot is free, and only a statement of
- * an open transaction ever runs over the limit. After `configure` and `empty` the caller delivers the outbox.
+ * One queue. Waiters are admitted in order of arrival, but for those whose user is at the cap. Nobody waits who could
+ * run, and only a client that others may be waiting for ever runs over a limit. After `configure` and `empty` the
+ * caller delivers the outbox.
  */
 export class Queue {
   readonly totals = { admitted: 0, queued: 0, refused: 0, timedOut: 0, cleared: 0, abandoned: 0, overLimit: 0 };
   private running = 0;
-  private readonly line = new Line();
-  private limits: Limits;
+  /** Those that run only because this is a dry run, and would not be waiting either. */
+  private runningInsteadOfRefused = 0;
+  private readonly room = new WaitingRoom();
+  private readonly share = new Share(() => this.startNext());
+  private auto: AutoLimit | undefined;
+  private stopStallTimer: (() => void) | undefined;
 
   constructor(
-    private definition: QueueDefinition,
+    public limits: Limits,
+    private readonly scheduler: Scheduler,
     private readonly clock: Clock,
     private readonly outbox: Outbox,
   ) {
-    this.limits = new Limits(definition);
+    this.configure(limits);
   }
 
-  request(placement: Placement, applicant: Applicant, inTransaction: boolean): Ticket {
-    const claim = new Claim(this, placement, applicant, inTransaction);
-    if (this.running < this.limits.concurrency) this.run(claim);
-    else if (this.hasNoRoomFor(claim, this.line.outsideTransactions)) this.refuse(claim, this.limits.full(), 'refused');
+  request(placement: Placement, applicant: Applicant, demand: Demand): Ticket {
+    const claim = new Claim(this, placement, applicant, demand);
+    const { limits } = this;
+    if (limits.isDryRun) claim.wouldHave = this.rehearse(claim);
+    const fits = limits.isDryRun || (this.running < this.concurrency && !this.isAtCap(claim));
+    if (fits && (demand.holdsSlot || this.scheduler.hasRoom)) this.run(claim);
+    else if (this.hasNoRoomFor(claim, this.room.outsideTransactions)) this.refuse(claim, this.full(claim), 'refused');
     else {
       this.totals.queued++;
       claim.waitingSince = this.clock.now();
-      this.line.append(claim);
+      this.room.enter(claim);
       this.setTimer(claim);
+      this.contend();
     }
     return claim;
   }
 
   withdraw(claim: Claim): void {
     if (claim.state === 'waiting') {
-      this.leaveLine(claim);
+      this.leaveRoom(claim);
       this.totals.abandoned++;
-      claim.state = 'released';
-    } else if (claim.state === 'running') {
-      this.running--;
-      claim.state = 'released';
-      this.fillSlots();
-      this.outbox.deliver();
-    }
-  }
-
-  configure(definition: QueueDefinition): void {
-    if (definition.properties === this.definition.properties) return;
-    this.definition = definition;
-    this.limits = new Limits(definition);
+    } else if (claim.state === 'running') this.stop(claim);
+    else return;
+    claim.state = 'released';
     this.fillSlots();
-    for (const claim of this.line.toArray()) this.review(claim);
-    for (const claim of this.line.toArray().reverse()) {
-      if (this.hasNoRoomFor(claim, this.line.outsideTransactions - 1)) {
-        this.refuse(this.decide(claim), this.limits.full(), 'refused');
-      }
-    }
+    this.outbox.deliver();
   }
 
-  empty(how: 'cleared' | 'dropped'): void {
-    while (this.line.first) this.refuse(this.decide(this.line.first), this.limits.emptied(how), 'cleared');
+  configure(limits: Limits): void {
+    const { room } = this;
+    this.limits = limits;
+    this.auto = limits.concurrency === 'auto' ? (this.auto ?? new AutoLimit(this.clock.now())) : undefined;
+    this.share.weight = limits.weight;
+    room.setCap(limits.isDryRun ? Number.POSITIVE_INFINITY : limits.perUser);
+    this.fillSlots();
+    for (const claim of [...room.all]) this.review(claim);
+    for (const claim of [...room.all].reverse()) {
+      if (this.hasNoRoomFor(claim, room.outsideTransactions - 1)) this.refuse(claim, this.full(claim), 'refused');
+    }
+    this.fillSlots();
+  }
+
+  /** Fails the waiters. */
+  empty(why: 'cleared' | 'dropped' | GatewayError): void {
+    for (const claim of [...this.room.all]) {
+      this.refuse(claim, typeof why === 'string' ? this.limits.emptied(why, this.crowding(claim)) : why, 'cleared');
+    }
+    this.contend();
   }
 
   activity(): QueueActivity {
-    const longestWaitMs = this.line.first ? this.clock.now() - this.line.first.waitingSince : 0;
-    return { running: this.running, waiting: this.line.length, longestWaitMs, totals: this.totals };
+    const [oldest] = this.room.all;
+    const longestWaitMs = oldest ? this.clock.now() - oldest.waitingSince : 0;
+    const { concurrency, running, totals } = this;
+    return { concurrency, running, waiting: this.room.all.size, longestWaitMs, totals };
+  }
+
+  private get concurrency(): number {
+    return this.auto?.limit ?? (this.limits.concurrency as number);
+  }
+
+  private get hasFreeSlot(): boolean {
+    return this.running < this.concurrency || this.limits.isDryRun;
+  }
+
+  private isAtCap({ demand }: Claim): boolean {
+    const { perUser } = this.limits;
+    return perUser !== Number.POSITIVE_INFINITY && this.room.runningOf(demand.user) >= perUser;
+  }
+
+  /** Those that run beyond the limit stand for the waiters that there would be. */
+  private rehearse(claim: Claim): Ticket['wouldHave'] {
+    const waiting = this.running - this.runningInsteadOfRefused - this.concurrency;
+    if (waiting < 0 && !this.isAtCap(claim)) return undefined;
+    const isFull = claim.demand.inTransaction ? this.limits.isBlockList : Math.max(0, waiting) >= this.limits.size;
+    return isFull ? 'refused' : 'delayed';
   }
 
   private hasNoRoomFor(claim: Claim, othersWaiting: number): boolean {
-    return claim.inTransaction ? this.limits.isBlockList : othersWaiting >= this.limits.size;
+    const { isDryRun, isBlockList, size } = this.limits;
+    return !isDryRun && (claim.demand.inTransaction ? isBlockList : othersWaiting >= size);
   }
 
   private fillSlots(): void {
-    while (this.line.first && this.running < this.limits.concurrency) this.run(this.decide(this.line.first));
+    const { insiders } = this.room;
+    this.contend();
+    this.scheduler.dispatch();
+    while (insiders.first && this.hasFreeSlot) this.run(insiders.first);
+  }
+
+  private contend(): void {
+    const { hasFreeSlot, auto, room } = this;
+    this.scheduler.setContending(this.share, hasFreeSlot && room.newcomers.first !== undefined);
+    if (!auto || hasFreeSlot || !room.next) this.stopWatchingForStall();
+    else this.stopStallTimer ??= this.clock.after(auto.stallMs, () => this.onStall());
+  }
+
+  private onStall(): void {
+    this.stopWatchingForStall();
+    this.auto?.onStall();
+    this.fillSlots();
+    this.outbox.deliver();
+  }
+
+  private stopWatchingForStall(): void {
+    this.stopStallTimer?.();
+    this.stopStallTimer = undefined;
+  }
+
+  private startNext(): void {
+    this.run(this.room.next as Claim);
+  }
+
+  /** A parked client that holds a slot may be waiting for one of its user's, who waits for that slot. */
+  private mayOverrun(claim: Claim): boolean {
+    return claim.demand.inTransaction || (claim.demand.holdsSlot && this.room.isParked(claim));
   }
 
   private patience(claim: Claim): number {
-    return claim.inTransaction ? Math.min(this.limits.timeoutMs, TRANSACTION_PATIENCE_MS) : this.limits.timeoutMs;
+    const timeoutMs = this.limits.isDryRun ? Number.POSITIVE_INFINITY : this.limits.timeoutMs;
+    return this.mayOverrun(claim) ? Math.min(timeoutMs, TRANSACTION_PATIENCE_MS) : timeoutMs;
   }
 
   private setTimer(claim: Claim): void {
@@ -101,49 +174,86 @@ export class Queue {
     if (!Number.isFinite(dueAfterMs)) return;
     claim.stopTimer = this.clock.after(Math.max(0, claim.waitingSince + dueAfterMs - this.clock.now()), () => {
       this.review(claim);
+      this.fillSlots();
       this.outbox.deliver();
     });
   }
 
   /** Does whatever the time that a waiter has spent calls for. */
   private review(claim: Claim): void {
+    const { limits } = this;
     const waitedMs = this.clock.now() - claim.waitingSince;
     if (waitedMs < this.patience(claim)) {
       if (waitedMs >= NOTICE_AFTER_MS && !claim.noticed) this.notice(claim);
       this.setTimer(claim);
-    } else if (this.limits.isBlockList) this.refuse(this.decide(claim), this.limits.full(), 'refused');
-    else if (!claim.inTransaction) this.refuse(this.decide(claim), this.limits.timedOut(), 'timedOut');
+    } else if (limits.isBlockList && !limits.isDryRun) this.refuse(claim, limits.blocked(), 'refused');
+    else if (!this.mayOverrun(claim)) this.refuse(claim, limits.timedOut(this.crowding(claim)), 'timedOut');
     else {
       this.totals.overLimit++;
-      this.run(this.decide(claim));
+      this.run(claim);
     }
   }
 
   private notice(claim: Claim): void {
     claim.noticed = true;
-    const message = this.limits.stillWaiting(this.running, this.line.length);
+    const message = this.limits.stillWaiting(this.running, this.room.all.size, this.crowding(claim));
     this.outbox.add(() => claim.applicant?.onStillWaiting(message));
   }
 
-  private decide(claim: Claim): Claim {
-    this.leaveLine(claim);
-    this.outbox.add(() => claim.applicant?.onDecided(claim));
-    return claim;
+  private crowding(claim: Claim): Crowding {
+    const { hasRoom, limit } = this.scheduler;
+    return {
+      concurrency: this.concurrency,
+      userIsAtCap: this.isAtCap(claim),
+      sharedSlots: hasRoom ? undefined : limit,
+    };
   }
 
-  private leaveLine(claim: Claim): void {
+  private full(claim: Claim): GatewayError {
+    return this.limits.full(this.crowding(claim));
+  }
+
+  private decide(claim: Claim): void {
+    this.leaveRoom(claim);
+    this.outbox.add(() => claim.applicant?.onDecided(claim));
+  }
+
+  private leaveRoom(claim: Claim): void {
     claim.stopTimer?.();
     claim.waitedMs = this.clock.now() - claim.waitingSince;
-    this.line.remove(claim);
+    this.room.leave(claim);
   }
 
   private run(claim: Claim): void {
     claim.state = 'running';
     this.running++;
     this.totals.admitted++;
+    this.room.onStarted(claim);
+    if (claim.wouldHave === 'refused') this.runningInsteadOfRefused++;
+    if (this.auto) claim.runningSince = this.clock.now();
+    if (!claim.demand.holdsSlot) {
+      claim.share = this.share;
+      this.scheduler.occupy(this.share);
+    }
+    if (claim.line) this.decide(claim);
+    this.contend();
+  }
+
+  private stop(claim: Claim): void {
+    const { auto } = this;
+    if (auto && claim.runningSince !== undefined) {
+      const isFull = this.running > auto.limit || (this.running === auto.limit && this.room.next !== undefined);
+      auto.onEnded(claim.demand.digest, claim.runningSince, this.clock.now(), isFull);
+      this.stopWatchingForStall();
+    }
+    this.running--;
+    this.room.onEnded(claim);
+    if (claim.wouldHave === 'refused') this.runningInsteadOfRefused--;
+    if (claim.share) this.scheduler.vacate(claim.share);
   }
 
   private refuse(claim: Claim, error: GatewayError, total: 'refused' | 'timedOut' | 'cleared'): void {
+    if (claim.line) this.decide(claim);
     claim.state = 'refused';
     claim.error = error;
     this.totals[total]++;

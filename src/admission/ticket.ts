@@ -16,6 +16,16 @@ export interface Placement {
   readonly classifier: string | undefined;
 }
 
+/** What a queue must know of a statement besides its placement. */
+export interface Demand {
+  readonly user: string;
+  readonly digest: string;
+  /** Others may be waiting for a lock that the client holds. */
+  readonly inTransaction: boolean;
+  /** The client has a slot of this warehouse, through another queue. It runs one statement at a time, so needs no more. */
+  readonly holdsSlot: boolean;
+}
+
 /** Told about a ticket that had to wait. It is never called from inside `request`. */
 export interface Applicant {
   /** The ticket is now `running` or `refused`. */
@@ -29,8 +39,12 @@ export interface Ticket {
   readonly state: 'waiting' | 'running' | 'refused' | 'released';
   /** Set when refused. */
   readonly error: GatewayError | undefined;
+  /** What the queue would have done, were it not a dry run. */
+  readonly wouldHave: 'delayed' | 'refused' | undefined;
   /** Zero unless it had to wait. */
   readonly waitedMs: number;
   /** Frees the slot or leaves the queue. It is safe to call twice, and the applicant hears no more. */
   release(): void;
+  /** Gives its slot of the warehouse to a running ticket of the same client that has none. */
+  handOver(heir: Ticket): void;
 }

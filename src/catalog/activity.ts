@@ -1,5 +1,7 @@
+import type { Measure } from '../admission/policy.js';
 import type { ClientFacts, Placement } from '../admission/ticket.js';
 import type { SqlText, StatementShape } from '../statement/shape.js';
+import type { ClientSettings } from './client-settings.js';
 
 /** One statement, or one message of several, from its arrival to its last reply. Times are `performance.now()`. */
 export interface StatementRun {
@@ -9,14 +11,35 @@ export interface StatementRun {
   /** The first governed statement of the text, or else its first. */
   readonly statement: StatementShape;
   readonly arrivedAt: number;
-  stage: 'planning' | 'queued' | 'waiting for connection' | 'running';
+  stage: 'paused' | 'planning' | 'queued' | 'estimating' | 'waiting for replica' | 'waiting for connection' | 'running';
   /** Undefined for a fixed plan, and for a statement that no queue governs. */
   placement: Placement | undefined;
   fixedPlan: boolean;
   queuedMs: number;
+  /** `local`, `serverless` or another warehouse. */
+  resource: string;
+  /** Set when a queue's policy or a client's choice took it off the usual way. */
+  detour: Detour | undefined;
+  estimatedCost: number | undefined;
   resultRows: number;
   affectedRows: number;
   error: { readonly sqlState: string; readonly message: string } | undefined;
+}
+
+export interface Detour {
+  /** The sequence number of the first try. */
+  rerunOf?: number;
+  /** Why it did not run, or not to its end, on its warehouse's own slots. */
+  reason?: string;
+  ranOn?: 'other server' | 'separate pool' | 'own connection';
+  /** Why the other server did not run it. */
+  fallback?: string;
+  wouldHave?: Measure[];
+}
+
+export function detourOf(run: StatementRun): Detour {
+  run.detour ??= {};
+  return run.detour;
 }
 
 /** A connected client, as the system tables and the log see it. */
@@ -31,6 +54,9 @@ export interface ClientActivity {
   readonly state: 'active' | 'idle' | 'idle in transaction' | 'idle in transaction (aborted)';
   /** The oldest unfinished statement, or the last one when idle. */
   readonly run: StatementRun | undefined;
+  readonly settings: ClientSettings;
+  /** Whether it has a statement or a transaction on the warehouse's server, or is on its way there. */
+  worksOn(warehouse: string): boolean;
   cancel(): void;
   terminate(): void;
 }
@@ -38,6 +64,8 @@ export interface ClientActivity {
 /** One row of `sluice.pools`. */
 export interface PoolActivity {
   readonly warehouse: string;
+  /** `local`, `separate pool`, `serverless`, or `guests from` another warehouse. */
+  readonly resource: string;
   readonly database: string;
   readonly user: string;
   readonly poolSize: number;

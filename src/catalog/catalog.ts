@@ -4,12 +4,14 @@ import { Admission } from '../admission/admission.js';
 import { systemClock } from '../admission/clock.js';
 import type { EngineSession } from '../engines/engine.js';
 import type { ClientActivity, StatementRun } from './activity.js';
+import { defaultWarehouse } from './default-warehouse.js';
 import { DefinitionStore } from './definition-store.js';
 import { QueryLog } from './query-log/query-log.js';
 import { CatalogSession } from './session/session.js';
 import type { CatalogOptions, Sources } from './sources.js';
 import { SystemSql } from './sql/system-sql.js';
 import { Statistics } from './statistics/statistics.js';
+import { warnOfSurprises } from './surprises.js';
 
 /** What the gateway knows of itself: its definitions, its statistics and its log, and the SQL that reaches them. */
 export class Catalog {
@@ -19,7 +21,7 @@ export class Catalog {
   private constructor(private readonly sources: Sources) {
     this.admission = sources.admission;
     this.sql = new SystemSql(sources);
-    this.warnOfStrayDefinitions();
+    this.applyConfig();
   }
 
   /** The caller holds the lock on the data directory. */
@@ -33,7 +35,10 @@ export class Catalog {
     return new Catalog({ ...options, admission, definitions, queryLog, statistics: new Statistics(admission) });
   }
 
-  /** It holds the client's `hg_*` settings, so a new one resets them. */
+  defaultWarehouse(user?: string): string {
+    return defaultWarehouse(this.sources.definitions.current, this.sources.config(), user);
+  }
+
   session(client: ClientActivity): EngineSession {
     return new CatalogSession(this.sources, this.sql, client);
   }
@@ -46,7 +51,7 @@ export class Catalog {
   }
 
   reload(): void {
-    this.warnOfStrayDefinitions();
+    this.applyConfig();
     void this.sources.queryLog.prune();
   }
 
@@ -55,15 +60,14 @@ export class Catalog {
     await Promise.all([this.sources.definitions.settled(), this.sources.queryLog.close()]);
   }
 
-  private warnOfStrayDefinitions(): void {
+  private applyConfig(): void {
     const { config, definitions, log } = this.sources;
-    const { warehouses } = config();
-    for (const warehouse of new Set(definitions.current.map((queue) => queue.warehouse))) {
-      if (!warehouses.has(warehouse))
-        log.warn({ warehouse }, 'keeping the queues of a warehouse that is not configured');
-    }
-    for (const { warehouse, name } of definitions.current.filter((queue) => warehouses.has(queue.name))) {
-      log.warn({ warehouse, queue: name }, 'a queue is named like a warehouse: name its warehouse in every CALL on it');
-    }
+    const { warehouses, serverless, pool } = config();
+    this.admission.resize({
+      warehouseSlots: new Map([...warehouses].map(([name, { slots }]) => [name, slots])),
+      serverlessSlots: serverless.slots,
+      serverlessWaitMs: pool.waitTimeoutMs,
+    });
+    warnOfSurprises(definitions.current, config(), log);
   }
 }

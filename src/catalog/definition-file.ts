@@ -1,38 +1,40 @@
 import { createHash } from 'node:crypto';
 import { open, readFile, rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Definitions } from '../admission/definitions.js';
+import { type Definitions, NO_DEFINITIONS } from '../admission/definitions.js';
 import { GatewayError } from '../errors.js';
 
-const FORMAT = 1;
+/** Format 1 held only the queues. */
+const FORMAT = 2;
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 /** Rejects a file that it cannot trust: starting without the limits would let everything through. */
 export async function readDefinitions(file: string): Promise<Definitions> {
   const unusable = (why: string): Error =>
     new Error(`${file} ${why}. Restore it from a backup, or remove it to start without queues and classifiers.`);
-  let stored: { format?: unknown; sha256?: unknown; queues?: Definitions } | null;
+  let stored: { format?: unknown; sha256?: unknown; queues?: Definitions['queues']; definitions?: Definitions } | null;
   try {
     stored = JSON.parse(await readFile(file, 'utf8'));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return NO_DEFINITIONS;
     throw error instanceof SyntaxError ? unusable('is damaged: it is not JSON') : error;
   }
   if (typeof stored?.format === 'number' && stored.format > FORMAT) {
     throw unusable(`was written by a newer Sluice: it has format ${stored.format}, and this release reads ${FORMAT}`);
   }
-  if (stored?.format !== FORMAT || !stored.queues || stored.sha256 !== checksum(JSON.stringify(stored.queues))) {
+  const body = stored?.format === 1 ? stored.queues : stored?.format === FORMAT && stored.definitions;
+  if (!body || stored?.sha256 !== checksum(JSON.stringify(body))) {
     throw unusable('is damaged or was edited: its checksum does not match');
   }
-  return stored.queues;
+  return 'queues' in body ? body : { ...NO_DEFINITIONS, queues: body };
 }
 
 export function encodeDefinitions(definitions: Definitions): string {
-  const queues = JSON.stringify(definitions);
-  if (Buffer.byteLength(queues) > MAX_FILE_BYTES) {
-    throw new GatewayError('limit-exceeded', `queue and classifier definitions are limited to ${MAX_FILE_BYTES} bytes`);
+  const body = JSON.stringify(definitions);
+  if (Buffer.byteLength(body) > MAX_FILE_BYTES) {
+    throw new GatewayError('limit-exceeded', `definitions are limited to ${MAX_FILE_BYTES} bytes`);
   }
-  return `{"format":${FORMAT},"sha256":"${checksum(queues)}","queues":${queues}}\n`;
+  return `{"format":${FORMAT},"sha256":"${checksum(body)}","definitions":${body}}\n`;
 }
 
 /** After a crash the file holds the old text or the new, and the new once this has resolved. */

@@ -10,6 +10,7 @@ import type { Statistics } from './statistics/statistics.js';
 
 export interface Explanation {
   readonly facts: StatementFacts;
+  readonly lastingEffect: string | undefined;
   readonly fixedPlan: boolean;
   readonly tags: readonly string[];
 }
@@ -22,6 +23,7 @@ export interface CatalogOptions {
   readonly clients: () => Iterable<ClientActivity>;
   readonly pools: () => Iterable<PoolActivity>;
   readonly warehouseIsUp: (name: string) => boolean;
+  readonly closeIdleConnections: (warehouse: string) => Promise<void>;
   readonly properties: () => readonly PropertyRow[];
   readonly explain: (client: ClientActivity, sql: string) => Promise<Explanation>;
 }

@@ -4,7 +4,7 @@ import { ConfigError, type ConfigSource } from '../config/load.js';
 
 const FLAGS = [
   ['--backend <url>', `warehouse.${FIRST_WAREHOUSE}.url`, 'postgres://user:password@host:port/db or duckdb:FILE'],
-  ['--serverless <url>', 'serverless.url', 'no effect in this version'],
+  ['--serverless <url>', 'serverless.url', 'a server with the same data, for big queries'],
   ['--host <address>', 'host', 'address to listen on'],
   ['--port <n>', 'port', 'port for PostgreSQL clients'],
   ['--mysql-port <n>', 'mysql-port', 'no effect in this version'],

@@ -1,4 +1,4 @@
-import type { Backend, DuckDbBackend } from './config.js';
+import type { Backend, DuckDbBackend, PostgresBackend } from './config.js';
 import { BadValue, NOT_SUPPORTED } from './config-error.js';
 import { parsePostgresUrl, showPostgresUrl } from './postgres-url.js';
 import { path, type ValueType } from './value-types.js';
@@ -25,6 +25,16 @@ export const backendUrl: ValueType<Backend> = {
     }
   },
   show: showBackend,
+};
+
+/** Another server, which an embedded database cannot be. */
+export const serverUrl: ValueType<PostgresBackend> = {
+  ...backendUrl,
+  parse(text, baseDir): PostgresBackend {
+    const backend = backendUrl.parse(text, baseDir);
+    if (backend.kind === 'duckdb') throw new BadValue('must name a server: a DuckDB file has no replica');
+    return backend;
+  },
 };
 
 /** The backend as a URL, with its password masked. */

@@ -27,6 +27,12 @@ export function buildConfig(settings: Settings): Config {
       maxLifetimeMs: get('pool.max-lifetime'),
       preparedStatements: get('pool.prepared-statements'),
     },
+    serverless: {
+      backend: get('serverless.url'),
+      slots: get('serverless.slots') ?? (get('serverless.url') ? 4 : 2),
+      catchUpTimeoutMs: get('serverless.catch-up-timeout'),
+      heldBytes: get('sink.max-buffer-size'),
+    },
     fixedPlan: { enabled: get('fixed-plan.enabled'), pipelining: get('fixed-plan.pipelining') },
     queryLog: {
       minDurationMs: get('query-log.min-duration'),
@@ -54,6 +60,7 @@ function buildWarehouses(settings: Settings): Map<string, WarehouseConfig> {
       poolSize: readValue(settings, 'warehouse.NAME.pool-size', name),
       maxConnections: readValue(settings, 'warehouse.NAME.max-connections', name),
       poolMode: readValue(settings, 'warehouse.NAME.pool-mode', name),
+      slots: readValue(settings, 'warehouse.NAME.slots', name) ?? Number.POSITIVE_INFINITY,
     });
   }
   return warehouses;

@@ -1,4 +1,4 @@
-/** The warehouse that clients reach when their database name picks none. It always exists. */
+/** It always exists, and is the default warehouse until an admin names another. */
 export const FIRST_WAREHOUSE = 'init_warehouse';
 
 export type SslMode = 'disable' | 'allow' | 'prefer' | 'require' | 'verify-ca' | 'verify-full';
@@ -31,6 +31,7 @@ export interface WarehouseConfig {
   /** Undefined: stay under the server's own limit. */
   readonly maxConnections: number | undefined;
   readonly poolMode: 'transaction' | 'session';
+  readonly slots: number;
 }
 
 /** A checked configuration. Paths are absolute, and a limit that is switched off is `Infinity`. */
@@ -56,6 +57,13 @@ export interface Config {
     readonly maxLifetimeMs: number;
     /** Prepared statements kept on one server connection. */
     readonly preparedStatements: number;
+  };
+  readonly serverless: {
+    readonly backend: PostgresBackend | undefined;
+    readonly slots: number;
+    readonly catchUpTimeoutMs: number;
+    /** How much of a result is held back, so that its statement can still be rerun. */
+    readonly heldBytes: number;
   };
   readonly fixedPlan: { readonly enabled: boolean; readonly pipelining: boolean };
   readonly queryLog: { readonly minDurationMs: number; readonly retentionMs: number; readonly redactLiterals: boolean };

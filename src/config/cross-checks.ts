@@ -42,7 +42,11 @@ function* checkWarehouses({ warehouses }: Config, settings: Settings): Iterable<
   }
 }
 
-function* checkFiles({ warehouses, embedded, dataDir }: Config): Iterable<Conflict> {
+function* checkFiles({ warehouses, embedded, dataDir, serverless }: Config): Iterable<Conflict> {
+  const rootCert = serverless.backend?.sslRootCert;
+  if (rootCert !== undefined && !existsSync(rootCert)) {
+    yield { names: ['serverless.url'], reason: `its sslrootcert ${rootCert} does not exist` };
+  }
   const owners = new Map<string, string>();
   for (const { name, backend } of warehouses.values()) {
     if (backend.kind === 'duckdb') {

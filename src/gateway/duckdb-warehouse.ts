@@ -46,6 +46,8 @@ export class DuckDbWarehouse implements Warehouse, EngineWarehouse {
 
   async releaseDatabase(): Promise<void> {}
 
+  async closeIdleConnections(): Promise<void> {}
+
   async answers(): Promise<boolean> {
     this.isUp = await this.engine.query('SELECT 1', []).then(
       () => true,

@@ -9,6 +9,11 @@ export async function explain(client: Client, sql: string, texts: TextReader, co
   const text = await texts.read(Buffer.from(sql), { ...client.rules, encoding: 'UTF8' });
   const [statement, second] = text.shape.statements;
   if (!statement || second) throw new GatewayError('bad-value', 'the text must hold exactly one statement');
-  const { facts, fixed } = await client.planOf(statement);
-  return { facts, fixedPlan: config.fixedPlan.enabled && (fixed?.accepts([]) ?? false), tags: text.tags };
+  const { facts, fixed, lastingEffect } = await client.planOf(statement);
+  return {
+    facts,
+    lastingEffect,
+    fixedPlan: config.fixedPlan.enabled && (fixed?.accepts([]) ?? false),
+    tags: text.tags,
+  };
 }

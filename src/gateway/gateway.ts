@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { ClientActivity, PoolActivity } from '../catalog/activity.js';
 import { Catalog } from '../catalog/catalog.js';
 import type { Explanation } from '../catalog/sources.js';
-import { type Config, FIRST_WAREHOUSE } from '../config/config.js';
+import type { Config } from '../config/config.js';
 import type { LoadedConfig } from '../config/load.js';
 import { type PropertyRow, propertyRows } from '../config/property-rows.js';
 import { GatewayError } from '../errors.js';
@@ -37,7 +37,7 @@ export class Gateway implements SessionHost {
   ) {
     this.warehouses = new Warehouses(this.config, log, {
       accessChanged: (warehouse: string): void => this.listener.accessChanged(warehouse),
-      releaseDatabase: (warehouse: string, name: string): Promise<void> =>
+      releaseDatabase: (warehouse: string, name: string | undefined): Promise<void> =>
         this.listener.releaseDatabase(warehouse, name),
     });
   }
@@ -59,7 +59,7 @@ export class Gateway implements SessionHost {
   }
 
   async isReady(): Promise<boolean> {
-    return (await this.warehouses.get(FIRST_WAREHOUSE)?.answers()) ?? false;
+    return (await this.warehouses.get(this.catalog.defaultWarehouse())?.answers()) ?? false;
   }
 
   /** If it throws, nothing has changed. */
@@ -101,6 +101,7 @@ export class Gateway implements SessionHost {
       clients: (): Iterable<ClientActivity> => clients.all(),
       pools: (): PoolActivity[] => warehouses.all().flatMap((warehouse) => warehouse.pools()),
       warehouseIsUp: (name: string): boolean => warehouses.get(name)?.isUp ?? false,
+      closeIdleConnections: async (name: string): Promise<void> => warehouses.get(name)?.closeIdleConnections(),
       properties: (): PropertyRow[] => propertyRows(this.loaded),
       explain: (asker: ClientActivity, sql: string): Promise<Explanation> =>
         explain((asker as ClientSession).client, sql, this.texts, config()),
@@ -109,6 +110,7 @@ export class Gateway implements SessionHost {
     this.listener = await Listener.start({
       config,
       log,
+      defaultWarehouse: (user: string): string => this.catalog.defaultWarehouse(user),
       onLogin: (login: ClientLogin): void => this.admit(login),
       onCancel: async (pid: number, secret: number): Promise<void> => {
         const session = clients.get(pid);

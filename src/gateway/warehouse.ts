@@ -9,6 +9,8 @@ export interface Warehouse extends SessionWarehouse {
   readonly isUp: boolean;
   /** Asks the backend now. */
   answers(): Promise<boolean>;
+  /** Also each busy one, as it comes back. */
+  closeIdleConnections(): Promise<void>;
   pools(): PoolActivity[];
   /** Applies the time limits. */
   sweep(now: number): void;

@@ -55,7 +55,9 @@ export class Warehouses {
       if (this.current.has(name) || settings.backend.kind !== 'postgres') continue;
       this.current.set(
         name,
-        new PostgresWarehouse(settings, settings.backend, this.config, this.logOf(name), this.logins),
+        new PostgresWarehouse(settings, settings.backend, this.config, this.logOf(name), this.logins, (other) =>
+          this.get(other),
+        ),
       );
     }
     return outdated;

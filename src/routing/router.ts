@@ -13,6 +13,8 @@ export interface Route {
   /** The queue of each governed statement. Empty for a fixed plan. */
   readonly placements: Placement[];
   fixed: FixedPlan | undefined;
+  /** Of the prepared statement, if the text is one EXECUTE. */
+  digest: string | undefined;
   /** The rows to add to each EXPLAIN, by its place in the text. */
   explanations: Map<number, readonly string[]> | undefined;
 }
@@ -41,12 +43,12 @@ export class Router {
     if (plan instanceof Promise) return undefined;
     const fixed = autocommit && this.isFixed(plan, parameterTypes) ? plan.fixed : undefined;
     const placements = !fixed && statement.governedAs ? [this.place(plan, text)] : [];
-    return { plans: [plan], placements, fixed, explanations: undefined };
+    return { plans: [plan], placements, fixed, digest: undefined, explanations: undefined };
   }
 
   /** `autocommit`: the text is a whole transaction. */
   *route(text: SqlText, parameterTypes: readonly number[], autocommit: boolean): Task<Route> {
-    const route: Route = { plans: [], placements: [], fixed: undefined, explanations: undefined };
+    const route: Route = { plans: [], placements: [], fixed: undefined, digest: undefined, explanations: undefined };
     const { statements } = text.shape;
     let prepared: Map<string, StatementShape> | undefined;
     for (let index = 0; index < statements.length; index++) {
@@ -93,6 +95,7 @@ export class Router {
     const fixed = !prepared && fixedWith !== undefined && this.isFixed(plan, fixedWith);
     const placement = this.place(plan, text);
     if (runs) route.plans.push(prepared ? yield* this.plan(prepared) : plan);
+    if (text.shape.statements.length === 1) route.digest = prepared?.digest;
     if (runs && !fixed && judged.governedAs) route.placements.push(placement);
     if (!explain?.asText) return;
     route.explanations ??= new Map();

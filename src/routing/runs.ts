@@ -1,3 +1,4 @@
+import { LOCAL } from '../admission/queue-properties.js';
 import type { StatementRun } from '../catalog/activity.js';
 import type { SqlError } from '../errors.js';
 import { Fifo } from '../pool/fifo.js';
@@ -37,6 +38,9 @@ export class Runs {
       placement: undefined,
       fixedPlan: false,
       queuedMs: 0,
+      resource: LOCAL,
+      detour: undefined,
+      estimatedCost: undefined,
       resultRows: 0,
       affectedRows: 0,
       error: undefined,
@@ -54,6 +58,10 @@ export class Runs {
   /** Finishes this run, and any that began before it. */
   finishThrough(run: StatementRun): void {
     while (this.unfinished.first && this.unfinished.first.sequence <= run.sequence) this.finishOldest();
+  }
+
+  finishBefore(run: StatementRun): void {
+    while (this.unfinished.first && this.unfinished.first.sequence < run.sequence) this.finishOldest();
   }
 
   finishAll(): void {

@@ -1,9 +1,17 @@
 import type { Admission } from '../admission/admission.js';
-import type { Applicant, Placement, Ticket } from '../admission/ticket.js';
+import { ON_SERVERLESS } from '../admission/serverless.js';
+import type { Applicant, ClientFacts, Demand, Placement, Ticket } from '../admission/ticket.js';
 import type { StatementRun } from '../catalog/activity.js';
+import { recordUndone } from './dry-run.js';
+import type { Route } from './router.js';
 import type { Task, Waiter } from './task.js';
 
 export interface SlotHolder extends Waiter {
+  readonly facts: ClientFacts;
+  /** Others may be waiting for this client. */
+  readonly mayHoldLocks: boolean;
+  /** A server has begun its transaction or batch. */
+  readonly isOnServer: boolean;
   notify(message: string): void;
   /** Brackets a wait in a queue. */
   setQueued(queued: boolean): void;
@@ -27,28 +35,34 @@ export class Slots implements Applicant {
     return true;
   }
 
-  holds(placement: Placement): boolean {
-    for (const ticket of this.tickets) if (ticket.placement.queue === placement.queue) return true;
-    return false;
-  }
-
-  /** Takes a slot in each queue, or throws the refusal. `mayHoldLocks`: others may be waiting for this client. */
-  *take(placements: readonly Placement[], mayHoldLocks: boolean, run: StatementRun): Task {
-    const inTransaction = mayHoldLocks || this.held;
+  /** Takes a slot in each queue, or throws the refusal. */
+  *take({ placements, digest }: Pick<Route, 'placements' | 'digest'>, run: StatementRun): Task {
+    const inTransaction = this.holder.mayHoldLocks || this.held;
     // One order for all, or two messages could each hold the slot that the other waits for.
     const ordered = placements.length > 1 ? placements.toSorted(byQueue) : placements;
     const keptQueue = this.held ? undefined : placements[0]?.queue;
     for (const placement of ordered) {
       if (this.holds(placement)) continue;
-      const ticket = this.admission.request(placement, this, inTransaction);
+      const demand = this.demand(placement, digest ?? run.statement.digest, inTransaction);
+      const ticket = this.admission.request(placement, this, demand);
       if (ticket.state === 'waiting') yield* this.wait(ticket, run);
       if (ticket.error) {
         run.placement = placement;
         throw ticket.error;
       }
-      if (placement.queue === keptQueue) this.tickets.unshift(ticket);
+      if (ticket.wouldHave) recordUndone(this.admission.queueFor(placement).policy, run, ticket.wouldHave);
+      if (placement.queue === keptQueue) this.keep(ticket);
       else this.tickets.push(ticket);
     }
+  }
+
+  *takeServerless(priority: number, run: StatementRun): Task {
+    if (this.holds(ON_SERVERLESS)) return;
+    const demand = this.demand(ON_SERVERLESS, run.statement.digest, this.holder.mayHoldLocks || this.held);
+    const ticket = this.admission.serverless.request(priority, this, demand);
+    if (ticket.state === 'waiting') yield* this.wait(ticket, run);
+    if (ticket.error) throw ticket.error;
+    this.tickets.push(ticket);
   }
 
   releaseLater(): void {
@@ -65,6 +79,23 @@ export class Slots implements Applicant {
 
   onStillWaiting(message: string): void {
     this.holder.notify(message);
+  }
+
+  private holds({ warehouse, queue }: Placement): boolean {
+    for (const { placement } of this.tickets) {
+      if (placement.queue === queue && placement.warehouse === warehouse) return true;
+    }
+    return false;
+  }
+
+  private demand({ warehouse }: Placement, digest: string, inTransaction: boolean): Demand {
+    const holdsSlot = this.held && this.tickets.some(({ placement }) => placement.warehouse === warehouse);
+    return { user: this.holder.facts.user, digest, inTransaction, holdsSlot };
+  }
+
+  private keep(ticket: Ticket): void {
+    this.tickets[0]?.handOver(ticket);
+    this.tickets.unshift(ticket);
   }
 
   private *wait(ticket: Ticket, run: StatementRun): Task {

@@ -3,7 +3,20 @@ import type { TableName } from './plan.js';
 const SYSTEM_TABLES: ReadonlyMap<string | undefined, readonly string[]> = new Map([
   [undefined, ['hg_stat_activity']],
   ['hologres', ['hg_query_queues', 'hg_classifiers', 'hg_warehouses', 'hg_query_log']],
-  ['sluice', ['queues', 'pools', 'digests', 'properties', 'query_log_status']],
+  [
+    'sluice',
+    [
+      'queues',
+      'pools',
+      'digests',
+      'properties',
+      'query_log_status',
+      'serverless',
+      'watched_digests',
+      'elastic_plans',
+      'user_warehouses',
+    ],
+  ],
 ]);
 
 const PROCEDURES: ReadonlySet<string> = new Set([

@@ -54,6 +54,10 @@ export interface Plan {
   readonly readsSequenceState: boolean;
   /** It may call `nextval`, directly or by a default. */
   readonly advancesSequence: boolean;
+  /** Why a cancelled run may have had an effect, as a clause: "it calls …". Undefined: it certainly has had none. */
+  readonly lastingEffect: string | undefined;
+  /** It writes nothing, and any server with the same data gives the same answer. */
+  readonly fitsReplica: boolean;
 }
 
 export type TextRow = readonly (string | null)[];

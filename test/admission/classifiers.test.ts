@@ -76,7 +76,8 @@ test('the cache gives the very placement that trying every classifier gives', ()
     );
     const fallback = admission.place({ ...facts, command: undefined, writeTables: [] }, client, []);
     for (const each of subjects) {
-      const expected = admission.rules('w').find((rule) => matches(rule, each))?.placement ?? fallback;
+      const expected =
+        admission.warehouse('w').classifiers.rules.find((rule) => matches(rule, each))?.placement ?? fallback;
       expect(admission.place(each.facts, each.client, each.tags)).toBe(expected);
     }
   });

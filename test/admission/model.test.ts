@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { NO_DEFINITIONS } from '../../src/admission/definitions.js';
 import { queue, setUp } from './support.js';
 
 const limit = fc.integer({ min: -1, max: 4 });
@@ -34,12 +35,15 @@ test('no limit is exceeded, no slot leaks and no waiter is forgotten', () => {
       else if ('advance' in step) clock.advance(step.advance);
       else if ('define' in step) {
         limits = step.define;
-        admission.define([queue('q', limits)]);
+        admission.define({ ...NO_DEFINITIONS, queues: [queue('q', limits)] });
       } else if (step.clear) admission.clear('w', 'q');
       clock.advance(0);
 
       const [running, waiting] = [inState('running'), inState('waiting')];
-      expect(admission.queue('w', 'q').activity()).toMatchObject({ running: running.length, waiting: waiting.length });
+      expect(admission.queue('w', 'q').queue.activity()).toMatchObject({
+        running: running.length,
+        waiting: waiting.length,
+      });
       const admitted = running.filter((entry) => !ranBefore.has(entry) && !entry.inTransaction);
       if (admitted.length > 0) {
         const withinLimit = running.filter((entry) => ranBefore.has(entry) || !entry.inTransaction);
@@ -57,7 +61,7 @@ test('no limit is exceeded, no slot leaks and no waiter is forgotten', () => {
       }
     }
     for (const { ticket } of all) ticket.release();
-    expect(admission.queue('w', 'q').activity()).toMatchObject({ running: 0, waiting: 0 });
+    expect(admission.queue('w', 'q').queue.activity()).toMatchObject({ running: 0, waiting: 0 });
     expect([clock.timers.size, faults]).toEqual([0, []]);
   });
   fc.assert(story, { seed: 2, numRuns: 200 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { NO_DEFINITIONS } from '../../src/admission/definitions.js';
 import { queue, setUp, states } from './support.js';
 
 test('runs up to the limit, queues up to the size, refuses the rest and admits in order', () => {
@@ -33,13 +34,16 @@ test('changes apply to waiters at once', () => {
   const old = [ask(), ask()];
   clock.advance(100);
   const young = [ask(), ask(), ask()];
-  admission.define([queue('q', { max_concurrency: 1, queue_timeout_ms: 50, max_queue_size: 2 })]);
+  admission.define({
+    ...NO_DEFINITIONS,
+    queues: [queue('q', { max_concurrency: 1, queue_timeout_ms: 50, max_queue_size: 2 })],
+  });
   expect(states([...old, ...young])).toBe('running refused waiting waiting refused');
   expect([old[1].error.reason, young[2].error.reason]).toEqual(['queue-timeout', 'queue-full']);
   admission.clear('w', 'q');
   expect(young[0].error.message).toContain('w.q was cleared');
   const last = ask();
-  admission.define([]);
+  admission.define({ ...NO_DEFINITIONS, queues: [] });
   expect(last.error.message).toContain('w.q was dropped');
   expect(ask().placement.queue).toBe('default_queue');
   expect(clock.timers.size).toBe(0);
@@ -52,9 +56,9 @@ test('an open transaction waits a second and then runs over the limit, except in
   clock.advance(999);
   expect(ticket.state).toBe('waiting');
   clock.advance(1);
-  expect(admission.queue('w', 'q').activity()).toMatchObject({ running: 2, totals: { overLimit: 1 } });
+  expect(admission.queue('w', 'q').queue.activity()).toMatchObject({ running: 2, totals: { overLimit: 1 } });
   const waiter = ask({ inTransaction: true });
-  admission.define([queue('q', { max_concurrency: 0, max_queue_size: 0 })]);
+  admission.define({ ...NO_DEFINITIONS, queues: [queue('q', { max_concurrency: 0, max_queue_size: 0 })] });
   expect(states([waiter, ask({ inTransaction: true })])).toBe('refused refused');
   expect(waiter.error.message).toContain('blocks this statement');
 });
@@ -71,7 +75,11 @@ test('a long chain of releases does not recurse, and survives an applicant that 
   });
   for (let i = 0; i < 50_000; i++) ask({ onDecided });
   first.release();
-  expect(admission.queue('w', 'q').activity()).toMatchObject({ running: 0, waiting: 0, totals: { admitted: 50_002 } });
+  expect(admission.queue('w', 'q').queue.activity()).toMatchObject({
+    running: 0,
+    waiting: 0,
+    totals: { admitted: 50_002 },
+  });
   expect(faults).toHaveLength(1);
 });
 
@@ -79,7 +87,7 @@ test('a released ticket hears no more, even if it was already decided', () => {
   const { admission, ask } = setUp(queue('q', { max_concurrency: 0 }));
   ask({ onDecided: () => second.release() });
   const second = ask();
-  admission.define([queue('q')]);
+  admission.define({ ...NO_DEFINITIONS, queues: [queue('q')] });
   expect(second.heard).toEqual([]);
-  expect(admission.queue('w', 'q').activity().running).toBe(1);
+  expect(admission.queue('w', 'q').queue.activity().running).toBe(1);
 });

@@ -1,9 +1,11 @@
 import { Admission } from '../../src/admission/admission.js';
+import { NO_DEFINITIONS } from '../../src/admission/definitions.js';
 
 export class ManualClock {
   time = 0;
   timers = new Set<{ at: number; callback: () => void }>();
   now = () => this.time;
+  date = () => this.time;
 
   after(delayMs, callback) {
     const timer = { at: this.time + delayMs, callback };
@@ -30,7 +32,7 @@ export function setUp(...definitions) {
   const clock = new ManualClock();
   const faults = [];
   const admission = new Admission(clock, (error) => faults.push(error));
-  admission.define(definitions);
+  admission.define({ ...NO_DEFINITIONS, queues: definitions });
   const ask = ({ name = 'q', inTransaction = false, onDecided = (_ticket) => {} } = {}) => {
     const heard = [];
     const applicant = {
@@ -40,7 +42,12 @@ export function setUp(...definitions) {
       },
       onStillWaiting: (message) => heard.push(message),
     };
-    const ticket = admission.request({ warehouse: 'w', queue: name, classifier: 'c' }, applicant, inTransaction);
+    const ticket = admission.request({ warehouse: 'w', queue: name, classifier: 'c' }, applicant, {
+      user: 'u',
+      digest: 'd',
+      inTransaction,
+      holdsSlot: false,
+    });
     return Object.assign(ticket, { heard });
   };
   return { admission, clock, faults, ask };

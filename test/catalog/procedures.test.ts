@@ -84,8 +84,8 @@ test('a bad CALL names its cause and changes nothing', async () => {
     ["hg_drop_query_queue('default_queue')", '22023', 'cannot be dropped'],
     ["hg_clear_query_queue('n')", '42704', '"n" does not exist'],
     ["hg_set_query_queue_property('q', '__proto__', 1)", '22023', 'one of max_concurrency'],
-    ["hg_set_query_queue_property('q', 'weight', 1)", '0A000', 'weight'],
-    ["hg_set_query_queue_property('q', 'max_concurrency', 'auto')", '0A000', 'auto'],
+    ["hg_set_query_queue_property('q', 'weight', 0)", '22023', 'weight'],
+    ["hg_set_query_queue_property('q', 'max_concurrency', 'often')", '22023', 'auto'],
     ["hg_create_classifier('default_queue', 'c')", '22023', 'no classifiers'],
     ["hg_create_classifier('q', 'c')", '42710', '"c" already'],
     ["hg_create_classifier('q', 'd', 101)", '22023', '1 to 100'],
@@ -93,7 +93,7 @@ test('a bad CALL names its cause and changes nothing', async () => {
     ["hg_set_classifier_rule_condition_value('q', 'c', 'colour', 'red')", '22023', 'command_tag'],
     ["hg_set_classifier_rule_condition_value('q', 'c', 'digest', 'abc')", '22023', '32 hex'],
     ["hg_remove_classifier_rule_condition_value('q', 'c', 'command_tag', 'select')", '42704', 'SELECT'],
-    ["hg_suspend_warehouse('replica')", '0A000', 'hg_suspend_warehouse'],
+    ["hg_suspend_warehouse('nowhere')", '42704', 'nowhere'],
     ["hg_create_queue('n')", '42704', 'no procedure'],
   ]) {
     const expected = { sqlState, message: expect.stringContaining(words) };
@@ -127,7 +127,7 @@ test.each([
   ['', /definitions.json is damaged/],
   ['null', /is damaged/],
   ['{"format":1,"sha256":"00","queues":[]}', /checksum/],
-  ['{"format":2}', /newer Sluice/],
+  ['{"format":3}', /newer Sluice/],
 ])('the definitions file %j stops start-up', async (text, message) => {
   const config = configOf(newDataDir());
   writeFileSync(join(config.dataDir, 'definitions.json'), text);
@@ -156,7 +156,6 @@ test('hg_* settings belong to one client, and say when they do nothing', async (
   expect(await connect('alice').query('SHOW hg_experimental_x')).toEqual([['']]);
   await admin.query('RESET hg_experimental_x');
   expect(await admin.query('SHOW hg_experimental_x')).toEqual([['']]);
-  await expect(admin.query("SET hg_computing_resource = 'serverless'")).rejects.toMatchObject({ sqlState: '0A000' });
   await expect(admin.query("SET hg_computing_resource = 'moon'")).rejects.toMatchObject({ sqlState: '22023' });
   expect(await admin.query('SHOW hg_computing_resource')).toEqual([['local']]);
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { afterAll, onTestFinished } from 'vitest';
 import { Catalog } from '../../src/catalog/catalog.js';
+import { ClientSettings } from '../../src/catalog/client-settings.js';
 import { TextReader } from '../../src/postgres/dialect/text-reader.js';
 
 const reader = await TextReader.create();
@@ -21,7 +22,11 @@ export const FACTS = {
 export function configOf(dataDir, warehouses = ['init_warehouse', 'replica']) {
   return {
     dataDir,
-    warehouses: new Map(warehouses.map((name) => [name, { name, backend: { kind: 'postgres' }, poolSize: 20 }])),
+    warehouses: new Map(
+      warehouses.map((name) => [name, { name, backend: { kind: 'postgres' }, poolSize: 20, slots: Infinity }]),
+    ),
+    serverless: { slots: 2 },
+    pool: { waitTimeoutMs: 1000 },
     queryLog: { minDurationMs: 100, retentionMs: 86_400_000, redactLiterals: false },
   };
 }
@@ -34,7 +39,7 @@ export function newDataDir() {
 
 export async function runOf(sql, fields = {}) {
   const text = await reader.read(Buffer.from(sql), { standardStrings: true, encoding: 'UTF8' });
-  const counts = { queuedMs: 0, resultRows: 0, affectedRows: 0 };
+  const counts = { queuedMs: 0, resource: 'local', resultRows: 0, affectedRows: 0 };
   const [statement] = text.shape.statements;
   return { sequence: 1, text, statement, arrivedAt: performance.now(), fixedPlan: false, ...counts, ...fields };
 }
@@ -48,6 +53,7 @@ export async function openCatalog(config = configOf(newDataDir())) {
     clients: () => clients,
     pools: () => clients.map(({ facts }) => ({ ...facts, poolSize: 20, connections: 1, longestWaitMs: 0 })),
     warehouseIsUp: (name) => name === 'init_warehouse',
+    closeIdleConnections: async () => {},
     properties: () => [{ name: 'port', type: 'integer', default_value: '6432', value: null }],
     explain: async (_client, sql) => ({ facts: FACTS, fixedPlan: sql.includes('VALUES'), tags: [] }),
   });
@@ -62,6 +68,8 @@ export async function openCatalog(config = configOf(newDataDir())) {
       engine: 'postgres',
       state: 'idle',
       run: undefined,
+      settings: new ClientSettings(),
+      worksOn: () => false,
       signals: [],
       notices: [],
       cancel: () => client.signals.push('cancel'),

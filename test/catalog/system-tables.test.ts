@@ -10,9 +10,14 @@ const placement = { warehouse: 'init_warehouse', queue: 'default_queue', classif
 const ENDLESS = 'SELECT count(*) FROM sluice.queues, range(1000000000000) r(n) WHERE hash(n) = 1';
 
 test('every table can be read in full', async () => {
-  const { admin } = await openCatalog();
+  const { admin, catalog } = await openCatalog();
   await admin.query("CALL hg_create_query_queue('q')");
   await admin.query("CALL hg_create_classifier('q', 'c')");
+  await admin.query("CALL hg_set_query_queue_property('q', 'big_query_watch_sec', 60)");
+  await admin.query("CALL sluice.set_elastic_plan('replica', '08:00', '09:00', 2)");
+  await admin.query("CALL hg_set_user_default_warehouse('alice', 'replica')");
+  for (const _ of [1, 2])
+    catalog.admission.queue('init_warehouse', 'q').policy.onTripped({ database: 'shop', digest: 'd' });
   await admin.finish('SELECT 1', 500);
   for (const { schema, name, columns } of TABLES) {
     const [row] = await admin.query(`SELECT * FROM ${schema}.${name};`);

@@ -71,7 +71,7 @@ describe('serve', () => {
     const { config, warnings } = loadConfig(configSource());
     expect(config).toMatchObject({ host: '::1', port: 1, httpPort: 3, dataDir: '/d', admins: ['a=b'], maxClients: 4 });
     expect(config.warehouses.get('init_warehouse')?.backend).toMatchObject({ host: 'h' });
-    expect(warnings).toEqual([expect.stringContaining('serverless.url'), expect.stringContaining('mysql-port')]);
+    expect(warnings).toEqual([expect.stringContaining('mysql-port')]);
   });
 
   test.each([

@@ -19,7 +19,7 @@ test('with nothing set, the embedded database is served on loopback', () => {
     dataDir: resolve('sluice-data'),
     logLevel: 'info',
     warehouses: new Map([
-      ['init_warehouse', { name: 'init_warehouse', backend, poolSize: 20, poolMode: 'transaction' }],
+      ['init_warehouse', { name: 'init_warehouse', backend, poolSize: 20, poolMode: 'transaction', slots: Infinity }],
     ]),
     admins: [],
     maxClients: 20_000,
@@ -35,6 +35,7 @@ test('with nothing set, the embedded database is served on loopback', () => {
       maxLifetimeMs: 3_600_000,
       preparedStatements: 500,
     },
+    serverless: { slots: 2, catchUpTimeoutMs: 2000, heldBytes: 32 * 1024 * 1024 },
     fixedPlan: { enabled: true, pipelining: true },
     queryLog: { minDurationMs: 100, retentionMs: 2_592_000_000, redactLiterals: false },
     auth: { method: 'catalog' },
@@ -110,7 +111,7 @@ describe('problems', () => {
     [`embedded.password=${env('X').slice(0, -1)}`, 'an environment variable is written'],
     ['warehouse.a@b.url=duckdb:x', "a warehouse's name is"],
     ['warehouse.default_queue.url=duckdb:x', 'cannot be named default_queue'],
-    ['warehouse.init_warehouse.slots=4', 'not supported by this version'],
+    ['warehouse.init_warehouse.slots=0', 'must be'],
     ['cluster.redis-url=redis://h', 'not supported by this version'],
     ['hetu.snapshot.maxRetries=4', 'not supported by this version'],
     ['port=6480', 'f:1: port: port and http-port are both 6480'],
@@ -148,7 +149,7 @@ describe('problems', () => {
 
 test.each([
   ['mysql-port=3306', 'mysql-port: Has no effect in this version'],
-  ['serverless.url=postgres://u@h/d', 'serverless.url: Has no effect in this version'],
+  ['serverless.url=postgres://u@h/d', 'serverless.url: Has no effect, because no warehouse is PostgreSQL'],
   ['warehouse.init_warehouse.url=postgres://u@h/d\nembedded.password=x', 'no warehouse is DuckDB'],
   ['pool.wait-timeout=5s', 'no warehouse is PostgreSQL'],
   ['auth.method=passthrough', 'no warehouse is PostgreSQL'],

@@ -3,7 +3,7 @@ import { Endpoint } from '../support/endpoint.js';
 import { startPostgres, startStandby } from '../support/postgres.js';
 import { eventually } from '../support/wait.js';
 import { WireClient } from '../support/wire-client.js';
-import { openDoor, URL_PROPERTY } from './door.js';
+import { configOf, openDoor, URL_PROPERTY } from './door.js';
 import { attempt, createUser, psqlUser, useServer, verifierOf } from './support.js';
 
 const server = useServer({
@@ -159,7 +159,11 @@ test('a proof is not reused once the verifier differs, and the error names the o
   const account = await createUser(server());
   expect(await attempt(door, account)).toBe(account.user);
   await server().query(`ALTER USER ${account.user} PASSWORD '${account.password}'`);
-  await expect(door.seen.logins[0]?.connect?.()).rejects.toMatchObject({
+  await expect(
+    door.seen.logins[0]?.connect?.(
+      configOf({ [URL_PROPERTY]: server().url() }).warehouses.get('init_warehouse').backend,
+    ),
+  ).rejects.toMatchObject({
     sqlState: '28P01',
     notes: { hint: expect.stringMatching(/passthrough.*file/) },
   });

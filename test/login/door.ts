@@ -48,8 +48,8 @@ interface Seen {
   log: { level: number; msg: string }[];
 }
 
-async function relay({ socket, unread, connect }: ClientLogin): Promise<void> {
-  const stream = (await connect?.())?.stream;
+async function relay({ socket, unread, connect, warehouse }: ClientLogin, { warehouses }: Config): Promise<void> {
+  const stream = (await connect?.(warehouses.get(warehouse).backend))?.stream;
   socket.write(message('Z', Buffer.from('I')));
   if (!stream) return void socket.resume();
   stream.write(unread);
@@ -69,9 +69,10 @@ export async function openDoor(server: Endpoint | undefined, properties: Propert
   const listener = await Listener.start({
     config: () => config,
     log: pino({ level: 'debug' }, { write: (line) => seen.log.push(JSON.parse(line)) }),
+    defaultWarehouse: () => 'init_warehouse',
     onLogin(login) {
       seen.logins.push(login);
-      relay(login).catch((error) => login.socket.end(errorResponse(asSqlError(error), 'FATAL')).resume());
+      relay(login, config).catch((error) => login.socket.end(errorResponse(asSqlError(error), 'FATAL')).resume());
     },
     onCancel: async (pid, secret) => void seen.cancels.push([pid, secret]),
   });

@@ -94,7 +94,7 @@ test('a client from another machine is asked for its password over TLS only', as
   // Tests have only loopback, so the address is given to the check as a value.
   const listener = createServer(async (socket) => {
     const channel = new ClientChannel(socket, files.certificate);
-    const startup = decodeStartup(await channel.firstPacket(), config);
+    const startup = decodeStartup(await channel.firstPacket(), config, () => 'init_warehouse');
     await authenticator.admit({ channel, address: '192.0.2.1', startup, files }).then(
       () => admitted.push(channel.encrypted) && channel.socket.destroy(),
       (error) => channel.refuse(error),

@@ -10,7 +10,8 @@ import { useServer } from './support.js';
 const RUNS = { seed: 2, numRuns: 1000 };
 const server = useServer();
 const config = configOf({ 'warehouse.reports.url': 'duckdb:reports.duckdb' });
-const decode = (parameters: Record<string, string>) => decodeStartup(startup({ user: 'u', ...parameters }), config);
+const decode = (parameters: Record<string, string>) =>
+  decodeStartup(startup({ user: 'u', ...parameters }), config, () => 'init_warehouse');
 const bytes = (text: string) => Buffer.from(text).toString('latin1');
 
 test.each([
@@ -73,7 +74,7 @@ test('any packet gives a user or an error meant for the client', () => {
       (version, pieces, end) => {
         const packet = message('', int32(version), Buffer.from(pieces.join('') + end, 'latin1'));
         try {
-          outcomes.add(decodeStartup(packet, config).user ? 'user' : 'nobody');
+          outcomes.add(decodeStartup(packet, config, () => 'init_warehouse').user ? 'user' : 'nobody');
         } catch (error) {
           expect(error).toBeInstanceOf(SqlError);
           outcomes.add((error as SqlError).sqlState);

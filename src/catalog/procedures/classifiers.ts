@@ -1,7 +1,8 @@
 import { DEFAULT_PRIORITY, DEFAULT_QUEUE, queuesOf } from '../../admission/definitions.js';
+import { titleOf } from '../../admission/limits.js';
 import { GatewayError } from '../../errors.js';
 import { cite } from '../text.js';
-import { describeQueue, editClassifier, editQueue } from './edits.js';
+import { editClassifier, editQueue } from './edits.js';
 import type { Call, Procedure } from './procedure.js';
 import { checkName, checkRoom, readChoice, readInteger } from './values.js';
 
@@ -14,12 +15,12 @@ function readPriority(value: string | undefined): number {
 function createClassifier(call: Call, queueName: string, name: string, priority?: string): Promise<void> {
   return editQueue(call, queueName, (queue, definitions) => {
     if (queueName === DEFAULT_QUEUE) {
-      throw new GatewayError('bad-value', `${describeQueue(queue)} takes no classifiers: it gets what none matches`);
+      throw new GatewayError('bad-value', `${titleOf(queue)} takes no classifiers: it gets what none matches`);
     }
     checkName('classifier', name);
     const classifier = { name, priority: readPriority(priority), conditions: {} };
     if (queue.classifiers.some((each) => each.name === name)) {
-      throw new GatewayError('already-exists', `classifier ${cite(name)} already exists in ${describeQueue(queue)}`);
+      throw new GatewayError('already-exists', `classifier ${cite(name)} already exists in ${titleOf(queue)}`);
     }
     const count = queuesOf(definitions, call.warehouse).reduce((sum, each) => sum + each.classifiers.length, 0);
     checkRoom(count, MAX_CLASSIFIERS, `warehouse ${call.warehouse}`, 'classifiers');

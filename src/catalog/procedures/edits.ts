@@ -3,8 +3,13 @@ import {
   type Definitions,
   type QueueDefinition,
   queuesOf,
+  type WarehouseDefinition,
+  warehouseOf,
 } from '../../admission/definitions.js';
+import { titleOf } from '../../admission/limits.js';
+import type { WarehouseConfig } from '../../config/config.js';
 import { GatewayError } from '../../errors.js';
+import type { Sources } from '../sources.js';
 import { cite } from '../text.js';
 import type { Call } from './procedure.js';
 
@@ -22,7 +27,7 @@ export function editQueue(
 ): Promise<void> {
   return sources.definitions.change((definitions) => {
     const queue = findQueue(definitions, warehouse, name);
-    return replace(definitions, queue, edit(queue, definitions));
+    return { ...definitions, queues: replace(definitions.queues, queue, edit(queue, definitions)) };
   });
 }
 
@@ -36,12 +41,25 @@ export function editClassifier(
   return editQueue(call, queueName, (queue) => {
     const classifier = queue.classifiers.find((each) => each.name === name);
     if (classifier) return { ...queue, classifiers: replace(queue.classifiers, classifier, edit(classifier)) };
-    throw new GatewayError('no-such-object', `classifier ${cite(name)} does not exist in ${describeQueue(queue)}`);
+    throw new GatewayError('no-such-object', `classifier ${cite(name)} does not exist in ${titleOf(queue)}`);
   });
 }
 
-export function describeQueue(queue: QueueDefinition): string {
-  return `query queue ${queue.warehouse}.${queue.name}`;
+export function findWarehouse({ config }: Sources, name: string): WarehouseConfig {
+  const warehouse = config().warehouses.get(name);
+  if (warehouse) return warehouse;
+  throw new GatewayError('no-such-object', `warehouse ${cite(name)} does not exist`);
+}
+
+export function editWarehouse(
+  { sources }: Call,
+  name: string,
+  edit: (warehouse: WarehouseDefinition) => WarehouseDefinition,
+): Promise<void> {
+  return sources.definitions.change((definitions) => {
+    const warehouse = warehouseOf(definitions, findWarehouse(sources, name).name);
+    return { ...definitions, warehouses: replace(definitions.warehouses, warehouse, edit(warehouse)) };
+  });
 }
 
 /** Appends when `before` is not listed, as a `default_queue` at first is not. */

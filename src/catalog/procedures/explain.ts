@@ -1,10 +1,12 @@
 import { CONDITIONS, type Subject } from '../../admission/conditions.js';
 import { DEFAULT_QUEUE } from '../../admission/definitions.js';
 import { describePlacement } from '../../admission/placement.js';
+import { LOCAL } from '../../admission/queue-properties.js';
 import { matches, type Rule } from '../../admission/rule.js';
 import type { Row } from '../../engines/engine.js';
 import { columnsOf } from '../tables/table.js';
 import { truncate } from '../text.js';
+import { fateOf } from './fate.js';
 import type { Call, Procedure } from './procedure.js';
 
 function mismatch(rule: Rule, subject: Subject): string {
@@ -15,24 +17,37 @@ function mismatch(rule: Rule, subject: Subject): string {
 }
 
 async function explain({ sources, client, warehouse }: Call, sql: string): Promise<Row[]> {
-  const { facts, fixedPlan, tags } = await sources.explain(client, sql);
+  const explanation = await sources.explain(client, sql);
+  const { facts, fixedPlan, tags } = explanation;
   const subject = { facts, client: client.facts, tags };
   const placement = sources.admission.place(facts, client.facts, tags);
   let bypass: string | undefined;
   if (fixedPlan) bypass = 'a fixed plan skips the queues';
   else if (facts.command === undefined) bypass = 'queues do not govern this kind of statement';
   const passedOver = bypass ?? `${describePlacement(placement)} comes first`;
+  const { policy, queue } = sources.admission.queueFor(placement);
+  const fate = bypass === undefined ? fateOf(policy, queue.limits, client, explanation) : [LOCAL, null];
 
-  const rows: Row[] = sources.admission.rules(warehouse).map((rule) => {
+  const rows: Row[] = sources.admission.warehouse(warehouse).classifiers.rules.map((rule) => {
     const matched = matches(rule, subject);
     const chosen = bypass === undefined && rule.placement === placement;
     const reason = matched ? `matched${chosen ? '' : `, but ${passedOver}`}` : mismatch(rule, subject);
-    const { queue, classifier = null } = rule.placement;
-    return [warehouse, queue, classifier, rule.priority, matched, chosen, reason, facts.digest];
+    const { queue: name, classifier = null } = rule.placement;
+    return [
+      warehouse,
+      name,
+      classifier,
+      rule.priority,
+      matched,
+      chosen,
+      reason,
+      facts.digest,
+      ...(chosen ? fate : [null, null]),
+    ];
   });
-  if (bypass !== undefined) rows.push([warehouse, null, null, null, true, true, bypass, facts.digest]);
+  if (bypass !== undefined) rows.push([warehouse, null, null, null, true, true, bypass, facts.digest, ...fate]);
   else if (placement.classifier === undefined) {
-    rows.push([warehouse, DEFAULT_QUEUE, null, null, true, true, 'no classifier matched', facts.digest]);
+    rows.push([warehouse, DEFAULT_QUEUE, null, null, true, true, 'no classifier matched', facts.digest, ...fate]);
   }
   return rows;
 }
@@ -41,6 +56,7 @@ export const EXPLAIN: Procedure = {
   name: 'sluice.explain',
   required: ['statement'],
   public: true,
+  exactArguments: true,
   columns: columnsOf({
     warehouse_name: 'text',
     query_queue_name: 'text',
@@ -50,6 +66,8 @@ export const EXPLAIN: Procedure = {
     chosen: 'boolean',
     reason: 'text',
     digest: 'text',
+    computing_resource: 'text',
+    treatment: 'text',
   }),
   run: explain,
 };

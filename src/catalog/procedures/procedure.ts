@@ -1,4 +1,4 @@
-import type { Column, Row } from '../../engines/engine.js';
+import type { Column, Execution, Row } from '../../engines/engine.js';
 import type { ClientActivity } from '../activity.js';
 import type { Sources } from '../sources.js';
 
@@ -7,6 +7,7 @@ export interface Call {
   readonly client: ClientActivity;
   /** The one that the call names, or else the client's. */
   readonly warehouse: string;
+  readonly execution: Execution;
 }
 
 /** Knows no protocol: arguments are text, and a warehouse in front of them is already taken off. */
@@ -16,7 +17,13 @@ export interface Procedure {
   readonly optional?: readonly string[];
   /** For a procedure that returns rows. */
   readonly columns?: readonly Column[];
-  /** Any user may call it, and so only on their own warehouse: it takes no warehouse argument. */
+  /** Any user may call it. */
   readonly public?: boolean;
+  /** It takes no extra first argument that names a warehouse. */
+  readonly exactArguments?: boolean;
   run(call: Call, ...values: string[]): Promise<readonly Row[]> | Promise<void>;
+}
+
+export function warn({ execution }: Call, message: string): void {
+  execution.notice({ severity: 'WARNING', sqlState: '01000', message });
 }

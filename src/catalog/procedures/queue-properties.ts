@@ -1,35 +1,55 @@
-import { NO_LIMIT, QUEUE_PROPERTIES, type QueueProperty } from '../../admission/definitions.js';
-import { GatewayError } from '../../errors.js';
-import { editQueue } from './edits.js';
-import type { Procedure } from './procedure.js';
-import { readChoice, readInteger } from './values.js';
+import {
+  LOCAL,
+  NO_LIMIT,
+  QUEUE_PROPERTIES,
+  type QueueProperties,
+  type QueueProperty,
+  SERVERLESS,
+} from '../../admission/queue-properties.js';
+import { editQueue, findWarehouse } from './edits.js';
+import type { Call, Procedure } from './procedure.js';
+import { badValue, readAmount, readBoolean, readChoice, readInteger } from './values.js';
 
 const MAX_LIMIT = 2 ** 31 - 1;
-const NOT_SUPPORTED = new Set([
-  'big_query_execution_time_threshold_sec',
-  'enable_rerun_as_big_query_when_exceeded_execution_time_threshold',
-  'rerun_big_query_on_computing_resource',
-  'computing_resource',
-  'query_priority_when_using_serverless_computing',
-  'weight',
-  'max_concurrency_per_user',
-  'max_rate_per_sec',
-  'big_query_cost_threshold',
-  'big_query_watch_sec',
-  'dry_run',
-]);
+/** The longest timer. */
+const MAX_SECONDS = Math.floor(MAX_LIMIT / 1000);
+const MAX_WEIGHT = 10_000;
 
-export function readLimit(property: QueueProperty, value: string): number {
-  if (property === 'max_concurrency' && value.trim().toLowerCase() === 'auto') {
-    throw new GatewayError('not-supported', "max_concurrency = 'auto' is not supported by this release of Sluice");
-  }
-  return readInteger(property, value, NO_LIMIT, MAX_LIMIT);
+export function readLimit(key: string, value: string): number {
+  return readInteger(key, value, NO_LIMIT, MAX_LIMIT);
 }
 
+export function readConcurrency(key: string, value: string): number | 'auto' {
+  if (value.trim().toLowerCase() === 'auto') return 'auto';
+  if (Number.isNaN(Number(value))) throw badValue(key, value, 'a whole number, or auto');
+  return readLimit(key, value);
+}
+
+function readRerunResource(key: string, value: string, { sources, warehouse }: Call): string {
+  if (value.trim().toLowerCase() === SERVERLESS) return SERVERLESS;
+  const [own, other] = [warehouse, value.trim()].map((name) => findWarehouse(sources, name).backend);
+  if (own !== other && own?.kind === 'postgres' && other?.kind === own.kind) return value.trim();
+  throw badValue(key, value, `${SERVERLESS}, or another warehouse on the same kind of server`);
+}
+
+const READERS: { readonly [Key in QueueProperty]: (key: string, value: string, call: Call) => QueueProperties[Key] } = {
+  max_concurrency: readConcurrency,
+  max_queue_size: readLimit,
+  queue_timeout_ms: readLimit,
+  big_query_execution_time_threshold_sec: (key, value) => readAmount(key, value, 0.001, MAX_SECONDS),
+  enable_rerun_as_big_query_when_exceeded_execution_time_threshold: readBoolean,
+  rerun_big_query_on_computing_resource: readRerunResource,
+  computing_resource: (key, value) => readChoice(key, value, [LOCAL, SERVERLESS]),
+  query_priority_when_using_serverless_computing: (key, value) => readInteger(key, value, 1, 5),
+  weight: (key, value) => readInteger(key, value, 1, MAX_WEIGHT),
+  max_concurrency_per_user: readLimit,
+  max_rate_per_sec: (key, value) => readAmount(key, value, 0, MAX_LIMIT),
+  big_query_cost_threshold: (key, value) => readAmount(key, value, 0, Number.MAX_SAFE_INTEGER),
+  big_query_watch_sec: (key, value) => readAmount(key, value, 0, MAX_SECONDS),
+  dry_run: readBoolean,
+};
+
 function readProperty(key: string): QueueProperty {
-  if (NOT_SUPPORTED.has(key.trim().toLowerCase())) {
-    throw new GatewayError('not-supported', `queue property ${key} is not supported by this release of Sluice`);
-  }
   return readChoice('queue property', key, QUEUE_PROPERTIES);
 }
 
@@ -40,7 +60,7 @@ export const QUEUE_PROPERTY_PROCEDURES: readonly Procedure[] = [
     run: (call, name, key, value): Promise<void> =>
       editQueue(call, name, (queue) => {
         const property = readProperty(key);
-        return { ...queue, properties: { ...queue.properties, [property]: readLimit(property, value) } };
+        return { ...queue, properties: { ...queue.properties, [property]: READERS[property](property, value, call) } };
       }),
   },
   {

@@ -1,8 +1,9 @@
 import { DEFAULT_QUEUE, emptyQueue, queuesOf } from '../../admission/definitions.js';
+import { titleOf } from '../../admission/limits.js';
 import { GatewayError } from '../../errors.js';
-import { describeQueue, editQueue, findQueue } from './edits.js';
+import { editQueue, findQueue } from './edits.js';
 import type { Call, Procedure } from './procedure.js';
-import { readLimit } from './queue-properties.js';
+import { readConcurrency, readLimit } from './queue-properties.js';
 import { badValue, checkName, checkRoom } from './values.js';
 
 const MAX_QUEUES = 1000;
@@ -12,20 +13,20 @@ function createQueue({ sources, warehouse }: Call, name: string, concurrency = '
     checkName('queue', name);
     if (sources.config().warehouses.has(name)) throw badValue('queue name', name, "different from every warehouse's");
     const properties = {
-      max_concurrency: readLimit('max_concurrency', concurrency),
+      max_concurrency: readConcurrency('max_concurrency', concurrency),
       max_queue_size: readLimit('max_queue_size', size),
     };
     const queues = queuesOf(definitions, warehouse);
     const existing = queues.find((queue) => queue.name === name);
-    if (existing) throw new GatewayError('already-exists', `${describeQueue(existing)} already exists`);
+    if (existing) throw new GatewayError('already-exists', `${titleOf(existing)} already exists`);
     checkRoom(queues.length, MAX_QUEUES, `warehouse ${warehouse}`, 'query queues');
-    return [...definitions, { ...emptyQueue(warehouse, name), properties }];
+    return { ...definitions, queues: [...definitions.queues, { ...emptyQueue(warehouse, name), properties }] };
   });
 }
 
 function dropQueue(call: Call, name: string): Promise<void> {
   return editQueue(call, name, (queue) => {
-    if (name === DEFAULT_QUEUE) throw new GatewayError('bad-value', `${describeQueue(queue)} cannot be dropped`);
+    if (name === DEFAULT_QUEUE) throw new GatewayError('bad-value', `${titleOf(queue)} cannot be dropped`);
     return undefined;
   });
 }

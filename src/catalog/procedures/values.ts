@@ -1,3 +1,4 @@
+import { NO_LIMIT } from '../../admission/queue-properties.js';
 import { GatewayError } from '../../errors.js';
 import { cite } from '../text.js';
 
@@ -11,6 +12,17 @@ export function readInteger(what: string, value: string, min: number, max: numbe
   const number = /^\s*[+-]?\d+\s*$/.test(value) ? Number(value) : Number.NaN;
   if (number >= min && number <= max) return number;
   throw badValue(what, value, `a whole number from ${min} to ${max}`);
+}
+
+/** A number in the range, or -1 for none. */
+export function readAmount(what: string, value: string, min: number, max: number): number {
+  const number = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(value) ? Number(value) : Number.NaN;
+  if (number === NO_LIMIT || (number >= min && number <= max)) return number;
+  throw badValue(what, value, `a number from ${min} to ${max}, or ${NO_LIMIT} for none`);
+}
+
+export function readBoolean(what: string, value: string): boolean {
+  return ['true', 'on', 't', '1'].includes(readChoice(what, value, ['true', 'false', 'on', 'off', 't', 'f', '1', '0']));
 }
 
 export function readChoice<T extends string>(what: string, value: string, choices: readonly T[]): T {

@@ -38,10 +38,11 @@ export const QUERY_LOG = defineTable({
 export function entryOf(
   client: ClientActivity,
   run: StatementRun,
-  { queryId, durationMs, redact }: { queryId: string; durationMs: number; redact: boolean },
+  { idOf, durationMs, redact }: { idOf: (sequence: number) => string; durationMs: number; redact: boolean },
 ): RecordOf<typeof QUERY_LOG.columns> {
+  const { detour = {} } = run;
   return {
-    query_id: queryId,
+    query_id: idOf(run.sequence),
     usename: client.facts.user,
     datname: client.facts.database,
     application_name: client.facts.applicationName,
@@ -56,13 +57,22 @@ export function entryOf(
     result_rows: run.resultRows,
     affected_rows: run.affectedRows,
     engine_type: client.engine,
-    query_detail: { pid: client.pid, fixed_plan: run.fixedPlan, query_bytes: run.text.bytes.length },
+    query_detail: {
+      pid: client.pid,
+      fixed_plan: run.fixedPlan,
+      query_bytes: run.text.bytes.length,
+      reason: detour.reason,
+      ran_on: detour.ranOn,
+      fallback: detour.fallback,
+      estimated_cost: run.estimatedCost,
+      would_have: detour.wouldHave,
+    },
     warehouse_name: client.facts.warehouse,
     query_queue_name: run.placement?.queue,
     classifier_name: run.placement?.classifier,
     queue_time_ms: Math.ceil(run.queuedMs),
-    computing_resource: 'local',
-    rerun_of: undefined,
+    computing_resource: run.resource,
+    rerun_of: detour.rerunOf && idOf(detour.rerunOf),
     sql_state: run.error?.sqlState,
   };
 }

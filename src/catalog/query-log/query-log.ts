@@ -9,7 +9,7 @@ const FLUSH_AFTER_MS = 200;
 const PRUNE_EVERY_MS = 60_000;
 const MAX_BUFFERED_LENGTH = 16 * 1024 * 1024;
 
-/** Keeps the statements that were slow, waited or failed. When the disk fails or lags, entries are dropped. */
+/** Keeps the statements that were slow, waited, failed or were rerun. When the disk fails or lags, entries are dropped. */
 export class QueryLog {
   written = 0;
   dropped = 0;
@@ -34,18 +34,16 @@ export class QueryLog {
     return queryLog;
   }
 
-  queryId(run: StatementRun): string {
-    return String(this.segments.firstId + BigInt(run.sequence));
-  }
+  readonly idOf = (sequence: number): string => String(this.segments.firstId + BigInt(sequence));
 
   consider(client: ClientActivity, run: StatementRun, durationMs: number): void {
     const { minDurationMs, redactLiterals } = this.config().queryLog;
-    if (durationMs < minDurationMs && run.queuedMs === 0 && run.error === undefined) return;
+    if (durationMs < minDurationMs && run.queuedMs === 0 && run.error === undefined && !isRemarkable(run)) return;
     if (this.bufferedLength >= MAX_BUFFERED_LENGTH || this.closed) {
       this.dropped++;
       return;
     }
-    const entry = entryOf(client, run, { queryId: this.queryId(run), durationMs, redact: redactLiterals });
+    const entry = entryOf(client, run, { idOf: this.idOf, durationMs, redact: redactLiterals });
     const line = `${JSON.stringify(entry)}\n`;
     this.lines.push(line);
     this.bufferedLength += line.length;
@@ -96,4 +94,8 @@ export class QueryLog {
       this.log.warn({ err: error }, 'cannot prune the query log');
     }
   }
+}
+
+function isRemarkable({ detour }: StatementRun): boolean {
+  return detour !== undefined && (detour.reason !== undefined || detour.wouldHave !== undefined);
 }

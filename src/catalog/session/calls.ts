@@ -25,8 +25,8 @@ export function prepareCall(call: FuncCall, { sources, client, types }: CallCont
   if (!operands) {
     throw new GatewayError('bad-value', `${procedure.name} takes only literals and parameters, in order and unnamed`);
   }
-  return answered('CALL', { parameters: operands.parameters, columns: procedure.columns }, (values) =>
-    callProcedure(procedure, operands.bind(values), client, sources),
+  return answered('CALL', { parameters: operands.parameters, columns: procedure.columns }, (values, execution) =>
+    callProcedure(procedure, operands.bind(values), { client, sources, execution }),
   );
 }
 

@@ -3,7 +3,6 @@ import { bare, type Token, tokenize } from '../../engines/duckdb/lexer.js';
 import type { EngineSession, Prepared, Statement, ValueType } from '../../engines/engine.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { ClientActivity } from '../activity.js';
-import { ClientSettings } from '../client-settings.js';
 import { SIGNAL_FUNCTIONS } from '../signals.js';
 import type { Sources } from '../sources.js';
 import type { SystemSql } from '../sql/system-sql.js';
@@ -18,8 +17,6 @@ const REPORTED_SETTINGS: ReadonlyMap<string, string> = new Map([['TimeZone', 'UT
 
 /** Answers one client's gateway statements, one at a time. Each applies at once: there are no transactions. */
 export class CatalogSession implements EngineSession {
-  private readonly clientSettings = new ClientSettings();
-
   constructor(
     private readonly sources: Sources,
     private readonly sql: SystemSql,
@@ -42,8 +39,8 @@ export class CatalogSession implements EngineSession {
     if (COMMANDS.has(first)) {
       const node = await parseCommand(text, tokens);
       if ('CallStmt' in node) return prepareCall(node.CallStmt.funccall ?? {}, context);
-      if ('VariableSetStmt' in node) return prepareSet(node.VariableSetStmt, this.clientSettings);
-      if ('VariableShowStmt' in node) return prepareShow(node.VariableShowStmt, this.clientSettings);
+      if ('VariableSetStmt' in node) return prepareSet(node.VariableSetStmt, this.client.settings);
+      if ('VariableShowStmt' in node) return prepareShow(node.VariableShowStmt, this.client.settings);
     } else if (tokens.some((token) => SIGNAL_FUNCTIONS.some((name) => name === token.value))) {
       // What PostgreSQL's parser rejects may still be DuckDB's SQL.
       const node = await parseCommand(text, tokens).catch(() => undefined);

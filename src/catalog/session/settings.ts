@@ -23,7 +23,7 @@ export function prepareSet(statement: VariableSetStmt, settings: ClientSettings)
     if (kind === 'VAR_SET_VALUE') {
       const message = settings.set(name, parts.join(', '), { keep: !isLocal });
       if (message) execution.notice({ severity: 'NOTICE', sqlState: '00000', message });
-    } else if (kind !== 'VAR_SET_CURRENT' && !isLocal) settings.reset(name);
+    } else if (kind !== 'VAR_SET_CURRENT') settings.reset(name, { keep: !isLocal });
     return [];
   });
 }

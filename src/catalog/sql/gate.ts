@@ -1,10 +1,12 @@
 import { Admission } from '../../admission/admission.js';
 import { systemClock } from '../../admission/clock.js';
-import type { Ticket } from '../../admission/ticket.js';
+import { NO_DEFINITIONS } from '../../admission/definitions.js';
+import type { Demand, Ticket } from '../../admission/ticket.js';
 import { GatewayError } from '../../errors.js';
 
 const PLACEMENT = { warehouse: 'sluice', queue: 'system_tables', classifier: undefined };
 const PROPERTIES = { max_concurrency: 2, max_queue_size: 200, queue_timeout_ms: 60_000 };
+const DEMAND: Demand = { user: '', digest: '', inTransaction: false, holdsSlot: false };
 const MAX_RUN_MS = 30_000;
 
 /** Bounds the work of the system tables' SQL, with a queue of its own that no definition can touch. */
@@ -15,7 +17,10 @@ export class Gate {
   constructor(onFault: (error: unknown) => void) {
     this.admission = new Admission(systemClock, onFault);
     const { warehouse, queue } = PLACEMENT;
-    this.admission.define([{ warehouse, name: queue, properties: PROPERTIES, classifiers: [] }]);
+    this.admission.define({
+      ...NO_DEFINITIONS,
+      queues: [{ warehouse, name: queue, properties: PROPERTIES, classifiers: [] }],
+    });
   }
 
   /** The signal that `work` gets also fires at the time limit and on `close`. */
@@ -42,7 +47,7 @@ export class Gate {
 
   private async runInSlot<T>(controller: AbortController, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const ticket = await new Promise<Ticket>((resolve) => {
-      const requested = this.admission.request(PLACEMENT, { onDecided: resolve, onStillWaiting: () => {} }, false);
+      const requested = this.admission.request(PLACEMENT, { onDecided: resolve, onStillWaiting: () => {} }, DEMAND);
       if (requested.state !== 'waiting') resolve(requested);
       else controller.signal.addEventListener('abort', () => resolve(requested));
     });

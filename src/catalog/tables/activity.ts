@@ -11,7 +11,7 @@ function runningInfo({ state }: ClientActivity, run: StatementRun | undefined): 
     query_queue: run.placement?.queue ?? null,
     classifier: run.placement?.classifier ?? null,
     fixed_plan: run.fixedPlan,
-    current_resource: 'local',
+    current_resource: run.resource,
     current_stage: run.stage,
   };
 }
@@ -46,7 +46,7 @@ export const STAT_ACTIVITY = defineTable({
         state: client.state,
         query: run && shownText(run, MAX_QUERY_LENGTH),
         query_start: run && instantOf(run.arrivedAt),
-        query_id: run && queryLog.queryId(run),
+        query_id: run && queryLog.idOf(run.sequence),
         running_info: runningInfo(client, run),
         warehouse_name: facts.warehouse,
         client_addr: client.address,
@@ -70,6 +70,7 @@ export const POOLS = defineTable({
     pipelines: 'int32',
     waiting: 'int32',
     longest_wait_ms: 'float64',
+    computing_resource: 'text',
   },
   rows: ({ pools }, viewer) =>
     [...pools()]
@@ -85,5 +86,6 @@ export const POOLS = defineTable({
         pipelines: pool.pipelines,
         waiting: pool.waiting,
         longest_wait_ms: roundMs(pool.longestWaitMs),
+        computing_resource: pool.resource,
       })),
 });

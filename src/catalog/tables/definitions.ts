@@ -1,7 +1,10 @@
-import { NO_LIMIT, QUEUE_PROPERTIES, type QueueDefinition, queuesOf } from '../../admission/definitions.js';
-import { FIRST_WAREHOUSE } from '../../config/config.js';
+import { type QueueDefinition, queuesOf } from '../../admission/definitions.js';
+import { QUEUE_PROPERTIES, type QueueProperty, withDefaults } from '../../admission/queue-properties.js';
 import type { Sources } from '../sources.js';
 import { defineTable } from './table.js';
+
+/** The others are listed once they are set. */
+const ALWAYS_LISTED: readonly QueueProperty[] = ['max_concurrency', 'max_queue_size', 'queue_timeout_ms'];
 
 /** Leaves out what is kept for warehouses that are not configured. */
 export function queuesInForce({ config, definitions }: Sources): QueueDefinition[] {
@@ -14,11 +17,11 @@ export const QUERY_QUEUES = defineTable({
   columns: { warehouse_name: 'text', query_queue_name: 'text', property_key: 'text', property_value: 'text' },
   rows: (sources) =>
     queuesInForce(sources).flatMap((queue) =>
-      QUEUE_PROPERTIES.map((key) => ({
+      QUEUE_PROPERTIES.filter((key) => ALWAYS_LISTED.includes(key) || key in queue.properties).map((key) => ({
         warehouse_name: queue.warehouse,
         query_queue_name: queue.name,
         property_key: key,
-        property_value: String(queue.properties[key] ?? NO_LIMIT),
+        property_value: String(withDefaults(queue.properties)[key]),
       })),
     ),
 });
@@ -47,42 +50,6 @@ export const CLASSIFIERS = defineTable({
         ),
       ),
     ),
-});
-
-const STATUS = { running: 1, failed: 3 } as const;
-
-export const WAREHOUSES = defineTable({
-  schema: 'hologres',
-  name: 'hg_warehouses',
-  columns: {
-    warehouse_id: 'int32',
-    warehouse_name: 'text',
-    cpu: 'int32',
-    mem: 'int32',
-    cluster_min_count: 'int32',
-    cluster_max_count: 'int32',
-    target_status: 'int32',
-    status: 'int32',
-    status_detail: 'text',
-    is_default: 'boolean',
-    config: 'text',
-    comment: 'text',
-  },
-  rows: ({ config, warehouseIsUp }) =>
-    [...config().warehouses.values()].map(({ name, backend, poolMode, poolSize }, index) => ({
-      warehouse_id: index + 1,
-      warehouse_name: name,
-      cpu: NO_LIMIT,
-      mem: null,
-      cluster_min_count: 1,
-      cluster_max_count: 1,
-      target_status: STATUS.running,
-      status: warehouseIsUp(name) ? STATUS.running : STATUS.failed,
-      status_detail: warehouseIsUp(name) ? null : 'the server does not answer',
-      is_default: name === FIRST_WAREHOUSE,
-      config: JSON.stringify({ engine: backend.kind, pool_mode: poolMode, pool_size: poolSize }),
-      comment: null,
-    })),
 });
 
 export const PROPERTIES = defineTable({

@@ -1,8 +1,10 @@
 import { QUERY_LOG } from '../query-log/entry.js';
 import { POOLS, STAT_ACTIVITY } from './activity.js';
-import { CLASSIFIERS, PROPERTIES, QUERY_QUEUES, WAREHOUSES } from './definitions.js';
+import { SERVERLESS_SLOTS, WATCHED_DIGESTS } from './big-queries.js';
+import { CLASSIFIERS, PROPERTIES, QUERY_QUEUES } from './definitions.js';
 import { DIGESTS, QUERY_LOG_STATUS, QUEUES } from './statistics.js';
 import type { Table } from './table.js';
+import { ELASTIC_PLANS, USER_WAREHOUSES, WAREHOUSES } from './warehouses.js';
 
 export const TABLES: readonly Table[] = [
   QUERY_QUEUES,
@@ -15,4 +17,8 @@ export const TABLES: readonly Table[] = [
   DIGESTS,
   PROPERTIES,
   QUERY_LOG_STATUS,
+  SERVERLESS_SLOTS,
+  WATCHED_DIGESTS,
+  ELASTIC_PLANS,
+  USER_WAREHOUSES,
 ];

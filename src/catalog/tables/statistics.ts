@@ -1,4 +1,4 @@
-import { NO_LIMIT } from '../../admission/definitions.js';
+import { orNoLimit } from '../../admission/queue-properties.js';
 import { maySee } from '../access.js';
 import type { DigestEntry } from '../statistics/digests.js';
 import type { Tally } from '../statistics/tally.js';
@@ -52,19 +52,32 @@ export const QUEUES = defineTable({
     abandoned: 'int64',
     over_limit: 'int64',
     ...TALLY_COLUMNS,
+    weight: 'int32',
+    rate_limited: 'int64',
+    killed: 'int64',
+    rerun: 'int64',
+    moved: 'int64',
+    refused_as_big: 'int64',
+    would_delay: 'int64',
+    would_refuse: 'int64',
+    would_move: 'int64',
+    would_kill: 'int64',
   },
   *rows(sources) {
-    for (const { warehouse, name, properties } of queuesInForce(sources)) {
-      const activity = sources.admission.queue(warehouse, name)?.activity();
+    for (const { warehouse, name } of queuesInForce(sources)) {
+      const live = sources.admission.queue(warehouse, name);
       const tally = sources.statistics.ofQueue(warehouse, name);
-      if (!activity || !tally) continue;
+      if (!live || !tally) continue;
+      const { limits } = live.queue;
+      const activity = live.queue.activity();
+      const { rateLimited, killed, rerun, moved, refusedAsBig, wouldHave } = live.policy.totals;
       const { timedOut, overLimit, ...totals } = activity.totals;
       yield {
         warehouse_name: warehouse,
         query_queue_name: name,
-        max_concurrency: properties.max_concurrency ?? NO_LIMIT,
-        max_queue_size: properties.max_queue_size ?? NO_LIMIT,
-        queue_timeout_ms: properties.queue_timeout_ms ?? NO_LIMIT,
+        max_concurrency: orNoLimit(activity.concurrency),
+        max_queue_size: orNoLimit(limits.size),
+        queue_timeout_ms: orNoLimit(limits.timeoutMs),
         running: activity.running,
         waiting: activity.waiting,
         longest_wait_ms: roundMs(activity.longestWaitMs),
@@ -72,6 +85,16 @@ export const QUEUES = defineTable({
         over_limit: overLimit,
         ...totals,
         ...tallyRecord(tally),
+        weight: limits.weight,
+        rate_limited: rateLimited,
+        killed,
+        rerun,
+        moved,
+        refused_as_big: refusedAsBig,
+        would_delay: wouldHave.delayed,
+        would_refuse: wouldHave.refused,
+        would_move: wouldHave.moved,
+        would_kill: wouldHave.killed,
       };
     }
   },

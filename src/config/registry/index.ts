@@ -1,5 +1,6 @@
 import type { PropertyGroup } from '../property.js';
 import { ACCESS } from './access.js';
+import { BIG_QUERIES } from './big-queries.js';
 import { CLIENTS, PROCESS } from './gateway.js';
 import { QUERY_LOG, STATEMENTS } from './statements.js';
 import { EMBEDDED, POOLS, WAREHOUSES } from './warehouses.js';
@@ -12,6 +13,7 @@ export const SECTIONS = {
   Clients: CLIENTS,
   'Logins and TLS': ACCESS,
   Statements: STATEMENTS,
+  'Big queries': BIG_QUERIES,
   'Query log': QUERY_LOG,
   'Embedded DuckDB': EMBEDDED,
 } as const satisfies Record<string, PropertyGroup>;

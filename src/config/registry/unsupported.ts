@@ -1,7 +1,5 @@
 /** Names that belong to features which this version lacks. One that ends in a dot stands for its whole family. */
 const UNSUPPORTED = [
-  'warehouse.NAME.slots',
-  'serverless.slots',
   'hot-rows.merging',
   'counters.redis-url',
   'lock-wait.alert-threshold',
@@ -26,7 +24,6 @@ const UNSUPPORTED = [
   'query.max-total-memory',
   'query.max-total-memory-per-node',
   're2j.',
-  'sink.',
   'task.',
 ];
 

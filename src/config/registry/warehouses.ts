@@ -30,10 +30,12 @@ export const WAREHOUSES = {
     appliesTo: 'postgres',
     effect: 'Whether a client keeps its server connection until its transaction ends, or until it disconnects.',
   },
-  'serverless.url': {
-    type: backendUrl,
-    appliesTo: 'nothing',
-    effect: 'Has no effect in this version, which does not move big queries to another server.',
+  'warehouse.NAME.slots': {
+    type: integer(1, 100_000),
+    whenUnset: 'no limit',
+    appliesTo: 'warehouse',
+    effect:
+      'Statements that run at once over all its queues, which share them by weight. hg_alter_warehouse overrides it.',
   },
 } as const satisfies PropertyGroup;
 

@@ -4,6 +4,7 @@ import { type Plan, Residue, type TableName } from '../../statement/plan.js';
 import type { Catalog, Relation } from './catalog.js';
 import { Effects } from './effects.js';
 import { cascades, fixedPlanOf } from './fixed-table.js';
+import { lastingEffectOfCalls, lastingEffectOfCommand } from './lasting-effects.js';
 import type { Statement } from './statement.js';
 import { ENGINE_TYPES, residueOfDefinition } from './text-plan.js';
 
@@ -13,6 +14,11 @@ export class CatalogPlan {
   private readonly effects: Effects;
   /** Of code that the client did not ask for: defaults, checks, policies and triggers. */
   private readonly sideEffects: Effects;
+  /** Everything that it is seen to call, asked for or not. */
+  private readonly calls: TableName[] = [];
+  /** Why it may run code that is not among them. */
+  private unseen: string | undefined;
+  private readsServerState = false;
 
   constructor(
     private readonly statement: Statement,
@@ -32,19 +38,43 @@ export class CatalogPlan {
     for (const table of usage.writes) this.addTable(table, true);
     for (const routine of usage.functions) effects.addWrittenCall(routine, !isBlock);
     for (const operator of usage.operators) {
-      effects.addNestedCalls(catalog.userOperators(operator).map(({ routine }) => routine));
+      this.addCalls(
+        effects,
+        catalog.userOperators(operator).map(({ routine }) => routine),
+      );
     }
     effects.leave(usage.residue);
     effects.leave(residueOfDefinition(statement));
     effects.leave(Math.min(sideEffects.residue, Residue.Incidental));
+    const lastingEffect = this.lastingEffect();
+    const advancesSequence = isBlock || effects.advancesSequence || sideEffects.advancesSequence;
     return {
+      lastingEffect,
+      fitsReplica:
+        lastingEffect === undefined && usage.writes.length === 0 && !advancesSequence && !this.readsServerState,
       facts: this.facts.build(statement, ENGINE_TYPES.postgres),
       fixed: effects.residue === Residue.None ? fixedPlanOf(statement, catalog) : undefined,
       residue: effects.residue,
       customSettings: [...effects.settings].sort(),
       readsSequenceState: effects.readsSequenceState || sideEffects.readsSequenceState,
-      advancesSequence: isBlock || effects.advancesSequence || sideEffects.advancesSequence,
+      advancesSequence,
     };
+  }
+
+  private lastingEffect(): string | undefined {
+    const { statement, catalog } = this;
+    const { functions } = statement.usage;
+    const ofCommand = lastingEffectOfCommand(statement);
+    if (ofCommand !== undefined) return ofCommand;
+    if (!statement.parsed) return 'Sluice could not parse it';
+    const unknown = functions.find((name) => catalog.routines(name).length === 0);
+    if (unknown) return `Sluice does not know the function ${unknown.name}`;
+    return this.unseen ?? lastingEffectOfCalls([...functions, ...this.calls], catalog);
+  }
+
+  private addCalls(effects: Effects, calls: readonly TableName[]): void {
+    effects.addNestedCalls(calls);
+    for (const call of calls) this.calls.push(call);
   }
 
   private addTable(name: TableName, written: boolean): void {
@@ -52,17 +82,27 @@ export class CatalogPlan {
     if (!this.facts.addTable(relation ?? name, written)) return;
     if (relation === undefined) {
       // It may have been created in the client's open transaction.
-      this.addUnseenCode();
+      this.addUnseenCode(
+        written && this.statement.changesCatalog ? undefined : `Sluice does not know the table ${name.name}`,
+      );
       return;
     }
+    this.readsServerState ||= relation.kind === 'S' || (relation.schema === 'pg_catalog' && relation.kind === 'v');
     for (const stored of [relation, ...relation.descendants]) {
       this.facts.addStorage(stored, stored.tablespace ?? undefined);
       if (stored.kind === 'f') this.facts.addExternal();
-      if (written && stored.hasTriggers) this.addUnseenCode();
+      if (written && stored.kind === 'f') this.unseen ??= `it writes the foreign table ${stored.name}`;
+      if (written && stored.hasTriggers) this.addUnseenCode(`${stored.name} has a trigger`);
     }
     for (const ancestor of relation.ancestors) this.facts.addStorage(ancestor, undefined);
-    this.effects.addNestedCalls(relation.calls.filter(({ use }) => use === 'view'));
-    this.sideEffects.addNestedCalls(relation.calls.filter(({ use }) => use === 'policy'));
+    this.addCalls(
+      this.effects,
+      relation.calls.filter(({ use }) => use === 'view'),
+    );
+    this.addCalls(
+      this.sideEffects,
+      relation.calls.filter(({ use }) => use === 'policy'),
+    );
     if (written) this.addWrite(relation);
     for (const table of relation.underView) this.addTable(table, written);
   }
@@ -72,15 +112,19 @@ export class CatalogPlan {
     const mayCascade = relation.cascadesDelete || relation.columns.some(({ cascadesUpdate }) => cascadesUpdate);
     const changesRows = usage.changesRows || action.kind === 'insert-overwrite';
     // The tables that a rule or a cascade reaches may have triggers.
-    if (relation.hasRules || (point ? cascades(point, relation) : mayCascade && changesRows)) this.addUnseenCode();
+    if (relation.hasRules || (point ? cascades(point, relation) : mayCascade && changesRows)) {
+      this.addUnseenCode(`a rule or a foreign key carries writes of ${relation.name} to other tables`);
+    }
     if (point?.command === 'DELETE') return;
-    this.sideEffects.addNestedCalls(
+    this.addCalls(
+      this.sideEffects,
       relation.calls.filter(({ use }) => use === 'check' || (use === 'default' && usage.usesDefaults)),
     );
     this.sideEffects.advancesSequence ||= usage.usesDefaults && relation.columns.some(({ isIdentity }) => isIdentity);
   }
 
-  private addUnseenCode(): void {
+  private addUnseenCode(why: string | undefined): void {
+    this.unseen ??= why;
     this.sideEffects.leave(Residue.Incidental);
     this.sideEffects.advancesSequence = true;
   }

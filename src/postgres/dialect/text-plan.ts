@@ -2,7 +2,15 @@ import type { Config } from '../../config/config.js';
 import { FactsBuilder } from '../../statement/facts.js';
 import { type Plan, Residue } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
-import { isKnownHarmless, mayBeBuiltin, residueOfCall, SEQUENCE_READERS, SEQUENCE_WRITERS } from './builtins.js';
+import {
+  CHEAP_OPERATORS,
+  isKnownHarmless,
+  mayBeBuiltin,
+  residueOfCall,
+  SEQUENCE_READERS,
+  SEQUENCE_WRITERS,
+} from './builtins.js';
+import { lastingEffectOfCommand, lastingEffectOnDuckDb } from './lasting-effects.js';
 import { detailsOf, type Statement, type Usage } from './statement.js';
 
 export type Engine = 'postgres' | 'duckdb';
@@ -50,7 +58,10 @@ function makePlan(statement: Statement, engine: Engine, config: Config): Plan {
     if (callsUnknown) residue = Math.max(residue, Residue.Inspectable);
     residue = Math.max(residue, residueOfDefinition(statement));
   }
+  const lastingEffect = engine === 'duckdb' ? lastingEffectOnDuckDb(statement) : lastingEffectUnseen(statement);
   return {
+    lastingEffect,
+    fitsReplica: lastingEffect === undefined && !usage.functions.some(({ name }) => SEQUENCE_WRITERS.has(name)),
     facts: facts.build(statement, ENGINE_TYPES[engine]),
     fixed: undefined,
     residue,
@@ -62,6 +73,15 @@ function makePlan(statement: Statement, engine: Engine, config: Config): Plan {
       statement.commandTag === 'DO' ||
       usage.functions.some(({ name }) => SEQUENCE_WRITERS.has(name)),
   };
+}
+
+function lastingEffectUnseen(statement: Statement): string | undefined {
+  const { reads, writes, functions, operators } = statement.usage;
+  const isPlain = functions.every(isKnownHarmless) && operators.every(({ name }) => CHEAP_OPERATORS.has(name));
+  const isKnown = statement.parsed && isPlain && reads.length + writes.length === 0;
+  return (
+    lastingEffectOfCommand(statement) ?? (isKnown ? undefined : 'Sluice could not look its names up in the catalog')
+  );
 }
 
 function hasKnownEffect(name: string): boolean {

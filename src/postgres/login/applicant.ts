@@ -1,5 +1,6 @@
 import { findRule, type HbaMethod } from '../../accounts/hba-rules.js';
 import type { Secret } from '../../accounts/secret.js';
+import type { PostgresBackend } from '../../config/config.js';
 import { SqlError } from '../../errors.js';
 import type { ServerLink } from '../server-link.js';
 import type { Challenger } from './challenger.js';
@@ -19,7 +20,7 @@ export interface Applicant {
 /** What a warehouse grants to a client that has proved it. */
 export interface Admission {
   readonly fingerprint: string;
-  readonly connect: (() => Promise<ServerLink>) | undefined;
+  readonly connect: ((backend: PostgresBackend) => Promise<ServerLink>) | undefined;
 }
 
 /** Throws unless the host rules let the client try a password. `roles` is undefined when memberships are unknown. */

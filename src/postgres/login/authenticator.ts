@@ -45,13 +45,13 @@ export class Authenticator {
     this.servers.get(warehouse)?.forgetRecentLogins();
   }
 
-  async releaseDatabase(warehouse: string, database: string): Promise<void> {
+  async releaseDatabase(warehouse: string, database: string | undefined): Promise<void> {
     const target = this.config().warehouses.get(warehouse)?.backend;
     if (target?.kind !== 'postgres') return;
     // Several warehouses may be one server.
     for (const { backend, lookup } of this.servers.values()) {
       const sameServer = backend.host === target.host && backend.port === target.port;
-      if (sameServer && backend.database === database) await lookup.disconnect();
+      if (sameServer && backend.database === (database ?? backend.database)) await lookup.disconnect();
     }
   }
 

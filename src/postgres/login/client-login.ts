@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import type { PostgresBackend } from '../../config/config.js';
 import type { ServerLink } from '../server-link.js';
 
 /** A client that has been sent AuthenticationOk and nothing after it. */
@@ -20,5 +21,5 @@ export interface ClientLogin {
    * Opens a server connection as this client's account, with no settings. Rejects with the server's own `SqlError`,
    * or with `server-unreachable`. It holds on to no socket, so a pool may keep it. Undefined on DuckDB.
    */
-  readonly connect: (() => Promise<ServerLink>) | undefined;
+  readonly connect: ((backend: PostgresBackend) => Promise<ServerLink>) | undefined;
 }

@@ -26,6 +26,7 @@ const CANCEL_BYTES = 16;
 export interface ListenerOptions {
   readonly config: LiveConfig;
   readonly log: Logger;
+  readonly defaultWarehouse: (user: string) => string;
   readonly onLogin: (login: ClientLogin) => void;
   readonly onCancel: (pid: number, secret: number) => Promise<void>;
 }
@@ -84,7 +85,7 @@ export class Listener {
     this.authenticator.accessChanged(warehouse);
   }
 
-  releaseDatabase(warehouse: string, database: string): Promise<void> {
+  releaseDatabase(warehouse: string, database: string | undefined): Promise<void> {
     return this.authenticator.releaseDatabase(warehouse, database);
   }
 
@@ -152,7 +153,7 @@ export class Listener {
   private async logIn(channel: ClientChannel, address: string, packet: Buffer): Promise<ClientLogin> {
     this.checkAccepting();
     const config = this.options.config();
-    const startup = decodeStartup(packet, config);
+    const startup = decodeStartup(packet, config, this.options.defaultWarehouse);
     if (config.tls.required && !channel.encrypted) {
       throw new SqlError('28000', 'this gateway requires TLS (tls.required)', {
         hint: 'Connect with sslmode=require.',

@@ -118,7 +118,7 @@ export class ServerAccounts {
     const versions = [facts?.role?.verifier, facts?.role?.version, facts?.database?.version];
     return {
       fingerprint: this.digest([this.backend.host, this.backend.port, user, versions, credentials]),
-      connect: connector(this.backend, { user, database, credentials }, this.config),
+      connect: connector({ user, database, credentials }, this.config),
     };
   }
 
@@ -143,6 +143,6 @@ function askInClear({ channel, address }: Applicant): Promise<PlainSecret> {
 }
 
 /** A function of its own, so that the closure holds nothing else of the login. */
-function connector(backend: PostgresBackend, login: ServerLogin, config: LiveConfig): Admission['connect'] {
-  return () => connectServer(backend, login, config().pool.connectTimeoutMs);
+function connector(login: ServerLogin, config: LiveConfig): Admission['connect'] {
+  return (backend) => connectServer(backend, login, config().pool.connectTimeoutMs);
 }

@@ -15,7 +15,7 @@ export interface Startup {
   readonly negotiation: Buffer | undefined;
 }
 
-export function decodeStartup(packet: Buffer, config: Config): Startup {
+export function decodeStartup(packet: Buffer, config: Config, defaultWarehouse: (user: string) => string): Startup {
   const reader = new MessageReader(packet, 4);
   const [major, minor] = [reader.uint16(), reader.uint16()];
   if (major !== 3) {
@@ -42,7 +42,8 @@ export function decodeStartup(packet: Buffer, config: Config): Startup {
       hint: 'Connect to the server directly.',
     });
   }
-  const { name, warehouse = firstWarehouse(config) } = splitWarehouse(config, utf8(extract('database')));
+  const usual = config.warehouses.get(defaultWarehouse(user)) ?? firstWarehouse(config);
+  const { name, warehouse = usual } = splitWarehouse(config, utf8(extract('database')));
   const settings = parseOptions(extract('options') ?? '');
   const extensions: string[] = [];
   for (const [key, value] of parameters) {

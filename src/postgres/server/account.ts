@@ -1,5 +1,5 @@
 import type { PoolActivity } from '../../catalog/activity.js';
-import type { LiveConfig, WarehouseConfig } from '../../config/config.js';
+import type { LiveConfig, PostgresBackend, WarehouseConfig } from '../../config/config.js';
 import type { ConnectionBudget } from '../../pool/connection-budget.js';
 import { Pool, type PoolLimits } from '../../pool/pool.js';
 import type { CatalogScope, TextRow } from '../../statement/plan.js';
@@ -15,17 +15,25 @@ const READ_ONLY_TRANSACTION = '25006';
 const NO_SUCH_STATEMENT = '26000';
 const DEMOTION_CHECK_MS = 1000;
 
+/** What the accounts of one kind of pool have in common. */
 export interface AccountHome {
   readonly config: LiveConfig;
   readonly budget: ConnectionBudget;
   readonly settings: WarehouseConfig;
-  onFacts(facts: AccountFacts): void;
+  /** As `sluice.pools` shows it. */
+  readonly resource: string;
+  /** Its server is not the one that its clients logged in to. */
+  readonly isAway: boolean;
+  connect(proof: Proof): Promise<ServerLink>;
+  /** Where they differ from the warehouse's. */
+  limits?(account: Account): Partial<PoolLimits>;
+  onFacts?(facts: AccountFacts): void;
 }
 
 /** How the latest client to log in proved who it is. */
 export interface Proof {
   readonly fingerprint: string;
-  connect(): Promise<ServerLink>;
+  connect(backend: PostgresBackend): Promise<ServerLink>;
 }
 
 /** Everything that the clients of one user, database and warehouse share. */
@@ -43,22 +51,22 @@ export class Account {
   private nextDemotionCheck = 0;
 
   constructor(
-    private readonly home: AccountHome,
+    readonly home: AccountHome,
     readonly user: string,
     readonly database: string,
-    private proof: Proof,
+    public proof: Proof,
   ) {
     this.pool = new Pool({
       warehouse: home.settings.name,
       budget: home.budget,
       limits: (): PoolLimits => this.limits(),
       connect: async (): Promise<ServerConnection> =>
-        new ServerConnection(await this.proof.connect(), home.config().pool.preparedStatements),
+        new ServerConnection(await home.connect(this.proof), home.config().pool.preparedStatements),
     });
     this.reads = new SharedReads(this.pool, () => this.facts);
     this.greetings = new Greetings(this.pool, (facts) => {
       this.facts = facts;
-      home.onFacts(facts);
+      home.onFacts?.(facts);
     });
   }
 
@@ -91,7 +99,8 @@ export class Account {
   onServerError(error: ServerError, connection: ServerConnection): void {
     // A function has run DEALLOCATE, unseen.
     if (error.sqlState === NO_SUCH_STATEMENT && error.message.includes('sluice_')) connection.usable = false;
-    if (error.sqlState !== READ_ONLY_TRANSACTION || performance.now() < this.nextDemotionCheck) return;
+    if (error.sqlState !== READ_ONLY_TRANSACTION || this.home.isAway || performance.now() < this.nextDemotionCheck)
+      return;
     const { parameters, settings } = connection;
     const readOnlyByDefault =
       parameters.get('default_transaction_read_only') !== 'off' &&
@@ -106,9 +115,10 @@ export class Account {
     const oldest = this.pool.waiters.oldest();
     return {
       warehouse: this.warehouse.name,
+      resource: this.home.resource,
       database: this.database,
       user: this.user,
-      poolSize: this.warehouse.poolSize,
+      poolSize: this.limits().size,
       connections: this.pool.size,
       idle: this.pool.idleCount,
       pinned: this.pinnedClients,
@@ -120,6 +130,7 @@ export class Account {
 
   private limits(): PoolLimits {
     const { waitTimeoutMs, idleTimeoutMs, maxLifetimeMs } = this.home.config().pool;
-    return { size: this.warehouse.poolSize, waitTimeoutMs, idleTimeoutMs, maxLifetimeMs };
+    const limits = { size: this.warehouse.poolSize, waitTimeoutMs, idleTimeoutMs, maxLifetimeMs };
+    return this.home.limits ? { ...limits, ...this.home.limits(this) } : limits;
   }
 }

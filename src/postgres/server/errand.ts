@@ -4,7 +4,7 @@ import type { Pool } from '../../pool/pool.js';
 import type { TextRow } from '../../statement/plan.js';
 import { Frontend } from '../protocol/codes.js';
 import { writeBind, writeExecute, writeParse } from '../protocol/frontend.js';
-import { Lease, Show } from './lease.js';
+import { Lease, Show, silentHolder } from './lease.js';
 import { Answer } from './own-statements.js';
 import type { ServerConnection } from './server-connection.js';
 import { isSetUpFor, NO_CLIENT, setUpSession } from './session-setup.js';
@@ -64,7 +64,7 @@ export function converse(
         resolve();
       }
     };
-    const lease = new Lease(connection, { wake, relay: (): void => undefined, onServerError: (): void => undefined });
+    const lease = new Lease(connection, silentHolder(wake));
     setUpSession(lease, settings, NO_CLIENT, false);
     write?.(lease);
     lease.sync(Show.Nothing);

@@ -27,9 +27,19 @@ export interface Watcher {
 
 export interface LeaseHolder {
   relay(chunk: Buffer, from: number, to: number): void;
+  /** It belongs to no statement. */
+  relayNotification(chunk: Buffer, from: number, to: number): void;
+  /** Offers an error before it is relayed. True if the holder has dealt with it. */
+  intercept(error: ServerError, lease: Lease): boolean;
   /** An error was relayed. */
   onServerError(error: ServerError, lease: Lease): void;
   wake(): void;
+}
+
+/** For a lease that serves no client. */
+export function silentHolder(wake: () => void): LeaseHolder {
+  const ignore = (): void => undefined;
+  return { wake, relay: ignore, relayNotification: ignore, intercept: (): boolean => false, onServerError: ignore };
 }
 
 interface Expectation {
@@ -146,7 +156,7 @@ export class Lease implements Receiver {
     if (type === Backend.ErrorResponse) {
       this.onError(chunk, from, to);
     } else if (type === Backend.NotificationResponse) {
-      this.holder.relay(chunk, from, to);
+      this.holder.relayNotification(chunk, from, to);
     } else if (type === Backend.NoticeResponse) {
       if ((this.expected.first?.show ?? Show.All) <= Show.AsSimpleQuery) this.holder.relay(chunk, from, to);
     } else if (type === Backend.ReadyForQuery) {
@@ -190,7 +200,7 @@ export class Lease implements Receiver {
     const error = new ServerError(response);
     const head = this.expected.first;
     this.copying = false;
-    if (error.fatal || head?.show !== Show.Nothing) {
+    if ((error.fatal || head?.show !== Show.Nothing) && !this.holder.intercept(error, this)) {
       const edited = head?.watcher?.editError?.(response) ?? response;
       this.holder.relay(edited, 0, edited.length);
       this.holder.onServerError(error, this);

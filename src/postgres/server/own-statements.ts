@@ -7,7 +7,7 @@ import { type Lease, type Outcome, Show, type Watcher } from './lease.js';
 
 // Statements that the gateway runs for itself on a lease. None of them touches the client's unnamed statement.
 
-const OWN_PORTAL = 'sluice own portal';
+export const OWN_PORTAL = 'sluice own portal';
 const NOT_SQL: Buffer = Buffer.from('Sluice refused a statement of this transaction');
 
 export interface OwnStatement {
@@ -67,6 +67,19 @@ export function closeUnwantedStatements(lease: Lease): void {
       onEnd: (outcome: Outcome): void => void (outcome !== 'done' && statements.unwanted.add(name)),
     });
   }
+}
+
+/** Calls back when the server has come to this point, which is at once if it has nothing else to do. */
+export function whenReached(lease: Lease, callback: () => void): void {
+  if (!lease.busy) {
+    callback();
+    return;
+  }
+  writeReference(lease.connection.out, Frontend.Close, Target.Portal, OWN_PORTAL);
+  lease.expect(Frontend.Close, Show.ErrorsOnly, {
+    onEnd: (outcome: Outcome): void => void (outcome === 'done' && callback()),
+  });
+  lease.askForReplies();
 }
 
 /** Fails the server's transaction, as the statement that the gateway refused would have. */

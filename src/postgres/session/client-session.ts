@@ -5,11 +5,12 @@ import type { Logger } from 'pino';
 import type { ClientFacts } from '../../admission/ticket.js';
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { Catalog } from '../../catalog/catalog.js';
+import { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
 import { flushAtEndOfTurn } from '../../routing/end-of-turn.js';
+import { Governor } from '../../routing/governor.js';
 import { Router } from '../../routing/router.js';
-import { Slots } from '../../routing/slots.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
 import type { TextReader } from '../dialect/text-reader.js';
 import type { ClientLogin } from '../login/client-login.js';
@@ -21,6 +22,7 @@ import { Conversation } from './conversation.js';
 import { HangUp } from './endings.js';
 import { GatewayLink } from './gateway-link.js';
 import { IdleWatch } from './idle-watch.js';
+import { splitLoginSettings } from './login-settings.js';
 import { StepReader } from './step-reader.js';
 import type { Tenancy } from './tenancy.js';
 
@@ -49,7 +51,6 @@ export class ClientSession implements ClientActivity {
   readonly isAdmin: boolean;
   readonly client: Client;
   private readonly socket: Socket;
-  private readonly slots: Slots;
   private readonly gateway: GatewayLink;
   private readonly conversation: Conversation;
   private readonly idleWatch: IdleWatch;
@@ -70,25 +71,28 @@ export class ClientSession implements ClientActivity {
     this.address = login.address;
     this.isAdmin = login.isAdmin;
     this.socket = login.socket;
+    const [ownSettings, settings] = splitLoginSettings(login.settings);
     const client = new Client({
       pid,
       login,
       config,
+      admission: catalog.admission,
+      settings: new ClientSettings(ownSettings),
       wake: this.wake,
       recorder: {
         nextSequence: (): number => host.nextSequence(),
         record: (run: StatementRun): void => catalog.record(this, run, performance.now()),
       },
-      tenancyFor: (tenant: Client): Tenancy => warehouse.tenancyFor(tenant, login),
+      tenancyFor: (tenant: Client): Tenancy => warehouse.tenancyFor(tenant, { ...login, settings }),
     });
     this.client = client;
-    this.slots = new Slots(catalog.admission, client);
     this.gateway = new GatewayLink(client, config, () => catalog.session(this));
     this.conversation = new Conversation(
       {
         client,
         router: new Router(catalog.admission, config, client),
-        slots: this.slots,
+        config,
+        governor: new Governor(catalog.admission, client),
         gateway: this.gateway,
         releaseDatabase: (name: string): Promise<void> => warehouse.releaseDatabase(name, client.facts),
       },
@@ -123,6 +127,19 @@ export class ClientSession implements ClientActivity {
 
   get run(): StatementRun | undefined {
     return this.client.runs.current;
+  }
+
+  get settings(): ClientSettings {
+    return this.client.settings;
+  }
+
+  worksOn(warehouse: string): boolean {
+    const { transaction, tenancy, doorway } = this.client;
+    const { run } = this;
+    const isBusy =
+      this.conversation.working && !this.gateway.lease?.busy && !doorway.isWaiting && run?.stage !== 'queued';
+    if (warehouse !== this.facts.warehouse) return isBusy && run?.resource === warehouse;
+    return isBusy || transaction.isOnServer || (tenancy.lease?.busy ?? false);
   }
 
   start(): void {
@@ -230,6 +247,7 @@ export class ClientSession implements ClientActivity {
     if (!(cause instanceof HangUp || cause instanceof SqlError)) host.log.error({ err: cause }, 'fault in a session');
     else if (reason) host.log.debug({ pid: this.pid, code: reason.sqlState }, reason.message);
     this.task.return();
+    client.breaker.reset();
     this.conversation.reads.withdraw();
     const isInsideRow = [client.tenancy.lease, this.gateway.lease].some((lease) => lease?.connection.isInsideRow);
     if (reason && !isInsideRow) client.output.append(errorResponse(reason, 'FATAL'));
@@ -240,7 +258,7 @@ export class ClientSession implements ClientActivity {
     // Closing with unread input would reset the connection, and the error could be lost.
     socket.resume().end();
     socket.setTimeout(CLOSE_TIMEOUT_MS, () => socket.destroy());
-    const stopped = client.tenancy.leave().then(() => this.slots.releaseAll());
+    const stopped = client.tenancy.leave().then(() => client.slots.releaseAll());
     host.onLeft(this, Promise.allSettled([stopped, finished(socket, { readable: false })]));
   }
 }

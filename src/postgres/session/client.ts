@@ -1,18 +1,25 @@
+import type { Admission } from '../../admission/admission.js';
 import type { ClientFacts } from '../../admission/ticket.js';
+import type { WarehouseQueues } from '../../admission/warehouse-queues.js';
+import type { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
 import type { SqlError } from '../../errors.js';
+import { Breaker, killed } from '../../routing/breaker.js';
+import { Doorway } from '../../routing/doorway.js';
+import type { GovernedClient } from '../../routing/governor.js';
 import type { RoutedClient } from '../../routing/router.js';
 import { type RunRecorder, Runs } from '../../routing/runs.js';
-import type { SlotHolder } from '../../routing/slots.js';
+import { Slots } from '../../routing/slots.js';
 import type { Plan } from '../../statement/plan.js';
 import type { LexRules, StatementShape } from '../../statement/shape.js';
 import type { ClientLogin } from '../login/client-login.js';
 import { errorResponse, noticeResponse, type ServerError } from '../protocol/backend.js';
 import type { Lease, LeaseHolder } from '../server/lease.js';
+import type { Attempt } from './attempt.js';
 import { ClientInput } from './client-input.js';
 import { ClientNames } from './client-names.js';
 import { ClientOutput } from './client-output.js';
-import { LeaseBroken, queryCancelled, Skipped } from './endings.js';
+import { LeaseBroken, QUERY_CANCELED, queryCancelled, Skipped } from './endings.js';
 import { ReportedParameters } from './reported-parameters.js';
 import type { ReadingClient } from './step-reader.js';
 import type { Tenancy } from './tenancy.js';
@@ -22,30 +29,44 @@ export interface ClientOptions {
   readonly pid: number;
   readonly login: ClientLogin;
   readonly config: LiveConfig;
+  readonly admission: Admission;
+  readonly settings: ClientSettings;
   readonly recorder: RunRecorder;
   readonly wake: () => void;
   readonly tenancyFor: (client: Client) => Tenancy;
 }
 
 /** The state of one client that the parts of its session share. */
-export class Client implements LeaseHolder, ReadingClient, RoutedClient, SlotHolder {
+export class Client implements LeaseHolder, ReadingClient, RoutedClient, GovernedClient {
   readonly pid: number;
   readonly input: ClientInput;
   readonly output: ClientOutput;
   readonly names = new ClientNames();
   readonly transaction = new Transaction();
   readonly runs: Runs;
+  readonly slots: Slots;
+  readonly doorway: Doorway;
+  readonly breaker: Breaker;
+  readonly settings: ClientSettings;
   readonly tenancy: Tenancy;
   readonly wake: () => void;
   facts: ClientFacts;
   cancelRequested = false;
+  /** Takes the server's replies while a statement may still start over. */
+  attempt: Attempt | undefined = undefined;
+  private readonly queues: WarehouseQueues;
   private readonly reported = new ReportedParameters();
 
-  constructor({ pid, login, config, recorder, wake, tenancyFor }: ClientOptions) {
+  constructor({ pid, login, config, admission, settings, recorder, wake, tenancyFor }: ClientOptions) {
     this.pid = pid;
     this.input = new ClientInput(config);
     this.output = new ClientOutput(login.socket);
     this.runs = new Runs(recorder);
+    this.queues = admission.warehouse(login.warehouse);
+    this.slots = new Slots(admission, this);
+    this.doorway = new Doorway(this.queues.door, admission.clock, this);
+    this.breaker = new Breaker(admission.clock);
+    this.settings = settings;
     this.wake = wake;
     this.facts = { warehouse: login.warehouse, user: login.user, database: login.database, applicationName: '' };
     this.tenancy = tenancyFor(this);
@@ -53,6 +74,18 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, SlotHol
 
   get rules(): LexRules {
     return this.reported.rules;
+  }
+
+  get isGoverned(): boolean {
+    return this.queues.movesStatements || this.settings.wantsServerless;
+  }
+
+  get mayHoldLocks(): boolean {
+    return this.transaction.mayHoldLocks || this.tenancy.holdsSessionLocks;
+  }
+
+  get isOnServer(): boolean {
+    return this.transaction.isOnServer;
   }
 
   /** Tells the client which of its session's reported settings have changed. */
@@ -90,8 +123,29 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, SlotHol
     this.wake();
   }
 
-  relay(chunk: Buffer, from: number, to: number): void {
+  relay(chunk: Buffer, from = 0, to: number = chunk.length): void {
+    (this.attempt ?? this.output).append(chunk, from, to);
+  }
+
+  relayNotification(chunk: Buffer, from: number, to: number): void {
     this.output.append(chunk, from, to);
+  }
+
+  /** Whether the breaker, and not the client, asked for this cancellation. */
+  isBreakers({ sqlState, fatal }: ServerError): boolean {
+    return this.breaker.tripped !== undefined && sqlState === QUERY_CANCELED && !fatal && !this.cancelRequested;
+  }
+
+  intercept(error: ServerError, lease: Lease): boolean {
+    if (lease !== this.tenancy.lease) return false;
+    const guard = this.isBreakers(error) ? this.breaker.tripped : undefined;
+    if (guard?.hasSucceeded() || this.attempt?.absorb(error)) return true;
+    if (!guard) return false;
+    const told = killed(guard);
+    this.relay(errorResponse(told));
+    this.runs.fail(told);
+    this.onServerError(error, lease);
+    return true;
   }
 
   onServerError(error: ServerError, lease: Lease): void {

@@ -159,17 +159,17 @@ export class Conversation {
     const own = this.parts.gateway.lease;
     // Inside a transaction, a Sync would close the portals that the client has open there.
     if (own?.unsynced && (transaction.batchFailed || transaction.status === Status.Idle)) return this.syncGateway(own);
-    if (lease) client.report(lease.connection.parameters);
+    if (lease && !tenancy.isAway) client.report(lease.connection.parameters);
     this.working = false;
     client.output.append(readyForQuery(transaction.status));
     this.closeBatch();
     if (transaction.status !== Status.Idle) {
-      this.parts.slots.releaseLater();
+      client.slots.releaseLater();
       return undefined;
     }
     // The connection goes first, so that whoever gets the slot finds it free.
     const settling = tenancy.endTransaction();
-    this.parts.slots.releaseAll();
+    client.slots.releaseAll();
     return settling;
   }
 
@@ -182,10 +182,13 @@ export class Conversation {
   }
 
   private closeBatch(): void {
-    const { transaction, names, runs } = this.client;
+    const { transaction, names, runs, breaker, settings } = this.client;
+    breaker.reset();
     runs.finishAll();
     names.rollBack();
     transaction.endBatch();
-    if (transaction.status === Status.Idle) names.dropPortals();
+    if (transaction.status !== Status.Idle) return;
+    names.dropPortals();
+    settings.endTransaction();
   }
 }

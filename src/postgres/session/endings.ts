@@ -1,5 +1,7 @@
 import { GatewayError, type SqlError } from '../../errors.js';
 
+export const QUERY_CANCELED = '57014';
+
 /** Thrown to end a client's session. Without a reason, the client asked for it or has been told already. */
 export class HangUp extends Error {
   constructor(readonly reason?: SqlError) {

@@ -24,6 +24,7 @@ export class EngineTenancy implements Tenancy {
   readonly keepsNames = true;
   readonly isIrreplaceable = true;
   readonly holdsSessionLocks = false;
+  readonly isAway = false;
   readonly settingsKey = undefined;
   lease: Lease | undefined = undefined;
   private changesCatalog = false;
@@ -50,6 +51,14 @@ export class EngineTenancy implements Tenancy {
     return undefined;
   }
 
+  venues(): undefined {
+    return undefined;
+  }
+
+  hasServerAt(): boolean {
+    return false;
+  }
+
   acquire(): Task<Lease> {
     throw new Error('an engine session is leased from its login on');
   }
@@ -71,6 +80,8 @@ export class EngineTenancy implements Tenancy {
     this.changesCatalog = false;
     return undefined;
   }
+
+  vacate(): void {}
 
   rest(): void {}
 

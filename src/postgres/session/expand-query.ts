@@ -57,8 +57,9 @@ function needsOwnStep(text: SqlText, index: number, tenancy: Tenancy): boolean {
   }
 }
 
-function stepOf(text: SqlText): Step {
+function stepOf(text: SqlText, index: number, all: readonly SqlText[]): Step {
   const step = emptyStep(true);
+  if (index === all.length - 1) step.ending = 'sync';
   const statement = newStatement('', text, step.parameterTypes);
   step.requests.push(
     { kind: 'parse', statement },

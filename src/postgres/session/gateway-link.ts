@@ -23,7 +23,6 @@ export class GatewayLink {
     return this.lease;
   }
 
-  /** The next use starts afresh, without the client's `hg_*` settings. */
   close(): void {
     if (this.lease) void checkOut(this.lease, false);
     this.lease = undefined;

@@ -53,7 +53,7 @@ function applyToHeld({ action, normalized, commandTag }: StatementShape, transac
   return commits ? 'COMMIT' : 'ROLLBACK';
 }
 
-function isClose({ kind }: Request): boolean {
+export function isClose({ kind }: Request): boolean {
   return kind === 'close-statement' || kind === 'close-portal';
 }
 

@@ -1,3 +1,4 @@
+import { isGatewaySetting } from '../../statement/gateway-names.js';
 import type { StatementShape } from '../../statement/shape.js';
 import type { Settings } from '../server/settings.js';
 
@@ -11,4 +12,12 @@ export function loginSettingsResetBy({ action }: StatementShape, atLogin: Settin
   if (action.kind === 'reset-all') return [...atLogin.values].filter(([name]) => !KEPT_BY_RESET_ALL.has(name));
   if (action.kind !== 'set' || !action.toDefault) return NONE;
   return [...atLogin.values].filter(([name]) => action.names.includes(name));
+}
+
+/** Parts a client's start-up settings into the `hg_*` ones, which the gateway keeps, and the server's. */
+export function splitLoginSettings(
+  all: ReadonlyMap<string, string>,
+): [own: [string, string][], forServer: ReadonlyMap<string, string>] {
+  const own = [...all].filter(([name]) => isGatewaySetting(name));
+  return [own, own.length === 0 ? all : new Map([...all].filter(([name]) => !isGatewaySetting(name)))];
 }

@@ -2,9 +2,7 @@ import { GatewayError } from '../../errors.js';
 import { Status } from '../protocol/codes.js';
 import type { Lease } from '../server/lease.js';
 import type { Client } from './client.js';
-import { HangUp } from './endings.js';
-
-const QUERY_CANCELED = '57014';
+import { HangUp, QUERY_CANCELED } from './endings.js';
 
 /**
  * Decides what a broken server connection means for its client. The client stays connected only if it can be told
@@ -28,6 +26,7 @@ export function recoverFromLoss(client: Client, working: boolean, gateway: Lease
         )
       : new GatewayError('server-lost', 'the server closed the connection'));
   if (tenancy.isIrreplaceable || transaction.batchControls || (!working && !lease.busy)) throw new HangUp(error);
+  client.breaker.reset();
   tenancy.drop();
   if (inTransaction) transaction.hold('BEGIN', Status.Failed);
   if (!transaction.batchFailed) client.fail(error);

@@ -30,7 +30,7 @@ export class PointReads {
     const { statements } = text.shape;
     const statement = statements.length === 1 ? statements[0] : undefined;
     if (statement?.action.kind !== 'plain' || detailsOf(statement).point?.command !== 'SELECT') return false;
-    if (!transaction.isIdle || transaction.batchFailed) return false;
+    if (!transaction.isIdle || transaction.batchFailed || !this.client.doorway.isOpen) return false;
     const plan = tenancy.planOf(statement);
     if (plan instanceof Promise) return plan;
     if (plan.fixed?.kind !== 'shared-read' || !this.router.isFixed(plan, step.parameterTypes)) return false;

@@ -12,7 +12,7 @@ import { Lease } from '../server/lease.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import type { Holding } from '../server/session-probe.js';
 import { canTake, isSetUpFor, setUpSession } from '../server/session-setup.js';
-import type { Settings } from '../server/settings.js';
+import { Settings } from '../server/settings.js';
 import { SharedRead } from '../shared-reads/read.js';
 import type { Client } from './client.js';
 import { HangUp } from './endings.js';
@@ -23,7 +23,7 @@ import { readBack } from './read-back.js';
 import { readRequest } from './read-request.js';
 import { SequenceState } from './sequence-state.js';
 import type { Step } from './step.js';
-import type { Tenancy } from './tenancy.js';
+import type { Tenancy, Venues } from './tenancy.js';
 
 const NO_HOLDINGS: ReadonlySet<Holding> = new Set();
 
@@ -32,6 +32,9 @@ export interface PooledWarehouse {
   readonly planner: CachingPlanner;
   /** `retire`: the change may bear on connections that are open. */
   onLoginsChanged(retire: boolean): void;
+  separatePoolFor(account: Account): Account;
+  hasServerAt(destination: string): boolean;
+  poolAt(destination: string, account: Account): Account | undefined;
 }
 
 /** Borrows a connection for each transaction, carries the client's settings along, and pins for what cannot move. */
@@ -41,6 +44,8 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   lease: Lease | undefined = undefined;
   private pinned = false;
   private loan: Loan<ServerConnection> | undefined;
+  /** Whose pool the loan is from. */
+  private lender: Account;
   private settings: Settings;
   private scope: CatalogScope;
   private leftovers = new Leftovers();
@@ -57,6 +62,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     private readonly atLogin: Settings,
   ) {
     this.keepsNames = account.warehouse.poolMode === 'session';
+    this.lender = account;
     this.settings = atLogin;
     this.scope = account.scopeOf(atLogin);
     this.sequences = new SequenceState(account, client.pid);
@@ -69,6 +75,10 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   get holdsSessionLocks(): boolean {
     return this.pinned && this.holdings.has('advisory locks');
+  }
+
+  get isAway(): boolean {
+    return this.lease !== undefined && this.lender.home.isAway;
   }
 
   get settingsKey(): string | undefined {
@@ -95,8 +105,23 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     return read;
   }
 
-  *acquire(lane: Lane): Task<Lease> {
-    const { pool } = this.account;
+  venues(): Venues | undefined {
+    const { account, warehouse } = this;
+    if (this.pinned || this.keepsNames) return undefined;
+    return {
+      home: account,
+      separatePool: (): Account => warehouse.separatePoolFor(account),
+      poolAt: (destination: string): Account | undefined => warehouse.poolAt(destination, account),
+    };
+  }
+
+  hasServerAt(destination: string): boolean {
+    return this.warehouse.hasServerAt(destination);
+  }
+
+  *acquire(lane: Lane, lender: Account = this.account, defaults?: ReadonlyMap<string, string>): Task<Lease> {
+    const { pool } = lender;
+    const settings = defaults ? new Settings(new Map([...defaults, ...this.settings.values])) : this.settings;
     for (;;) {
       const loan = pool.request(this.keepsNames ? 'ordinary' : lane, this);
       try {
@@ -106,8 +131,8 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
         }
         const { connection } = loan;
         if (!connection) throw loan.error;
-        connection.usable &&= canTake(connection, this.settings);
-        if (connection.usable) return this.moveIn(loan, connection);
+        connection.usable &&= canTake(connection, settings);
+        if (connection.usable) return this.moveIn(lender, loan, settings);
       } finally {
         if (this.loan !== loan) pool.release(loan);
       }
@@ -123,7 +148,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   }
 
   setQueued(queued: boolean): void {
-    if (this.loan) this.account.pool.suspend(this.loan, queued);
+    if (this.loan) this.lender.pool.suspend(this.loan, queued);
   }
 
   note(step: Step, plans: readonly Plan[]): void {
@@ -138,7 +163,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   onServerError(error: ServerError): void {
     this.leftovers.onError();
-    if (this.lease) this.account.onServerError(error, this.lease.connection);
+    if (this.lease) this.lender.onServerError(error, this.lease.connection);
   }
 
   endTransaction(): Task | undefined {
@@ -152,6 +177,10 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     if (this.isSettling) return this.settleUp(lease);
     this.moveOn(lease.connection);
     return undefined;
+  }
+
+  vacate(): void {
+    if (!this.pinned) this.release();
   }
 
   rest(): void {
@@ -176,14 +205,21 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     return this.end(isClean);
   }
 
-  private get isSettling(): boolean {
-    return this.leftovers.needsProbe || (this.lease?.connection.cancelsInFlight ?? 0) > 0;
+  /** What another server shows is not the session's state. */
+  private get needsProbe(): boolean {
+    return this.leftovers.needsProbe && !this.isAway;
   }
 
-  private moveIn(loan: Loan<ServerConnection>, connection: ServerConnection): Lease {
+  private get isSettling(): boolean {
+    return this.needsProbe || (this.lease?.connection.cancelsInFlight ?? 0) > 0;
+  }
+
+  private moveIn(lender: Account, loan: Loan<ServerConnection>, settings: Settings): Lease {
+    const connection = loan.connection as ServerConnection;
+    this.lender = lender;
     this.loan = loan;
     this.lease = new Lease(connection, this.client);
-    setUpSession(this.lease, this.settings, this.client.pid, this.sequences.mustBeForgottenOn(connection));
+    setUpSession(this.lease, settings, this.client.pid, this.sequences.mustBeForgottenOn(connection));
     this.setPinned(this.keepsNames);
     return this.lease;
   }
@@ -193,7 +229,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     const { connection } = lease;
     while (connection.cancelsInFlight > 0) yield;
     if (lease.ended) throw new HangUp();
-    if (!this.leftovers.needsProbe) return this.moveOn(connection);
+    if (!this.needsProbe) return this.moveOn(connection);
     const state = yield* readBack(lease, this.leftovers, this.account);
     // The leftovers stay, so that the next transaction asks again.
     if (!state) return this.setPinned(true);
@@ -205,7 +241,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   private moveOn(connection: ServerConnection): void {
     const { linger, leftovers } = this;
-    const { pool } = this.account;
+    const { pool } = this.lender;
     this.leftovers = new Leftovers();
     this.setPinned(this.keepsNames || this.markedForGood || this.holdings.size > 0);
     const lingerMs = leftovers.advancesSequence ? this.sequences.lingerMs : 0;
@@ -227,8 +263,8 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   private setPinned(pinned: boolean): void {
     if (pinned === this.pinned) return;
     this.pinned = pinned;
-    this.account.pinnedClients += pinned ? 1 : -1;
-    if (pinned && this.loan?.lane === 'point') this.account.pool.moveTo(this.loan, 'ordinary');
+    this.lender.pinnedClients += pinned ? 1 : -1;
+    if (pinned && this.loan?.lane === 'point') this.lender.pool.moveTo(this.loan, 'ordinary');
   }
 
   private detach(): Loan<ServerConnection> | undefined {
@@ -242,15 +278,15 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   private release(): void {
     const loan = this.detach();
-    if (loan) this.account.pool.release(loan);
+    if (loan) this.lender.pool.release(loan);
   }
 
   private async end(mayReuse: boolean): Promise<void> {
-    const { lease } = this;
+    const { lease, lender } = this;
     const loan = this.detach();
     if (!loan || !lease) return;
     await checkOut(lease, mayReuse);
-    this.account.pool.release(loan);
+    lender.pool.release(loan);
   }
 }
 

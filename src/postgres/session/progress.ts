@@ -12,6 +12,8 @@ import type { RestoringQuery } from './restoring-query.js';
 export class Progress implements Watcher {
   restoring: RestoringQuery | undefined = undefined;
   hiding = false;
+  /** Hears that the server is done with the execution. */
+  onFinished: ((outcome: Outcome) => void) | undefined = undefined;
   private index = 0;
 
   /** `endsBatch`: the run lasts until the commit behind it has been answered. */
@@ -23,11 +25,16 @@ export class Progress implements Watcher {
     private readonly endsBatch: boolean,
   ) {}
 
+  get isComplete(): boolean {
+    return this.index >= this.run.text.shape.statements.length;
+  }
+
   onRows(_chunk: Buffer, _from: number, _to: number, count: number): void {
     if (!this.hiding) this.run.resultRows += count;
   }
 
   onMessage(type: number, chunk: Buffer, _from: number, to: number): void {
+    if (type === Backend.PortalSuspended) this.index++;
     if (type !== Backend.CommandComplete) return;
     if (this.hiding) {
       this.hiding = false;
@@ -47,14 +54,17 @@ export class Progress implements Watcher {
   }
 
   onEnd(outcome: Outcome): void {
+    this.onFinished?.(outcome);
     if (outcome === 'done' && !this.endsBatch) this.client.runs.finishThrough(this.run);
   }
 
   private apply({ action }: StatementShape, index: number): void {
-    const { names, output } = this.client;
+    const { client } = this;
+    const { names } = client;
     const { statements } = this.lease.connection;
+    if (action.kind === 'reset-all' || action.kind === 'discard-all') client.settings.resetAll();
     if (action.kind === 'explain') {
-      for (const line of this.explanations?.get(index) ?? []) output.append(dataRow([Buffer.from(line)]));
+      for (const line of this.explanations?.get(index) ?? []) client.relay(dataRow([Buffer.from(line)]));
     } else if (action.kind === 'prepare') {
       const bytes = Buffer.from(partOf(this.run.text, index).bytes);
       const { rules, tags } = this.run.text;

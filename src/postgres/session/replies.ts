@@ -7,7 +7,8 @@ import { HangUp, LeaseBroken } from './endings.js';
 /** Whether something sent on a lease is still unanswered. It feeds any COPY that has begun meanwhile. */
 export function awaitsReplies(client: Client, lease: Lease): boolean {
   if (lease.setupError || lease.ended) throw new LeaseBroken();
-  if (!lease.busy) return false;
+  // The breaker's cancel must not hit what the client sends next.
+  if (!lease.busy) return client.breaker.tripped !== undefined && lease.connection.cancelsInFlight > 0;
   client.throwIfBroken();
   if (lease.connection.lost) throw new LeaseBroken();
   if (lease.copying) feedCopy(client, lease);

@@ -104,7 +104,7 @@ export class ServerStatements {
     return statement.key !== undefined && statement.sharedUnder === undefined ? statement.key : makePrivate(statement);
   }
 
-  private sqlOf(text: SqlText): Buffer {
+  sqlOf(text: SqlText): Buffer {
     const rewritten = text.shape.statements[0]?.action.kind === 'insert-overwrite';
     return rewritten && this.client.tenancy.engine === 'postgres' ? rewriteInsertOverwrite(text).insert : text.bytes;
   }
@@ -117,7 +117,7 @@ function hasChangingColumns({ text }: ClientStatement): boolean {
 }
 
 /** The types that the server first chose hold for good, as they would in one session. */
-function typesOf(statement: ClientStatement): readonly number[] {
+export function typesOf(statement: ClientStatement): readonly number[] {
   return statement.description?.parameterTypes ?? statement.parameterTypes;
 }
 

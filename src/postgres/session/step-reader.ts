@@ -30,6 +30,8 @@ export interface ReadingClient {
   readonly input: ClientInput;
   readonly names: ClientNames;
   readonly rules: LexRules;
+  /** Its statements may be timed, estimated or run elsewhere. */
+  readonly isGoverned: boolean;
   readonly transaction: { readonly batchFailed: boolean };
   wake(): void;
 }
@@ -77,8 +79,9 @@ export class StepReader {
   }
 
   private isFull(step: Step, nextType: number | undefined): boolean {
-    // A point statement is a fixed plan only if a Sync follows, so it waits to see.
-    if (step.reach === Reach.Execute) return nextType !== undefined || !mayBeFixed(step.text);
+    // A statement can be a fixed plan, or be rerun, only if a Sync follows, so it waits to see.
+    if (step.reach === Reach.Execute)
+      return nextType !== undefined || !(this.client.isGoverned || mayBeFixed(step.text));
     if (step.requests.length >= MOST_REQUESTS) return true;
     if (nextType === Frontend.Query || nextType === Frontend.FunctionCall) return true;
     return step.requests.at(-1)?.kind === 'refused' || (this.bytes > MOST_BYTES && nextType === Frontend.Parse);

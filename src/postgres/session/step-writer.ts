@@ -15,7 +15,7 @@ const NO_SUCH_STATEMENT = 'sluice no statement';
 
 /** Writes a step's messages to a server, with the client's statement names turned into that session's. */
 export class StepWriter {
-  private readonly statements: ServerStatements;
+  readonly statements: ServerStatements;
   /** Makes a Parse or Close count for good. */
   private readonly naming: Watcher;
 

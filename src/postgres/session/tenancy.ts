@@ -3,9 +3,17 @@ import type { Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import type { ServerError } from '../protocol/backend.js';
+import type { Account } from '../server/account.js';
 import type { Lease } from '../server/lease.js';
 import type { SharedRead } from '../shared-reads/read.js';
 import type { Step } from './step.js';
+
+/** The pools that a session which is tied to no connection can run a big query on. */
+export interface Venues {
+  readonly home: Account;
+  separatePool(): Account;
+  poolAt(destination: string): Account | undefined;
+}
 
 /** How one client gets a server session, and for how long it keeps it. */
 export interface Tenancy {
@@ -16,6 +24,8 @@ export interface Tenancy {
   /** The session may hold state that no other could be given. */
   readonly isIrreplaceable: boolean;
   readonly holdsSessionLocks: boolean;
+  /** Its lease is on another server than its warehouse's. */
+  readonly isAway: boolean;
   /** Equal for equal settings. Undefined while the transaction may have changed them. */
   readonly settingsKey: string | undefined;
   /** The ParameterStatus values of the login. */
@@ -23,7 +33,11 @@ export interface Tenancy {
   planOf(statement: StatementShape): Plan | Promise<Plan>;
   /** Sends a point read down a shared pipeline, if it can go there. */
   share(step: Step, plan: Plan, arrivedAt: number): SharedRead | undefined;
-  acquire(lane: Lane): Task<Lease>;
+  /** Undefined while the session is tied to one connection. */
+  venues(): Venues | undefined;
+  hasServerAt(destination: string): boolean;
+  /** `defaults`: settings that the lender's server must take on, unless the client has its own. */
+  acquire(lane: Lane, lender?: Account, defaults?: ReadonlyMap<string, string>): Task<Lease>;
   /** Brackets a wait in a queue. */
   setQueued(queued: boolean): void;
   /** Call before a step is sent. */
@@ -33,6 +47,8 @@ export interface Tenancy {
   onServerError(error: ServerError): void;
   /** The session is idle. It gives the lease back, or returns the work that must be done first. */
   endTransaction(): Task | undefined;
+  /** Call after `endTransaction`. Gives back a lease that the session could do without. */
+  vacate(): void;
   /** Call when an idle client has nothing to send. */
   rest(): void;
   /** Gives up a lease that cannot be used any more. */

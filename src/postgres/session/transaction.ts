@@ -33,6 +33,10 @@ export class Transaction {
     return this.status === Status.Idle && !this.batchStarted;
   }
 
+  get isOnServer(): boolean {
+    return this.batchStarted || (this.status !== Status.Idle && this.held === undefined);
+  }
+
   /** A statement that ends the batch would be a transaction by itself. */
   get isFresh(): boolean {
     return this.status === Status.Idle && !this.batchRan;

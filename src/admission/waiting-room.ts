@@ -1,0 +1,109 @@
+import { type Claim, Line } from './claim.js';
+
+interface User {
+  running: number;
+  /** Its waiters in the common lines, the latest last. With `running`, they stay within the cap. */
+  readonly lined: Set<Claim>;
+  readonly parked: Line;
+}
+
+/** A queue's waiters. Those whose user is at the cap stand aside, so finding the next takes constant time. */
+export class WaitingRoom {
+  /** In order of arrival. */
+  readonly all = new Set<Claim>();
+  /** Those that count against `max_queue_size`. */
+  outsideTransactions = 0;
+  /** They need a slot of the warehouse as well as one of the queue. */
+  readonly newcomers = new Line();
+  /** Their clients hold a slot of the warehouse, so they must not wait behind one who needs it. */
+  readonly insiders = new Line();
+  private readonly users = new Map<string, User>();
+  private perUser = Number.POSITIVE_INFINITY;
+  private arrivals = 0;
+
+  get next(): Claim | undefined {
+    const newcomer = this.newcomers.first;
+    const insider = this.insiders.first;
+    return insider && (!newcomer || insider.arrival < newcomer.arrival) ? insider : newcomer;
+  }
+
+  runningOf(name: string): number {
+    return this.users.get(name)?.running ?? 0;
+  }
+
+  isParked({ line }: Claim): boolean {
+    return line !== this.newcomers && line !== this.insiders;
+  }
+
+  setCap(perUser: number): void {
+    if (perUser === this.perUser) return;
+    this.perUser = perUser;
+    for (const claim of this.all) this.unline(claim);
+    for (const claim of this.all) this.line(claim);
+  }
+
+  enter(claim: Claim): void {
+    claim.arrival = this.arrivals++;
+    this.all.add(claim);
+    if (!claim.demand.inTransaction) this.outsideTransactions++;
+    this.line(claim);
+  }
+
+  /** For a claim that goes on to run, call `onStarted` first, or its place would go to the user's next. */
+  leave(claim: Claim): void {
+    this.all.delete(claim);
+    if (!claim.demand.inTransaction) this.outsideTransactions--;
+    this.unline(claim);
+    this.advance(claim.demand.user);
+  }
+
+  onStarted({ demand }: Claim): void {
+    this.user(demand.user).running++;
+  }
+
+  onEnded({ demand }: Claim): void {
+    this.user(demand.user).running--;
+    this.advance(demand.user);
+  }
+
+  private line(claim: Claim): void {
+    const user = this.user(claim.demand.user);
+    if (user.running + user.lined.size >= this.perUser) {
+      user.parked.append(claim);
+      return;
+    }
+    user.lined.add(claim);
+    (claim.demand.holdsSlot ? this.insiders : this.newcomers).append(claim);
+  }
+
+  private unline(claim: Claim): void {
+    this.user(claim.demand.user).lined.delete(claim);
+    claim.line?.remove(claim);
+  }
+
+  private advance(name: string): void {
+    const user = this.user(name);
+    const { first } = user.parked;
+    if (user.running + user.lined.size > this.perUser && user.lined.size > 0) {
+      // One of its transactions has run over the cap.
+      const latest = [...user.lined].at(-1) as Claim;
+      this.unline(latest);
+      user.parked.prepend(latest);
+    } else if (first && user.running + user.lined.size < this.perUser) {
+      user.parked.remove(first);
+      this.line(first);
+    } else if (!first && user.running + user.lined.size === 0 && this.users.size > 1) {
+      // The only user stays, which saves the usual queue an allocation for each statement.
+      this.users.delete(name);
+    }
+  }
+
+  private user(name: string): User {
+    let user = this.users.get(name);
+    if (!user) {
+      user = { running: 0, lined: new Set(), parked: new Line() };
+      this.users.set(name, user);
+    }
+    return user;
+  }
+}

@@ -1,0 +1,33 @@
+import { serverUrl } from '../backend-url.js';
+import type { PropertyGroup } from '../property.js';
+import { dataSize, duration } from '../quantities.js';
+import { integer } from '../value-types.js';
+
+export const BIG_QUERIES = {
+  'serverless.url': {
+    type: serverUrl,
+    whenUnset: 'big queries run on a separate pool on their own warehouse',
+    appliesTo: 'postgres',
+    effect:
+      'A server with the same data, such as a replica, that big reads move to. Clients log in there as themselves.',
+  },
+  'serverless.slots': {
+    type: integer(1, 10_000),
+    whenUnset: '4 with serverless.url, else 2',
+    appliesTo: 'gateway',
+    effect: 'Statements that run on serverless at once.',
+  },
+  'serverless.catch-up-timeout': {
+    type: duration('0ms', '1h'),
+    default: '2s',
+    appliesTo: 'postgres',
+    effect:
+      "How long a replica may take to replay the warehouse's writes. After that a big read runs on the warehouse.",
+  },
+  'sink.max-buffer-size': {
+    type: dataSize('1kB', '1GB'),
+    default: '32MB',
+    appliesTo: 'gateway',
+    effect: 'Output that is held back while a statement may still be rerun. One that has produced more is not rerun.',
+  },
+} as const satisfies PropertyGroup;

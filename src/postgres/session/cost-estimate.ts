@@ -1,0 +1,95 @@
+import type { Route } from '../../routing/router.js';
+import type { SqlText } from '../../statement/shape.js';
+import { decode } from '../dialect/encodings.js';
+import { statementRanges } from '../dialect/sql-text.js';
+import { withPosition } from '../protocol/backend.js';
+import { Frontend, Target } from '../protocol/codes.js';
+import { decodeBind, writeExecute, writeReference } from '../protocol/frontend.js';
+import type { Lease, Show } from '../server/lease.js';
+import { Answer, closeUnwantedStatements, OWN_PORTAL, prepareOnce } from '../server/own-statements.js';
+import { type ServerStatements, typesOf } from './server-statements.js';
+import type { Request, Step } from './step.js';
+import type { Tenancy } from './tenancy.js';
+
+const EXPLAIN: Buffer = Buffer.from('EXPLAIN (FORMAT JSON) ');
+const EXPLAINABLE: ReadonlySet<string> = new Set([
+  'SELECT',
+  'INSERT',
+  'UPDATE',
+  'DELETE',
+  'MERGE',
+  'CREATE TABLE',
+  'EXECUTE',
+]);
+const KEY = 'cost estimate';
+
+type Bind = Extract<Request, { kind: 'bind' }>;
+
+/** False also for a later Execute of an open portal, which was estimated when it was bound. */
+export function hasEstimate(step: Step, { plans }: Route, engine: Tenancy['engine']): boolean {
+  const [statement, second] = step.text?.shape.statements ?? [];
+  if (!statement || second || (step.ending !== 'query' && !bindOf(step))) return false;
+  const { kind } = statement.action;
+  if (kind === 'insert-overwrite') return engine === 'postgres';
+  // An EXPLAIN evaluates the arguments of an EXECUTE.
+  if (kind === 'execute' && plans[0]?.lastingEffect !== undefined) return false;
+  return EXPLAINABLE.has(statement.commandTag);
+}
+
+/** Asks the planner about one step, with its own values and in its own session, since the cost depends on both. */
+export class CostEstimate extends Answer {
+  private readonly text: SqlText;
+  private readonly start: number;
+
+  constructor(private readonly step: Step) {
+    super();
+    this.text = step.text as SqlText;
+    this.start = statementRanges(this.text)[0] as number;
+  }
+
+  write(lease: Lease, statements: ServerStatements, show: Show): void {
+    const { text } = this;
+    const { out } = lease.connection;
+    const bind = bindOf(this.step);
+    const sql = statements.sqlOf(text);
+    const explain = Buffer.concat([EXPLAIN, sql === text.bytes ? sql.subarray(this.start) : sql]);
+    closeUnwantedStatements(lease);
+    statements.expose(lease, text);
+    const name = prepareOnce(lease, KEY, explain, bind?.statement ? typesOf(bind.statement) : [], show, this);
+    out.begin(Frontend.Bind).cstring(OWN_PORTAL).cstring(name);
+    if (bind) out.bytes(valuesOf(bind));
+    else out.int16(0).int16(0);
+    out.int16(0).end();
+    lease.expect(Frontend.Bind, show, this);
+    writeExecute(out, OWN_PORTAL);
+    lease.expect(Frontend.Execute, show, this);
+    writeReference(out, Frontend.Close, Target.Portal, OWN_PORTAL);
+    lease.expect(Frontend.Close, show);
+    lease.connection.statements.forget(KEY);
+  }
+
+  editError(response: Buffer): Buffer {
+    const skipped = [...decode(this.text.bytes, this.text.rules.encoding, 0, this.start)].length;
+    return withPosition(response, (position) => position - EXPLAIN.length + skipped);
+  }
+
+  /** DuckDB's planner has no costs, so the rows that it expects of all its operators stand in. */
+  read(engine: Tenancy['engine']): number | undefined {
+    const plan = this.takeRows('latin1')[0]?.[0];
+    if (!plan) return undefined;
+    if (engine === 'duckdb') {
+      return [...plan.matchAll(/"Estimated Cardinality": "(\d+)"/g)].reduce((sum, [, rows]) => sum + Number(rows), 0);
+    }
+    const cost = /"Total Cost": ([\d.]+)/.exec(plan)?.[1];
+    return cost === undefined ? undefined : Number(cost);
+  }
+}
+
+function bindOf({ requests, text }: Step): Bind | undefined {
+  return requests.findLast((request): request is Bind => request.kind === 'bind' && request.statement?.text === text);
+}
+
+/** The formats and values of a Bind, without the formats that it asks of the result. */
+function valuesOf({ message, head }: Bind): Buffer {
+  return message.subarray(head.tailAt, message.length - 2 - 2 * decodeBind(message).resultFormats.length);
+}

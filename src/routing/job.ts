@@ -1,0 +1,27 @@
+import type { StatementRun } from '../catalog/activity.js';
+import type { Suspected } from './breaker.js';
+import type { Route } from './router.js';
+import type { Task } from './task.js';
+
+/** The ways in which a protocol can run one text. The governor chooses among them. */
+export interface Job {
+  /** A rerun replaces it. */
+  run: StatementRun;
+  readonly route: Route;
+  /** It arrived outside a transaction, with nothing of its batch run yet. */
+  readonly isFresh: boolean;
+  /** The planner's cost. Undefined if there is none, and `Infinity` if the breaker cut planning short. */
+  estimate(suspected: Suspected): Task<number | undefined>;
+  /** True if the breaker cancelled it, it had no effect, and its client has heard nothing of that. */
+  runUnderBreaker(suspected: Suspected): Task<boolean>;
+  /** Gives back the connection of a fresh job, if the client can do without it. */
+  vacate(): Task;
+  /** Whether `serverless` or a warehouse names another server that this client could reach. */
+  hasServerAt(destination: string): boolean;
+  /** Why only its own warehouse can run it. */
+  whyBound(): string | undefined;
+  /** Returns why that server could not run it, if it has not. */
+  runOnServerAt(destination: string): Task<string | undefined>;
+  /** On the separate pool, or on the connection that the client is tied to. */
+  runApart(): Task;
+}
