@@ -15,6 +15,17 @@ export function giveToServer(path: string): void {
   if (uid !== undefined) execFileSync('chown', ['-R', `${uid}:${gid}`, path]);
 }
 
+/** Makes `dir`/data. */
+export function initialize(binDir: string, dir: string): void {
+  writeFileSync(join(dir, 'password'), SUPERUSER_PASSWORD);
+  giveToServer(dir);
+  execFileSync(join(binDir, 'initdb'), [...INITDB_ARGS, '--pwfile=password', '-D', 'data'], {
+    cwd: dir,
+    stdio: 'pipe',
+    ...unprivileged(),
+  });
+}
+
 /** A data directory to copy from. initdb takes seconds, so its output is kept in .cache/ for each server build. */
 export async function templateDataDir(binDir: string): Promise<string> {
   const version = execFileSync(join(binDir, 'postgres'), ['--version'], { encoding: 'utf8' });
@@ -23,13 +34,7 @@ export async function templateDataDir(binDir: string): Promise<string> {
   if (existsSync(template)) return template;
 
   const { dir, remove } = scratch();
-  writeFileSync(join(dir, 'password'), SUPERUSER_PASSWORD);
-  giveToServer(dir);
-  execFileSync(join(binDir, 'initdb'), [...INITDB_ARGS, '--pwfile=password', '-D', 'data'], {
-    cwd: dir,
-    stdio: 'pipe',
-    ...unprivileged(),
-  });
+  initialize(binDir, dir);
   mkdirSync(CACHE_DIR, { recursive: true });
   const draft = mkdtempSync(`${template}-`);
   execFileSync('cp', ['-R', `${dir}/data/.`, draft]);

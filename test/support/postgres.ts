@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { type Certificate, makeCertificate } from './certificate.js';
 import { Endpoint } from './endpoint.js';
 import { freePort } from './ports.js';
-import { giveToServer, SUPERUSER, SUPERUSER_PASSWORD, templateDataDir } from './postgres-template.js';
+import { giveToServer, initialize, SUPERUSER, SUPERUSER_PASSWORD, templateDataDir } from './postgres-template.js';
 import { locate, POSTGRES, unprivileged } from './programs.js';
 import { scratch } from './scratch.js';
 
@@ -118,6 +118,11 @@ async function launch(options: PostgresOptions, fill: (server: Postgres) => Prom
 
 export function startPostgres(options: PostgresOptions = {}): Promise<Postgres> {
   return launch(options, async (server) => run('cp', ['-R', await templateDataDir(server.binDir), server.dataDir]));
+}
+
+/** With a system identifier of its own. Those from `startPostgres` are copies of one cluster. */
+export function startSeparateCluster(options: PostgresOptions = {}): Promise<Postgres> {
+  return launch(options, async (server) => initialize(server.binDir, server.dir));
 }
 
 /** A streaming replica of `primary`. */

@@ -1,0 +1,94 @@
+import { expect } from 'vitest';
+import { onEachEngine } from '../support/engines.js';
+import { SYNC, unnamed } from '../support/messages.js';
+import { logOf, RERUN, setProperties, TAKING_LONG, THRESHOLD, totalsOf } from '../support/policies.js';
+import { eventually } from '../support/wait.js';
+
+const COST = 'big_query_cost_threshold';
+
+onEachEngine((test, engine) => {
+  const { slow, endless } = TAKING_LONG[engine];
+
+  test('a digest that keeps tripping the breaker is refused for a while', async ({ admin, a, queue, gateway }) => {
+    await queue(-1, -1);
+    await setProperties(admin, { [THRESHOLD]: 0.05, big_query_watch_sec: 2 });
+    for (const _ of [1, 2]) expect((await a.query(endless)).errorText).toContain('big query cancelled');
+    expect((await a.query(endless)).errorText).toMatch(/refused a big query.*big_query_watch_sec = 2/);
+    expect(await admin.value('SELECT trips FROM sluice.watched_digests')).toBe('2');
+    expect(await totalsOf(gateway)).toMatchObject({ killed: 2, refused_as_big: 1 });
+    await eventually(() => admin.value('SELECT count(*) FROM sluice.watched_digests'), '0');
+    expect((await a.query(endless)).errorText).toContain('big query cancelled');
+  });
+
+  test('with rerun, such a digest goes straight to serverless', async ({ admin, a, queue, gateway }) => {
+    await queue(-1, -1);
+    await setProperties(admin, { [THRESHOLD]: 0.02, [RERUN]: true, big_query_watch_sec: 60 });
+    for (const _ of [1, 2, 3]) expect(await a.value(slow)).toBe('1');
+    expect(await totalsOf(gateway)).toMatchObject({ rerun: 2, moved: 1, admitted: 2 });
+  });
+
+  test('the estimate follows the values of each execution', async ({ admin, a, queue, gateway }) => {
+    const sql =
+      engine === 'postgres' ? 'SELECT count(*) FROM days WHERE day < $1' : 'SELECT count(*) FROM range($1::int)';
+    if (engine === 'postgres') {
+      const parts = Array.from(
+        { length: 30 },
+        (_, day) => `CREATE TABLE d${day} PARTITION OF days FOR VALUES IN (${day * 100})`,
+      );
+      await a.ok('DROP TABLE IF EXISTS days', 'CREATE TABLE days (day int) PARTITION BY LIST (day)', ...parts);
+    }
+    await queue(-1, -1);
+    await setProperties(admin, { [COST]: 500 });
+    await a.prepare('report', sql);
+    for (let round = 0; round < 7; round++) {
+      expect((await a.run('report', ['100'])).errorText).toBeUndefined();
+      expect((await a.run('report', ['3000'])).errorText).toMatch(
+        /estimated cost is [\d.]+ \(big_query_cost_threshold = 500/,
+      );
+    }
+    expect(await a.error(sql.replace('$1', '100'))).toBeUndefined();
+    expect(await a.error(`; ${sql.replace('$1', '3000')}`)).toBe('57014');
+    await a.ok('BEGIN');
+    expect((await a.extended(sql, ['100'])).errorText).toBeUndefined();
+    expect(await a.extended(sql, ['3000'])).toMatchObject({ code: '57014', status: 'E' });
+    await a.ok('ROLLBACK');
+    await setProperties(admin, { [RERUN]: true });
+    expect((await a.run('report', ['3000'])).errorText).toBeUndefined();
+    const moved = (await logOf(gateway, a)).at(-1);
+    expect(moved).toMatchObject({ computing_resource: 'serverless', rerun_of: null });
+    expect(moved.detail.estimated_cost).toBeGreaterThan(500);
+  });
+
+  test('an estimate changes neither effects nor errors', async ({ admin, a, b, queue }) => {
+    const story = async (client) => [
+      await client.query('INSERT INTO notes VALUES (1), (2)'),
+      await client.query('SELECT nothing FROM notes'),
+      await client.ask(unnamed('INSERT INTO notes SELECT $1::int', ['3']), unnamed('SELECT 4'), SYNC),
+      await client.query('BEGIN'),
+      await client.extended('DELETE FROM notes WHERE n < $1', ['2']),
+      await client.query('COMMIT'),
+      await client.query('DELETE FROM notes'),
+      ...(engine === 'postgres' ? [await client.query('BEGIN'), await client.query(' SELECT nothing FROM notes')] : []),
+      await client.query('ROLLBACK'),
+    ];
+    const plain = await story(b);
+    await queue(-1, -1);
+    await setProperties(admin, { [COST]: 1e9 });
+    expect(await story(a)).toEqual(plain);
+  });
+
+  test('a dry run records what it would have done, and does none of it', async (desk) => {
+    const { admin, a, gateway } = desk;
+    await desk.queue(1, -1);
+    await setProperties(admin, { dry_run: true, [THRESHOLD]: 0.02, big_query_watch_sec: 60 });
+    await desk.occupy();
+    for (const _ of [1, 2, 3]) expect(await a.value(slow)).toBe('1');
+    const log = await logOf(gateway, a);
+    expect(log.slice(-3).map(({ detail }) => detail.would_have)).toEqual([
+      ['delayed', 'killed'],
+      ['delayed', 'killed'],
+      ['delayed', 'refused', 'killed'],
+    ]);
+    expect(await totalsOf(gateway)).toMatchObject({ queued: 0, killed: 0, would_delay: 3, would_refuse: 1 });
+  });
+});
