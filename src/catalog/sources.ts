@@ -23,6 +23,8 @@ export interface CatalogOptions {
   readonly clients: () => Iterable<ClientActivity>;
   readonly pools: () => Iterable<PoolActivity>;
   readonly warehouseIsUp: (name: string) => boolean;
+  /** Asks its server, to bring `warehouseIsUp` up to date. */
+  readonly checkWarehouse: (name: string) => Promise<unknown>;
   readonly closeIdleConnections: (warehouse: string) => Promise<void>;
   readonly properties: () => readonly PropertyRow[];
   readonly explain: (client: ClientActivity, sql: string) => Promise<Explanation>;

@@ -14,6 +14,7 @@ import { ClientSession, type SessionHost } from '../postgres/session/client-sess
 import { Clients } from './clients.js';
 import { lockDataDirectory } from './data-lock.js';
 import { explain } from './explain.js';
+import type { Warehouse } from './warehouse.js';
 import { Warehouses } from './warehouses.js';
 
 /** How long the servers get to stop the statements that were still running at the end of a drain. */
@@ -58,8 +59,11 @@ export class Gateway implements SessionHost {
     void this.clients.remove(session, stopped);
   }
 
+  /** A paused warehouse counts as ready, or a load balancer would tell clients of the restart that the pause hides. */
   async isReady(): Promise<boolean> {
-    return (await this.warehouses.get(this.catalog.defaultWarehouse())?.answers()) ?? false;
+    const name = this.catalog.defaultWarehouse();
+    const { state } = this.catalog.admission.warehouse(name).door;
+    return state === 'running' ? this.warehouses.answers(name) : state === 'paused';
   }
 
   /** If it throws, nothing has changed. */
@@ -68,12 +72,7 @@ export class Gateway implements SessionHost {
     this.loaded = next;
     applyToLogins();
     this.catalog.reload();
-    for (const warehouse of this.warehouses.reconfigure()) {
-      const why = `terminating connection because warehouse "${warehouse.settings.name}" was moved or removed`;
-      void this.clients
-        .dismiss(why, (session) => session.warehouse === warehouse)
-        .then(() => this.warehouses.dispose(warehouse));
-    }
+    for (const warehouse of this.warehouses.reconfigure()) this.retire(warehouse);
   }
 
   /** Lets open transactions finish, for `drain-timeout` or until `hurry` settles, and then ends them. */
@@ -101,6 +100,7 @@ export class Gateway implements SessionHost {
       clients: (): Iterable<ClientActivity> => clients.all(),
       pools: (): PoolActivity[] => warehouses.all().flatMap((warehouse) => warehouse.pools()),
       warehouseIsUp: (name: string): boolean => warehouses.get(name)?.isUp ?? false,
+      checkWarehouse: (name: string): Promise<boolean> => warehouses.answers(name),
       closeIdleConnections: async (name: string): Promise<void> => warehouses.get(name)?.closeIdleConnections(),
       properties: (): PropertyRow[] => propertyRows(this.loaded),
       explain: (asker: ClientActivity, sql: string): Promise<Explanation> =>
@@ -117,6 +117,18 @@ export class Gateway implements SessionHost {
         if (session?.secret === secret) await session.cancel();
       },
     });
+  }
+
+  private retire(warehouse: Warehouse): void {
+    const { name } = warehouse.settings;
+    const isItsClient = (session: ClientSession): boolean => session.warehouse === warehouse;
+    const why = `terminating connection because warehouse "${name}" was moved or removed`;
+    void this.clients.dismiss(why, isItsClient).then(() => this.warehouses.dispose(warehouse));
+    if (this.catalog.admission.warehouse(name).door.state !== 'paused') return;
+    // What the pause holds would run on the old server after a resume, or wait for ever if there can be none.
+    for (const session of [...this.clients.all()]) {
+      if (isItsClient(session) && !session.worksOn(name)) session.terminate();
+    }
   }
 
   private admit(login: ClientLogin): void {

@@ -12,6 +12,7 @@ export class Warehouses {
   private readonly current = new Map<string, Warehouse>();
   /** Replaced or removed by a reload, with clients still finishing their transactions. */
   private readonly leaving = new Set<Warehouse>();
+  private readonly checks = new Map<Warehouse, Promise<boolean>>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_MS).unref();
 
   constructor(
@@ -35,6 +36,15 @@ export class Warehouses {
 
   all(): Warehouse[] {
     return [...this.current.values(), ...this.leaving];
+  }
+
+  /** Those who ask at the same time share one check. */
+  async answers(name: string): Promise<boolean> {
+    const warehouse = this.get(name);
+    if (!warehouse) return false;
+    const check = this.checks.get(warehouse) ?? warehouse.answers().finally(() => this.checks.delete(warehouse));
+    this.checks.set(warehouse, check);
+    return check;
   }
 
   /** Returns those that no longer apply. Each must be given to `dispose` once its clients have left. */

@@ -53,6 +53,7 @@ export async function openCatalog(config = configOf(newDataDir())) {
     clients: () => clients,
     pools: () => clients.map(({ facts }) => ({ ...facts, poolSize: 20, connections: 1, longestWaitMs: 0 })),
     warehouseIsUp: (name) => name === 'init_warehouse',
+    checkWarehouse: async () => {},
     closeIdleConnections: async () => {},
     properties: () => [{ name: 'port', type: 'integer', default_value: '6432', value: null }],
     explain: async (_client, sql) => ({ facts: FACTS, fixedPlan: sql.includes('VALUES'), tags: [] }),

@@ -1,7 +1,6 @@
 import { CONDITIONS, type Subject } from '../../admission/conditions.js';
 import { DEFAULT_QUEUE } from '../../admission/definitions.js';
 import { describePlacement } from '../../admission/placement.js';
-import { LOCAL } from '../../admission/queue-properties.js';
 import { matches, type Rule } from '../../admission/rule.js';
 import type { Row } from '../../engines/engine.js';
 import { columnsOf } from '../tables/table.js';
@@ -25,10 +24,11 @@ async function explain({ sources, client, warehouse }: Call, sql: string): Promi
   if (fixedPlan) bypass = 'a fixed plan skips the queues';
   else if (facts.command === undefined) bypass = 'queues do not govern this kind of statement';
   const passedOver = bypass ?? `${describePlacement(placement)} comes first`;
-  const { policy, queue } = sources.admission.queueFor(placement);
-  const fate = bypass === undefined ? fateOf(policy, queue.limits, client, explanation) : [LOCAL, null];
+  const { door, classifiers } = sources.admission.warehouse(warehouse);
+  const queue = bypass === undefined ? sources.admission.queueFor(placement) : undefined;
+  const fate = fateOf(door.state, queue, client, explanation);
 
-  const rows: Row[] = sources.admission.warehouse(warehouse).classifiers.rules.map((rule) => {
+  const rows: Row[] = classifiers.rules.map((rule) => {
     const matched = matches(rule, subject);
     const chosen = bypass === undefined && rule.placement === placement;
     const reason = matched ? `matched${chosen ? '' : `, but ${passedOver}`}` : mismatch(rule, subject);

@@ -26,10 +26,11 @@ export function readConcurrency(key: string, value: string): number | 'auto' {
 }
 
 function readRerunResource(key: string, value: string, { sources, warehouse }: Call): string {
-  if (value.trim().toLowerCase() === SERVERLESS) return SERVERLESS;
-  const [own, other] = [warehouse, value.trim()].map((name) => findWarehouse(sources, name).backend);
-  if (own !== other && own?.kind === 'postgres' && other?.kind === own.kind) return value.trim();
-  throw badValue(key, value, `${SERVERLESS}, or another warehouse on the same kind of server`);
+  const name = value.trim().toLowerCase();
+  if (name === SERVERLESS) return name;
+  const isPostgres = (each: string): boolean => findWarehouse(sources, each).backend.kind === 'postgres';
+  if (!['', LOCAL, warehouse].includes(name) && isPostgres(name) && isPostgres(warehouse)) return name;
+  throw badValue(key, value, `${SERVERLESS}, or another warehouse if both are PostgreSQL`);
 }
 
 const READERS: { readonly [Key in QueueProperty]: (key: string, value: string, call: Call) => QueueProperties[Key] } = {

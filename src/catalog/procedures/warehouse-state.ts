@@ -9,22 +9,38 @@ const DEFAULT_WAIT_SEC = '10';
 const MAX_WAIT_SEC = 86_400;
 const LOOK_EVERY_MS = 20;
 
-function setState(state: WarehouseState): (call: Call, name: string) => Promise<void> {
-  return (call, name): Promise<void> => editWarehouse(call, name, (warehouse) => ({ ...warehouse, state }));
+function setState(call: Call, name: string, state: WarehouseState): Promise<void> {
+  return editWarehouse(call, name, (warehouse) => ({ ...warehouse, state }));
+}
+
+/** A script that pauses and resumes around a restart must not start a warehouse that an admin has stopped. */
+async function setUnlessSuspended(call: Call, name: string, state: WarehouseState): Promise<void> {
+  await editWarehouse(call, name, (warehouse) =>
+    warehouse.state === 'suspended' ? warehouse : { ...warehouse, state },
+  );
+  if (call.sources.admission.warehouse(name).door.state !== 'suspended') return;
+  warn(call, `warehouse ${name} stays suspended until hg_resume_warehouse`);
+}
+
+async function suspend(call: Call, name: string): Promise<void> {
+  await setState(call, name, 'suspended');
+  await call.sources.closeIdleConnections(name);
 }
 
 /** It returns when the server is idle, so that a script can restart it next. */
 async function pause(call: Call, name: string, waitSec = DEFAULT_WAIT_SEC): Promise<void> {
-  const { sources, execution } = call;
+  const { sources, execution, client: caller } = call;
   const seconds = readAmount('wait_sec', waitSec, 0, MAX_WAIT_SEC);
   const deadline = performance.now() + 1000 * orInfinity(seconds);
-  await setState('paused')(call, name);
+  await setUnlessSuspended(call, name, 'paused');
   const { door } = sources.admission.warehouse(name);
-  while (door.state === 'paused') {
-    const working = [...sources.clients()].filter((client) => client.worksOn(name)).length;
-    if (working === 0) return sources.closeIdleConnections(name);
+  while (door.state !== 'running') {
+    // The caller's own transaction cannot end while it waits here.
+    const working = [...sources.clients()].filter((client) => client !== caller && client.worksOn(name)).length;
+    if (working === 0) return leaveServer(call, name);
     if (performance.now() >= deadline) {
-      return warn(call, `warehouse ${name} is paused, but ${working} client(s) are still at work after ${seconds} s`);
+      const detail = `${working} client(s) are still at work after ${seconds} s`;
+      return warn(call, `warehouse ${name} is ${door.state}, but ${detail}`);
     }
     await delay(LOOK_EVERY_MS);
     execution.signal.throwIfAborted();
@@ -32,9 +48,27 @@ async function pause(call: Call, name: string, waitSec = DEFAULT_WAIT_SEC): Prom
   warn(call, `warehouse ${name} is no longer paused`);
 }
 
+async function leaveServer(call: Call, name: string): Promise<void> {
+  const { sources, client } = call;
+  await sources.closeIdleConnections(name);
+  const pinned = [...sources.pools()].reduce((sum, pool) => sum + (pool.warehouse === name ? pool.pinned : 0), 0);
+  if (pinned > 0) warn(call, `a restart of warehouse ${name} would disconnect ${pinned} pinned client(s)`);
+  if (client.worksOn(name)) warn(call, `this session still has a transaction open on warehouse ${name}`);
+}
+
 export const WAREHOUSE_STATE_PROCEDURES: readonly Procedure[] = [
-  { name: 'hg_suspend_warehouse', required: ['warehouse'], exactArguments: true, run: setState('suspended') },
-  { name: 'hg_resume_warehouse', required: ['warehouse'], exactArguments: true, run: setState('running') },
+  { name: 'hg_suspend_warehouse', required: ['warehouse'], exactArguments: true, run: suspend },
+  {
+    name: 'hg_resume_warehouse',
+    required: ['warehouse'],
+    exactArguments: true,
+    run: (call, name): Promise<void> => setState(call, name, 'running'),
+  },
   { name: 'sluice.pause', required: ['warehouse'], optional: ['wait_sec'], exactArguments: true, run: pause },
-  { name: 'sluice.resume', required: ['warehouse'], exactArguments: true, run: setState('running') },
+  {
+    name: 'sluice.resume',
+    required: ['warehouse'],
+    exactArguments: true,
+    run: (call, name): Promise<void> => setUnlessSuspended(call, name, 'running'),
+  },
 ];

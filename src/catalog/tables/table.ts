@@ -11,6 +11,8 @@ export interface Table<C extends Columns = Columns> {
   readonly schema: 'hologres' | 'sluice' | 'main';
   readonly name: string;
   readonly columns: C;
+  /** Runs before `rows`. */
+  refresh?(sources: Sources): Promise<unknown>;
   /** Only the rows that the viewer may see. Absent for the query log, which DuckDB loads from its files. */
   rows?(sources: Sources, viewer: ClientActivity): Iterable<RecordOf<NoInfer<C>>>;
 }

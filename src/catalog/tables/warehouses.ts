@@ -1,10 +1,19 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { warehouseOf } from '../../admission/definitions.js';
 import { isInForce } from '../../admission/elastic-plan.js';
 import { orNoLimit } from '../../admission/queue-properties.js';
 import { defaultWarehouse } from '../default-warehouse.js';
+import type { Sources } from '../sources.js';
 import { defineTable } from './table.js';
 
 const STATUS = { running: 1, stopped: 2, failed: 3 } as const;
+/** A silent server must not hold up the system tables. Its status follows once the check has given up. */
+const CHECK_PATIENCE_MS = 250;
+
+function checkServers({ config, admission, checkWarehouse }: Sources): Promise<unknown> {
+  const running = [...config().warehouses.keys()].filter((name) => admission.warehouse(name).door.state === 'running');
+  return Promise.race([Promise.all(running.map(checkWarehouse)), delay(CHECK_PATIENCE_MS, undefined, { ref: false })]);
+}
 
 export const WAREHOUSES = defineTable({
   schema: 'hologres',
@@ -25,6 +34,7 @@ export const WAREHOUSES = defineTable({
     slots_in_use: 'int32',
     held: 'int32',
   },
+  refresh: checkServers,
   rows: ({ config, admission, definitions, warehouseIsUp }) =>
     [...config().warehouses.values()].map(({ name, backend, poolMode, poolSize }, index) => {
       const { door, scheduler } = admission.warehouse(name);
