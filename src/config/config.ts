@@ -16,6 +16,11 @@ export interface PostgresBackend {
   readonly sslRootCert: string | undefined;
 }
 
+/** MariaDB too. `host` may be the path of a Unix socket, and `database` may be empty. */
+export interface MysqlBackend extends Omit<PostgresBackend, 'kind'> {
+  readonly kind: 'mysql';
+}
+
 export interface DuckDbBackend {
   readonly kind: 'duckdb';
   /** Absolute path of the database file. */

@@ -51,6 +51,8 @@ export interface Shape {
 
 /** The session settings that change how bytes are lexed. */
 export interface LexRules {
+  /** Absent for PostgreSQL's. */
+  readonly dialect?: 'mysql';
   readonly standardStrings: boolean;
   /** PostgreSQL's name of the client encoding, such as `UTF8` or `SJIS`. */
   readonly encoding: string;

@@ -1,8 +1,8 @@
 import type { LiveConfig, PostgresBackend } from '../../config/config.js';
 import { GatewayError } from '../../errors.js';
+import { deadline } from '../../wire/deadline.js';
 import type { AccountFacts } from './account-facts.js';
 import { type AccountKey, CatalogConnection } from './catalog-connection.js';
-import { deadline } from './deadline.js';
 import { unreachable } from './server-transport.js';
 
 const BATCH_SIZE = 500;

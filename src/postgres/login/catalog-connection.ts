@@ -1,11 +1,11 @@
 import type { PostgresBackend } from '../../config/config.js';
+import { deadline } from '../../wire/deadline.js';
 import { decodeDataRow, ServerError } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
 import { SYNC, TERMINATE, writeBind, writeExecute, writeParse, writeQuery } from '../protocol/frontend.js';
 import { MessageWriter } from '../protocol/writer.js';
 import { type AccountFacts, accountFactsSql, VERIFIERS_VISIBLE_SQL } from './account-facts.js';
 import { ownLogin, readGreeting } from './connect-server.js';
-import { deadline } from './deadline.js';
 import type { Exchange } from './exchange.js';
 import { authenticateToServer, serverMessage } from './server-authentication.js';
 import { dial, unreachable } from './server-transport.js';

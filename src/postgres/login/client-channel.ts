@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import { GatewayError, type SqlError } from '../../errors.js';
+import { deadline } from '../../wire/deadline.js';
 import { errorResponse } from '../protocol/backend.js';
 import { Frontend } from '../protocol/codes.js';
 import { MessageReader } from '../protocol/reader.js';
-import { deadline } from './deadline.js';
 import { ConnectionClosed, destroySocket, Exchange, ignoreError } from './exchange.js';
 import type { ServerCertificate } from './login-files.js';
 import { ALPN_PROTOCOL, authentication, Request } from './messages.js';

@@ -5,16 +5,16 @@ import { plainAddress } from '../../accounts/network.js';
 import { isAdmin } from '../../accounts/warehouse-names.js';
 import type { Config, LiveConfig } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
+import { deadline } from '../../wire/deadline.js';
+import { Seats } from '../../wire/seats.js';
 import { errorResponse } from '../protocol/backend.js';
 import { Authenticator, embeddedPasswordOf } from './authenticator.js';
 import { ClientChannel } from './client-channel.js';
 import type { ClientLogin } from './client-login.js';
-import { deadline } from './deadline.js';
 import { ConnectionClosed, ignoreError } from './exchange.js';
 import { fileWarnings } from './file-warnings.js';
 import { type LoginFiles, readLoginFiles } from './login-files.js';
 import { Auth, authentication, Request } from './messages.js';
-import { Seats } from './seats.js';
 import { decodeStartup } from './startup-packet.js';
 
 const BACKLOG = 8192;

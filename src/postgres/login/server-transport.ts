@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { checkServerIdentity, connect as connectTls } from 'node:tls';
 import type { PostgresBackend, SslMode } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
+import { deadline } from '../../wire/deadline.js';
 import { ServerError } from '../protocol/backend.js';
-import { deadline } from './deadline.js';
 import { destroySocket, Exchange, ignoreError } from './exchange.js';
 import { SSL_REQUEST } from './messages.js';
 

@@ -1,8 +1,8 @@
 import type { Poolable } from '../../pool/loan.js';
+import { receive, send } from '../../wire/socket-io.js';
 import { decodeParameterStatus } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
 import { TERMINATE } from '../protocol/frontend.js';
-import { receive, send } from '../protocol/socket-io.js';
 import { MessageWriter } from '../protocol/writer.js';
 import type { ServerLink } from '../server-link.js';
 import { sharedCopy } from './parameter-sets.js';

@@ -1,7 +1,7 @@
+import type { ClientOutput } from '../../wire/client-output.js';
 import type { ServerError } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
 import { MessageWriter } from '../protocol/writer.js';
-import type { ClientOutput } from './client-output.js';
 import type { Step } from './step.js';
 
 const ENDS_OF_PREPARING: ReadonlySet<number | undefined> = new Set([

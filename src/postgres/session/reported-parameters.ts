@@ -1,6 +1,6 @@
 import type { LexRules } from '../../statement/shape.js';
+import type { ClientOutput } from '../../wire/client-output.js';
 import { parameterStatus } from '../protocol/backend.js';
-import type { ClientOutput } from './client-output.js';
 
 const NOTHING: ReadonlyMap<string, string> = new Map();
 

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { send } from '../protocol/socket-io.js';
+import { send } from './socket-io.js';
 
 /** Below this, joining the pieces is cheaper than a vectored write. */
 const JOIN_BELOW_BYTES = 8 * 1024;

@@ -1,4 +1,4 @@
-import type { LiveConfig } from '../../config/config.js';
+import type { LiveConfig } from '../config/config.js';
 
 /** Applies `idle-transaction-timeout` to one client, with no timer call on most statements. */
 export class IdleWatch {
