@@ -1,7 +1,7 @@
 import type { Clock } from '../admission/clock.js';
 import type { Door } from '../admission/door.js';
 import type { StatementRun } from '../catalog/activity.js';
-import type { SlotHolder } from './slots.js';
+import type { SlotHolder, Slots } from './slots.js';
 import type { Task } from './task.js';
 
 const NOTICE_AFTER_MS = 5000;
@@ -13,16 +13,28 @@ export class Doorway {
   constructor(
     private readonly door: Door,
     private readonly clock: Clock,
-    private readonly holder: SlotHolder,
+    private readonly holder: SlotHolder & { readonly slots: Slots },
   ) {}
 
   get isOpen(): boolean {
     return this.door.state === 'running';
   }
 
-  /** Throws if the warehouse is suspended. A pause lets the transactions that are on the server finish. */
-  *pass(run: StatementRun | undefined): Task {
-    if (this.door.state === 'paused' && !this.holder.isOnServer) yield* this.wait(run);
+  /** A pause lets the transactions that are on the server finish. */
+  get isHeld(): boolean {
+    return this.door.state === 'paused' && !this.holder.isOnServer;
+  }
+
+  /**
+   * Throws if the warehouse is suspended. A held client gives its slots back, and gets them again with `retake`:
+   * an open transaction may need one to end, and serverless slots serve other warehouses too.
+   */
+  *pass(run: StatementRun | undefined, retake?: () => Task): Task {
+    while (this.isHeld) {
+      if (retake) this.holder.slots.releaseAll();
+      yield* this.wait(run);
+      if (retake && this.isOpen) yield* retake();
+    }
     if (this.door.state === 'suspended') throw this.door.refusal();
   }
 

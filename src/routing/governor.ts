@@ -33,7 +33,7 @@ export class Governor {
     if (!slots.holdsAll(route.placements)) {
       if (yield* this.sendAway(job)) return;
       yield* slots.take(route, run);
-      yield* doorway.pass(run);
+      if (!doorway.isOpen) yield* doorway.pass(run, () => slots.take(route, run));
     }
     // During the wait the policy may have changed, or the digest have come to be watched.
     if (yield* this.sendAway(job)) return;
@@ -134,8 +134,9 @@ export class Governor {
     }
     if (destination !== SERVERLESS && (yield* this.visitWarehouse(job, destination))) return;
     run.resource = SERVERLESS;
-    yield* slots.takeServerless(policy.priority, run);
-    yield* doorway.pass(run);
+    const take = (): Task => slots.takeServerless(policy.priority, run);
+    yield* take();
+    yield* doorway.pass(run, take);
     if (job.hasServerAt(SERVERLESS)) {
       const failure = job.whyBound() ?? (yield* job.runOnServerAt(SERVERLESS));
       if (failure === undefined) return;
@@ -158,8 +159,13 @@ export class Governor {
       const judged = route.plans.at(-1)?.facts;
       const placements = judged ? [this.admission.place(judged, { ...facts, warehouse }, run.text.tags)] : [];
       run.resource = warehouse;
-      yield* slots.take({ placements, digest: route.digest }, run);
-      yield* doorway.pass(run);
+      const take = (): Task => slots.take({ placements, digest: route.digest }, run);
+      try {
+        yield* take();
+      } catch (error) {
+        if (!(error instanceof GatewayError && error.reason === 'suspended')) throw error;
+      }
+      yield* doorway.pass(run, take);
       failure = whyClosed() ?? (yield* job.runOnServerAt(warehouse));
       if (failure === undefined) return true;
       slots.releaseAll();

@@ -95,6 +95,24 @@ onEachEngine((onDesk) => {
     expect((await a.ready()).tags).toEqual(['INSERT 0 2']);
   });
 
+  test('a held waiter does not keep the slot that an open transaction needs to end', async (desk) => {
+    const { gateway, admin, a, b } = desk;
+    await desk.queue(1, -1);
+    const occupant = await desk.occupy();
+    await b.ok('BEGIN', "SET LOCAL TimeZone = 'UTC'");
+    for (const client of [a, b]) {
+      client.send(query(WRITE));
+      await reaches(gateway, client, 'queued');
+    }
+    await admin.ok(PAUSE_AT_ONCE);
+    await occupant.ok('COMMIT');
+    expect((await b.ready()).tags).toEqual(['INSERT 0 2']);
+    await b.ok('COMMIT');
+    expect(warning(await admin.ok(PAUSE))).toBeUndefined();
+    await admin.ok(RESUME);
+    expect((await a.ready()).tags).toEqual(['INSERT 0 2']);
+  });
+
   test('a held statement never runs if it is cancelled, its client leaves, or a suspension follows', async (desk) => {
     const { admin, a, b } = desk;
     const c = await desk.connect();

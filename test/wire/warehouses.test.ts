@@ -141,6 +141,8 @@ test('busy clients do not notice a restart between pause and resume, and each wr
     (client, mark) => client.ok(insert(mark)),
     (client, mark) => client.ok('BEGIN', insert(mark), SCAN, 'COMMIT'),
     (client, mark) => client.ok(`${insert(mark)}; SELECT pg_sleep(0.01)`),
+    (client, mark) => client.ok('-- ping', insert(mark)),
+    (client, mark) => client.ok(insert(mark), 'ROLLBACK'),
     async (client, mark) => expect((await client.run('add', [mark])).errorText).toBeUndefined(),
     async (client, mark) => {
       for (const _ of [1, 2, 3]) expect(await client.value('SELECT name FROM items WHERE id = 1')).toBe('one');
@@ -171,9 +173,10 @@ test('busy clients do not notice a restart between pause and resume, and each wr
     expect((await admin.ok("CALL sluice.pause('init_warehouse')")).kinds).not.toContain('NoticeResponse');
     await stop();
     const newcomer = await connect();
-    newcomer.send(query(SCAN));
+    newcomer.send(query('-- ping'), query(SCAN));
     await primary.start();
     await admin.ok("CALL sluice.resume('init_warehouse')");
+    expect((await newcomer.ready()).errorText).toBeUndefined();
     expect((await newcomer.ready()).tags).toEqual(['SELECT 1']);
   }
   await progress();

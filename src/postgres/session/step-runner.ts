@@ -55,7 +55,7 @@ export class StepRunner {
     const run = text && statement && runs.start(text, reach === Reach.Execute);
     if (step.onGateway) return yield* this.runOnGateway(step, run);
     if (!tenancy.lease && answerLocally(client, step)) return false;
-    if (!doorway.isOpen && !windsDown(step)) yield* doorway.pass(run);
+    if (!doorway.isOpen && (doorway.isHeld || !windsDown(step))) yield* doorway.pass(run);
     if (reach === Reach.Prepare) return yield* this.prepare(step, run);
 
     let route: Route | undefined;
@@ -71,7 +71,7 @@ export class StepRunner {
       }
       if (!client.isGoverned && !slots.holdsAll(route.placements)) {
         yield* slots.take(route, run);
-        if (!doorway.isOpen) yield* doorway.pass(run);
+        if (!doorway.isOpen) yield* doorway.pass(run, slots.take.bind(slots, route, run));
       }
       // A policy may also have been set during that wait.
       if (client.isGoverned && route.placements.length > 0) {
@@ -132,7 +132,7 @@ function runQuietly(lease: Lease, ...statements: string[]): void {
   for (const sql of statements) runOwn(lease, { sql, amidClient: true }, Show.ErrorsOnly);
 }
 
-/** A warehouse that takes no work still lets a client let go of what it holds. */
+/** A suspended warehouse still lets a client let go of what it holds. */
 function windsDown({ text, requests }: Step): boolean {
   if (!text) return requests.every(isClose);
   return text.shape.statements.every(({ action }) => action.kind === 'commit' || action.kind === 'rollback');
