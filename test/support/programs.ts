@@ -46,16 +46,44 @@ export const POSTGRES: Program = {
     ].find((dir) => ['postgres', 'initdb', 'pg_ctl', 'psql', 'pgbench'].every((name) => existsSync(join(dir, name)))),
 };
 
-/** Found as a Python interpreter that can import it. */
-export const PSYCOPG: Program = {
-  name: 'psycopg',
-  debian: ['python3-psycopg'],
-  conda: ['python', 'psycopg'],
-  find: (condaBin) =>
-    ['/usr/bin/python3', ...onPath('python3'), join(condaBin, 'python3')].find(
-      (python) => spawnSync(python, ['-c', 'import psycopg']).status === 0,
-    ),
+/** Found as the server program. */
+export const MARIADB: Program = {
+  name: 'mariadb',
+  debian: ['mariadb-server', 'mariadb-client'],
+  conda: [],
+  find: () => [...onPath('mariadbd'), '/usr/sbin/mariadbd'].find((file) => existsSync(file)),
 };
+
+/** Found as the server program. Only conda-forge's is used, since a `mysqld` on the machine may well be MariaDB. */
+export const MYSQL_8: Program = {
+  name: 'mysql8',
+  debian: [],
+  conda: ['mysql-server=8.4', 'mysql-client=8.4'],
+  find: (condaBin) => [join(condaBin, 'mysqld')].find((file) => existsSync(file)),
+};
+
+export const SYSBENCH: Program = {
+  name: 'sysbench',
+  debian: ['sysbench'],
+  conda: [],
+  find: () => onPath('sysbench')[0],
+};
+
+/** Found as a Python interpreter that can import it. */
+function pythonModule(name: string): Program {
+  return {
+    name,
+    debian: [`python3-${name}`],
+    conda: ['python', name],
+    find: (condaBin) =>
+      ['/usr/bin/python3', ...onPath('python3'), join(condaBin, 'python3')].find(
+        (python) => spawnSync(python, ['-c', `import ${name}`]).status === 0,
+      ),
+  };
+}
+
+export const PSYCOPG = pythonModule('psycopg');
+export const PYMYSQL = pythonModule('pymysql');
 
 const condaPrefix = (program: Program): string => join(CACHE_DIR, 'conda', program.name);
 const find = (program: Program): string | undefined => program.find(join(condaPrefix(program), 'bin'));
@@ -69,21 +97,31 @@ function install(command: string, args: readonly string[]): void {
 export function locate(program: Program): string {
   const found = find(program);
   if (found) return found;
-  throw new Error(
-    `The tests need ${program.name}. Install it with "apt-get install ${program.debian.join(' ')}" or your system's ` +
-      'package manager, or put micromamba on PATH and it will be installed from conda-forge into .cache/.',
-  );
+  const ways = [
+    program.debian.length > 0 && `install it with "apt-get install ${program.debian.join(' ')}" or the like`,
+    program.conda.length > 0 && 'put micromamba on PATH and it will be installed from conda-forge into .cache/',
+  ];
+  throw new Error(`The tests need ${program.name}: ${ways.filter(Boolean).join(', or ')}.`);
 }
 
 /** Installs the program if it is missing. Not safe to run in parallel: call it once, before the tests start. */
 export function findOrInstall(program: Program): string {
-  if (!find(program) && IS_ROOT && onPath('apt-get').length > 0) {
+  if (!find(program) && program.debian.length > 0 && IS_ROOT && onPath('apt-get').length > 0) {
     install('apt-get', ['update', '-qq']);
     install('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...program.debian]);
   }
-  if (!find(program) && onPath('micromamba').length > 0) {
+  if (!find(program) && program.conda.length > 0 && onPath('micromamba').length > 0) {
     const place = ['-r', join(CACHE_DIR, 'micromamba'), '-p', condaPrefix(program)];
-    install('micromamba', ['create', '-y', '-q', ...place, '-c', 'conda-forge', ...program.conda]);
+    install('micromamba', [
+      'create',
+      '-y',
+      '-q',
+      ...place,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      ...program.conda,
+    ]);
   }
   return locate(program);
 }
