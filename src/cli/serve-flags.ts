@@ -3,11 +3,15 @@ import { FIRST_WAREHOUSE } from '../config/config.js';
 import { ConfigError, type ConfigSource } from '../config/load.js';
 
 const FLAGS = [
-  ['--backend <url>', `warehouse.${FIRST_WAREHOUSE}.url`, 'postgres://user:password@host:port/db or duckdb:FILE'],
+  [
+    '--backend <url>',
+    `warehouse.${FIRST_WAREHOUSE}.url`,
+    'postgres://user:password@host:port/db, mysql://… or duckdb:FILE',
+  ],
   ['--serverless <url>', 'serverless.url', 'a server with the same data, for big queries'],
   ['--host <address>', 'host', 'address to listen on'],
   ['--port <n>', 'port', 'port for PostgreSQL clients'],
-  ['--mysql-port <n>', 'mysql-port', 'no effect in this version'],
+  ['--mysql-port <n>', 'mysql-port', 'port for MySQL and MariaDB clients'],
   ['--http-port <n>', 'http-port', 'port for HTTP'],
   ['--data-dir <dir>', 'data-dir', 'where definitions, the query log and the embedded database are kept'],
 ] as const;

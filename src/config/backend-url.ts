@@ -1,9 +1,9 @@
-import type { Backend, DuckDbBackend, PostgresBackend } from './config.js';
+import type { Backend, DuckDbBackend, ServerBackend } from './config.js';
 import { BadValue, NOT_SUPPORTED } from './config-error.js';
-import { parsePostgresUrl, showPostgresUrl } from './postgres-url.js';
+import { parseServerUrl, showServerUrl } from './server-url.js';
 import { path, type ValueType } from './value-types.js';
 
-const FORMS = 'postgres://user:password@host:port/database or duckdb:FILE';
+const FORMS = 'postgres://user:password@host:port/database, the same with mysql://, or duckdb:FILE';
 
 export const backendUrl: ValueType<Backend> = {
   name: 'URL',
@@ -13,11 +13,12 @@ export const backendUrl: ValueType<Backend> = {
     switch (scheme) {
       case 'postgres':
       case 'postgresql':
-        return parsePostgresUrl(text, baseDir);
-      case 'duckdb':
-        return parseDuckDbUrl(text, baseDir);
+        return parseServerUrl('postgres', text, baseDir);
       case 'mysql':
       case 'mariadb':
+        return parseServerUrl('mysql', text, baseDir);
+      case 'duckdb':
+        return parseDuckDbUrl(text, baseDir);
       case 'trino':
         throw new BadValue(`${scheme}:// servers are ${NOT_SUPPORTED}`);
       default:
@@ -28,9 +29,9 @@ export const backendUrl: ValueType<Backend> = {
 };
 
 /** Another server, which an embedded database cannot be. */
-export const serverUrl: ValueType<PostgresBackend> = {
+export const serverUrl: ValueType<ServerBackend> = {
   ...backendUrl,
-  parse(text, baseDir): PostgresBackend {
+  parse(text, baseDir): ServerBackend {
     const backend = backendUrl.parse(text, baseDir);
     if (backend.kind === 'duckdb') throw new BadValue('must name a server: a DuckDB file has no replica');
     return backend;
@@ -39,7 +40,7 @@ export const serverUrl: ValueType<PostgresBackend> = {
 
 /** The backend as a URL, with its password masked. */
 export function showBackend(backend: Backend): string {
-  return backend.kind === 'duckdb' ? `duckdb:${backend.file}` : showPostgresUrl(backend);
+  return backend.kind === 'duckdb' ? `duckdb:${backend.file}` : showServerUrl(backend);
 }
 
 function parseDuckDbUrl(text: string, baseDir: string): DuckDbBackend {

@@ -9,6 +9,7 @@ export function buildConfig(settings: Settings): Config {
   return {
     host: get('host'),
     port: get('port'),
+    mysqlPort: get('mysql-port'),
     httpPort: get('http-port'),
     dataDir: get('data-dir'),
     logLevel: get('log.level'),

@@ -27,7 +27,8 @@ export interface DuckDbBackend {
   readonly file: string;
 }
 
-export type Backend = PostgresBackend | DuckDbBackend;
+export type ServerBackend = PostgresBackend | MysqlBackend;
+export type Backend = ServerBackend | DuckDbBackend;
 
 export interface WarehouseConfig {
   readonly name: string;
@@ -43,6 +44,8 @@ export interface WarehouseConfig {
 export interface Config {
   readonly host: string;
   readonly port: number;
+  /** Bound only if a warehouse is MySQL. */
+  readonly mysqlPort: number;
   readonly httpPort: number;
   readonly dataDir: string;
   readonly logLevel: 'debug' | 'info' | 'warn' | 'error';
@@ -64,7 +67,7 @@ export interface Config {
     readonly preparedStatements: number;
   };
   readonly serverless: {
-    readonly backend: PostgresBackend | undefined;
+    readonly backend: ServerBackend | undefined;
     readonly slots: number;
     readonly catchUpTimeoutMs: number;
     /** How much of a result is held back, so that its statement can still be rerun. */

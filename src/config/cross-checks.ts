@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Config } from './config.js';
 import { contains, realPath } from './paths.js';
 import { forWarehouse } from './property.js';
+import { firstOfProtocol } from './protocols.js';
 import type { Settings } from './settings.js';
 
 export interface Conflict {
@@ -16,9 +17,14 @@ export function crossCheck(config: Config, settings: Settings): Conflict[] {
   return [...checkListeners(config), ...checkWarehouses(config, settings), ...checkFiles(config)];
 }
 
-function* checkListeners({ port, httpPort, tls, auth }: Config): Iterable<Conflict> {
+function* checkListeners(config: Config): Iterable<Conflict> {
+  const { port, mysqlPort, httpPort, tls, auth } = config;
   if (port === httpPort && port !== 0) {
     yield { names: ['http-port', 'port'], reason: `port and http-port are both ${port}` };
+  }
+  if (mysqlPort !== 0 && [port, httpPort].includes(mysqlPort) && firstOfProtocol(config, 'mysql')) {
+    const other = mysqlPort === port ? 'port' : 'http-port';
+    yield { names: ['mysql-port', other], reason: `${other} and mysql-port are both ${mysqlPort}` };
   }
   if (tls.certFile !== undefined && tls.keyFile === undefined) {
     yield { names: ['tls.cert-file', 'tls.key-file'], reason: 'needs tls.key-file' };

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { buildConfig } from './build-config.js';
+import type { Backend } from './config.js';
 import { urlOf } from './cross-checks.js';
 import { PROPERTIES } from './registry/index.js';
 import { about, defaultValue, type Setting, type Settings } from './settings.js';
@@ -29,13 +30,24 @@ export function keepRunningValues(wanted: Settings, running: Settings): Kept {
 
   const next = buildConfig(settings).warehouses;
   const current = buildConfig(running).warehouses;
+  const listensForMysql = [...current.values()].some(({ backend }) => backend.kind === 'mysql');
   for (const warehouse of new Set([...current.keys(), ...next.keys()])) {
     const [to, from] = [next.get(warehouse)?.backend, current.get(warehouse)?.backend];
-    if ((to?.kind !== 'duckdb' && from?.kind !== 'duckdb') || isDeepStrictEqual(to, from)) continue;
+    const obstacle = whyRestart(from, to, listensForMysql);
+    if (obstacle === undefined) continue;
     for (const setting of [...wanted.values(), ...running.values()]) {
       if (setting.warehouse === warehouse) restore(setting.name);
     }
-    warnings.push(about(wanted, urlOf(warehouse), 'Adding, changing or removing a DuckDB warehouse needs a restart.'));
+    warnings.push(about(wanted, urlOf(warehouse), obstacle));
   }
   return { settings, warnings };
+}
+
+function whyRestart(from: Backend | undefined, to: Backend | undefined, listensForMysql: boolean): string | undefined {
+  if (isDeepStrictEqual(to, from)) return undefined;
+  if (to?.kind === 'duckdb' || from?.kind === 'duckdb') {
+    return 'Adding, changing or removing a DuckDB warehouse needs a restart.';
+  }
+  if (to?.kind !== 'mysql' || listensForMysql) return undefined;
+  return 'Adding the first MySQL warehouse needs a restart, which opens mysql-port.';
 }

@@ -1,12 +1,18 @@
 import { resolve } from 'node:path';
-import type { Config } from './config.js';
+import type { Backend, Config } from './config.js';
 import { urlOf } from './cross-checks.js';
 import { contains } from './paths.js';
 import type { Property } from './property.js';
 import type { NamedProperty } from './property-names.js';
 import { about, type Settings } from './settings.js';
 
-const ENGINE_NAMES = { postgres: 'PostgreSQL', duckdb: 'DuckDB' } as const;
+const ENGINE_NAMES = { postgres: 'PostgreSQL', mysql: 'MySQL', duckdb: 'DuckDB' } as const;
+const ENGINES: Readonly<Partial<Record<Property['appliesTo'], readonly Backend['kind'][]>>> = {
+  server: ['postgres', 'mysql'],
+  postgres: ['postgres'],
+  mysql: ['mysql'],
+  duckdb: ['duckdb'],
+};
 
 /** Why a property does nothing under this configuration, as a sentence; undefined if it does something. */
 export function whyNoEffect({ property, warehouse }: NamedProperty, config: Config): string | undefined {
@@ -16,10 +22,12 @@ export function whyNoEffect({ property, warehouse }: NamedProperty, config: Conf
 }
 
 function wrongEngine({ appliesTo }: Property, warehouse: string | undefined, config: Config): string | undefined {
-  if (appliesTo !== 'postgres' && appliesTo !== 'duckdb') return undefined;
+  const kinds = ENGINES[appliesTo];
+  if (kinds === undefined) return undefined;
   const concerned = [...config.warehouses.values()].filter(({ name }) => warehouse === undefined || name === warehouse);
-  if (concerned.some(({ backend }) => backend.kind === appliesTo)) return undefined;
-  return `${warehouse === undefined ? 'no warehouse is' : `${warehouse} is not`} ${ENGINE_NAMES[appliesTo]}`;
+  if (concerned.some(({ backend }) => kinds.includes(backend.kind))) return undefined;
+  const engines = kinds.map((kind) => ENGINE_NAMES[kind]).join(' or ');
+  return `${warehouse === undefined ? 'no warehouse is' : `${warehouse} is not`} ${engines}`;
 }
 
 export function findWarnings(config: Config, settings: Settings, file: string | undefined): string[] {
@@ -29,7 +37,7 @@ export function findWarnings(config: Config, settings: Settings, file: string | 
     if (reason !== undefined) warnings.push(about(settings, setting.name, reason));
   }
   for (const { name, backend } of config.warehouses.values()) {
-    if (backend.kind === 'postgres' && backend.sslRootCert !== undefined && backend.sslMode === 'disable') {
+    if (backend.kind !== 'duckdb' && backend.sslRootCert !== undefined && backend.sslMode === 'disable') {
       warnings.push(about(settings, urlOf(name), 'Its sslrootcert has no effect, because its sslmode is disable.'));
     }
   }

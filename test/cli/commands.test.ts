@@ -26,7 +26,7 @@ describe('check', () => {
     const { status, stdout, stderr } = sluice('check', 'sluice.properties');
     expect(status).toBe(0);
     expect(stdout).toContain('sluice.properties:1: max-clients = 5\n  Client connections open at once.');
-    expect(stdout).toContain('sluice.properties:2: mysql-port = 3306\n  Has no effect in this version');
+    expect(stdout).toContain('sluice.properties:2: mysql-port = 3306\n  Has no effect, because no warehouse is MySQL');
     expect(stdout).toContain('Warehouse init_warehouse is postgres://u:***@h:5432/d');
     expect(stdout + stderr).not.toContain('hunter2');
   });
@@ -80,7 +80,7 @@ describe('serve', () => {
     ['--set embedded.password:hunter2', 'must be NAME=VALUE'],
     ['--set', "option '--set <name=value>' argument missing"],
     ['postgres://u:hunter2@h/d', 'too many arguments'],
-    ['--backend mysql://u:hunter2@h/d', 'not supported by this version'],
+    ['--backend trino://u:hunter2@h/d', 'not supported by this version'],
   ])('%s stops with a reason, and no stack or password', (flags, reason) => {
     const { status, stderr } = sluice('serve', ...flags.split(' '));
     expect(status).toBe(1);

@@ -15,6 +15,7 @@ test('with nothing set, the embedded database is served on loopback', () => {
   expect(config).toEqual({
     host: '127.0.0.1',
     port: 6432,
+    mysqlPort: 6033,
     httpPort: 6480,
     dataDir: resolve('sluice-data'),
     logLevel: 'info',
@@ -148,7 +149,8 @@ describe('problems', () => {
 });
 
 test.each([
-  ['mysql-port=3306', 'mysql-port: Has no effect in this version'],
+  ['mysql-port=3306', 'mysql-port: Has no effect, because no warehouse is MySQL'],
+  ['warehouse.a.url=mysql://h\nserverless.url=postgres://r', 'it is a postgres:// URL, and no warehouse has one'],
   ['serverless.url=postgres://u@h/d', 'serverless.url: Has no effect, because no warehouse is PostgreSQL'],
   ['warehouse.init_warehouse.url=postgres://u@h/d\nembedded.password=x', 'no warehouse is DuckDB'],
   ['pool.wait-timeout=5s', 'no warehouse is PostgreSQL'],
@@ -183,7 +185,7 @@ describe('secrets', () => {
       warehouse.b.url=postgres://u:12/hunter2@h/d
       warehouse.c.url=postgres://u:12?hunter2@h/d
       warehouse.d.url=postgres://h/d?password=a&hunter2
-      warehouse.e.url=mysql://u:hunter2@h/d`);
+      warehouse.e.url=trino://u:hunter2@h/d`);
     expect(found).toHaveLength(8);
     expect(found.join()).not.toContain('hunter2');
   });

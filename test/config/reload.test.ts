@@ -12,6 +12,9 @@ test.each([
   ['', 'host=localhost'],
   ['port=1', 'port=2'],
   ['http-port=1', ''],
+  ['mysql-port=1', 'mysql-port=2'],
+  ['', 'warehouse.x.url=mysql://u@h\nwarehouse.x.pool-size=2'],
+  ['warehouse.x.url=postgres://u@h', 'warehouse.x.url=mysql://u@h'],
   ['data-dir=a', 'data-dir=b'],
   ['embedded.password=a', 'embedded.password=b'],
   ['', 'embedded.allowed-directories=in'],
@@ -41,6 +44,12 @@ test('PostgreSQL warehouses come, change and go', () => {
     { name: 'b', backend: { host: 'new' } },
     { name: 'c', backend: { host: 'c' } },
   ]);
+});
+
+test('once the MySQL port is open, MySQL warehouses come and change', () => {
+  const { next } = reload('warehouse.a.url=mysql://u@a', 'warehouse.a.url=mysql://u@new\nwarehouse.b.url=mysql://u@b');
+  expect(next.warnings).toEqual([]);
+  expect([...next.config.warehouses.keys()]).toEqual(['init_warehouse', 'a', 'b']);
 });
 
 test('a pending change warns at every reload, and the rows show the running value', () => {

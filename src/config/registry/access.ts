@@ -5,10 +5,10 @@ export const ACCESS = {
   'auth.method': {
     type: oneOf('catalog', 'passthrough', 'file'),
     default: 'catalog',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect:
-      'How a password for a PostgreSQL warehouse is checked: against the verifier that the server stores (catalog), ' +
-      'by trying it on the server (passthrough), or against auth.users-file (file).',
+      'How a password for a PostgreSQL or MySQL warehouse is checked: against the verifier that the server stores ' +
+      '(catalog), by trying it on the server (passthrough), or against auth.users-file (file).',
   },
   'auth.users-file': {
     type: path,

@@ -30,8 +30,9 @@ export const PROCESS = {
   'mysql-port': {
     type: port,
     default: '6033',
-    appliesTo: 'nothing',
-    effect: 'Has no effect in this version, which does not speak the MySQL protocol.',
+    appliesTo: 'mysql',
+    needsRestart: true,
+    effect: 'The port for MySQL and MariaDB clients, open only if a warehouse is one of those. 0 picks a free one.',
   },
   'data-dir': {
     type: path,

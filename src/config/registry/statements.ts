@@ -6,7 +6,7 @@ import { boolean, listOf } from '../value-types.js';
 
 function whyNothingIsShared({ fixedPlan, warehouses }: Config): string | undefined {
   if (!fixedPlan.enabled) return 'fixed-plan.enabled is false';
-  const pooled = [...warehouses.values()].filter(({ backend }) => backend.kind === 'postgres');
+  const pooled = [...warehouses.values()].filter(({ backend }) => backend.kind !== 'duckdb');
   return pooled.every(({ poolMode }) => poolMode === 'session') ? 'every pool-mode is session' : undefined;
 }
 
@@ -20,7 +20,7 @@ export const STATEMENTS = {
   'fixed-plan.pipelining': {
     type: boolean,
     default: 'true',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'Whether point reads of many clients share a server connection.',
     idleBecause: whyNothingIsShared,
   },

@@ -8,12 +8,14 @@ export const WAREHOUSES = {
     type: backendUrl,
     whenUnset: 'init_warehouse is DuckDB on sluice.duckdb in the data directory',
     appliesTo: 'warehouse',
-    effect: "The warehouse's server or DuckDB file. Adding, changing or removing a DuckDB warehouse needs a restart.",
+    effect:
+      "The warehouse's server or DuckDB file. " +
+      'Adding, changing or removing a DuckDB warehouse needs a restart, as does adding the first MySQL one.',
   },
   'warehouse.NAME.pool-size': {
     type: integer(1, 10_000),
     default: '20',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect:
       'Server connections for each pair of user and database. ' +
       "Those reserved for fixed plans and the gateway's own queries are extra.",
@@ -21,13 +23,13 @@ export const WAREHOUSES = {
   'warehouse.NAME.max-connections': {
     type: integer(1, 100_000),
     whenUnset: "below the server's own limit",
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'Server connections over all users and databases.',
   },
   'warehouse.NAME.pool-mode': {
     type: oneOf('transaction', 'session'),
     default: 'transaction',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'Whether a client keeps its server connection until its transaction ends, or until it disconnects.',
   },
   'warehouse.NAME.slots': {
@@ -43,31 +45,31 @@ export const POOLS = {
   'pool.wait-timeout': {
     type: timeout,
     default: '120s',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'How long a statement may wait for a free server connection before it fails.',
   },
   'pool.connect-timeout': {
     type: timeout,
     default: '10s',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'How long opening a server connection and logging in to it may take.',
   },
   'pool.idle-timeout': {
     type: timeout,
     default: '10m',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'A server connection that has been unused for this long is closed.',
   },
   'pool.max-lifetime': {
     type: timeout,
     default: '1h',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'A server connection of this age is closed once it is free.',
   },
   'pool.prepared-statements': {
     type: integer(1, 100_000),
     default: '500',
-    appliesTo: 'postgres',
+    appliesTo: 'server',
     effect: 'Prepared statements kept on one server connection.',
   },
 } as const satisfies PropertyGroup;

@@ -10,12 +10,12 @@ export function fileWarnings(config: Config, files: LoginFiles): string[] {
 function* aboutUsers({ auth, warehouses }: Config, { users }: LoginFiles): Iterable<string> {
   if (auth.usersFile === undefined) return;
   const kinds = new Set([...warehouses.values()].map(({ backend }) => backend.kind));
-  const servesPostgres = auth.method === 'file' && kinds.has('postgres');
-  if (!servesPostgres && !kinds.has('duckdb')) {
+  const servesServer = auth.method === 'file' && (kinds.has('postgres') || kinds.has('mysql'));
+  if (!servesServer && !kinds.has('duckdb')) {
     yield `auth.users-file has no effect: auth.method is ${auth.method}, and no warehouse is DuckDB`;
   } else if (users.size === 0) {
     yield `${auth.usersFile} lists no user with a password`;
-  } else if (!servesPostgres && users.has(EMBEDDED_USER)) {
+  } else if (!servesServer && users.has(EMBEDDED_USER)) {
     yield `${auth.usersFile}: the entry for "${EMBEDDED_USER}" has no effect: its password is embedded.password`;
   }
 }

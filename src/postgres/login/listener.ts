@@ -26,6 +26,8 @@ const CANCEL_BYTES = 16;
 export interface ListenerOptions {
   readonly config: LiveConfig;
   readonly log: Logger;
+  /** Shared with the other listener, so that `max-clients` counts the clients of both. */
+  readonly seats?: Seats;
   readonly defaultWarehouse: (user: string) => string;
   readonly onLogin: (login: ClientLogin) => void;
   readonly onCancel: (pid: number, secret: number) => Promise<void>;
@@ -43,7 +45,7 @@ export class Listener {
   private accepting = true;
 
   private constructor(private readonly options: ListenerOptions) {
-    this.seats = new Seats(() => options.config().maxClients);
+    this.seats = options.seats ?? new Seats(() => options.config().maxClients);
     this.authenticator = new Authenticator(options.config, options.log);
     const socketOptions = { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS };
     this.server = createServer(socketOptions, (socket) => this.accept(socket));

@@ -1,5 +1,5 @@
 import { storedName } from '../../accounts/stored-name.js';
-import { firstWarehouse, splitWarehouse } from '../../accounts/warehouse-names.js';
+import { splitWarehouse, usualWarehouse, wrongPort } from '../../accounts/warehouse-names.js';
 import type { Config, WarehouseConfig } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import { MessageReader } from '../protocol/reader.js';
@@ -42,8 +42,9 @@ export function decodeStartup(packet: Buffer, config: Config, defaultWarehouse: 
       hint: 'Connect to the server directly.',
     });
   }
-  const usual = config.warehouses.get(defaultWarehouse(user)) ?? firstWarehouse(config);
+  const usual = usualWarehouse(config, defaultWarehouse(user), 'postgres');
   const { name, warehouse = usual } = splitWarehouse(config, utf8(extract('database')));
+  if (warehouse.backend.kind === 'mysql') throw wrongPort(config, warehouse);
   const settings = parseOptions(extract('options') ?? '');
   const extensions: string[] = [];
   for (const [key, value] of parameters) {
