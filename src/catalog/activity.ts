@@ -50,14 +50,15 @@ export interface ClientActivity {
   readonly facts: ClientFacts;
   readonly address: string;
   readonly isAdmin: boolean;
-  readonly engine: 'postgres' | 'duckdb';
+  readonly engine: 'postgres' | 'mysql' | 'duckdb';
   readonly state: 'active' | 'idle' | 'idle in transaction' | 'idle in transaction (aborted)';
   /** The oldest unfinished statement, or the last one when idle. */
   readonly run: StatementRun | undefined;
   readonly settings: ClientSettings;
   /** Whether it has a statement or a transaction on the warehouse's server, or is on its way there. */
   worksOn(warehouse: string): boolean;
-  cancel(): void;
+  /** Settles when the request can no longer hit a later statement. */
+  cancel(): Promise<void>;
   terminate(): void;
 }
 

@@ -21,7 +21,7 @@ export function signaller(sources: Sources, sender: ClientActivity, execution: E
     const target = clients.get(pid);
     if (target) {
       if (!maySee(sender, target.facts)) throw notAdmin(sender, `${SIGNALS[name]} the sessions of other users`);
-      target[SIGNALS[name]]();
+      void target[SIGNALS[name]]();
     } else if (!warned) {
       warned = true;
       execution.notice({ severity: 'WARNING', sqlState: '01000', message: `PID ${pid} is not a client of Sluice` });

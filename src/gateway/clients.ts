@@ -1,6 +1,13 @@
 import { randomInt } from 'node:crypto';
-import type { ClientSession } from '../postgres/session/client-session.js';
+import type { ClientActivity } from '../catalog/activity.js';
 import { HIGHEST_SERVER_PID } from '../postgres/session/gateway-pids.js';
+
+/** A client of either protocol. */
+export interface ClientSession extends ClientActivity {
+  readonly warehouse: object;
+  /** Ends the session as soon as it is between transactions. */
+  dismiss(why: string): void;
+}
 
 /** The sessions of the logged-in clients, by the ids that they were given. */
 export class Clients {

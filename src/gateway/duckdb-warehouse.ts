@@ -5,13 +5,14 @@ import { DuckDbEngine } from '../engines/duckdb/engine.js';
 import { DuckDbPlanner } from '../postgres/dialect/planner.js';
 import type { ClientLogin } from '../postgres/login/client-login.js';
 import type { Client } from '../postgres/session/client.js';
+import type { SessionWarehouse } from '../postgres/session/client-session.js';
 import { EngineTenancy, type EngineWarehouse } from '../postgres/session/engine-tenancy.js';
 import type { Tenancy } from '../postgres/session/tenancy.js';
 import type { CatalogScope, TextRow } from '../statement/plan.js';
 import type { Warehouse } from './warehouse.js';
 
 /** A DuckDB file, served from this process. It needs no pools. */
-export class DuckDbWarehouse implements Warehouse, EngineWarehouse {
+export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWarehouse {
   readonly scope: CatalogScope;
   isUp = true;
 

@@ -1,15 +1,21 @@
 import type { Explanation } from '../catalog/sources.js';
 import type { Config } from '../config/config.js';
 import { GatewayError } from '../errors.js';
-import type { TextReader } from '../postgres/dialect/text-reader.js';
-import type { Client } from '../postgres/session/client.js';
+import type { RoutedClient } from '../routing/router.js';
+import type { SqlText } from '../statement/shape.js';
+
+export interface Asker {
+  readonly client: RoutedClient;
+  /** Reads a text as the session would, were it sent in UTF-8. */
+  read(sql: string): SqlText | Promise<SqlText>;
+}
 
 /** What the gateway would make of a statement if this client sent it on its own. */
-export async function explain(client: Client, sql: string, texts: TextReader, config: Config): Promise<Explanation> {
-  const text = await texts.read(Buffer.from(sql), { ...client.rules, encoding: 'UTF8' });
+export async function explain(asker: Asker, sql: string, config: Config): Promise<Explanation> {
+  const text = await asker.read(sql);
   const [statement, second] = text.shape.statements;
   if (!statement || second) throw new GatewayError('bad-value', 'the text must hold exactly one statement');
-  const { facts, fixed, lastingEffect } = await client.planOf(statement);
+  const { facts, fixed, lastingEffect } = await asker.client.planOf(statement);
   return {
     facts,
     lastingEffect,

@@ -7,13 +7,26 @@ import type { Config } from '../config/config.js';
 import type { LoadedConfig } from '../config/load.js';
 import { type PropertyRow, propertyRows } from '../config/property-rows.js';
 import { GatewayError } from '../errors.js';
+import { TextReader as MysqlTextReader } from '../mysql/dialect/text-reader.js';
+import type { ClientLogin as MysqlLogin } from '../mysql/login/client-login.js';
+import { Listener as MysqlListener } from '../mysql/login/listener.js';
+import {
+  ClientSession as MysqlSession,
+  type SessionHost as MysqlSessionHost,
+} from '../mysql/session/client-session.js';
 import { TextReader } from '../postgres/dialect/text-reader.js';
 import type { ClientLogin } from '../postgres/login/client-login.js';
 import { Listener } from '../postgres/login/listener.js';
-import { ClientSession, type SessionHost } from '../postgres/session/client-session.js';
-import { Clients } from './clients.js';
+import {
+  ClientSession as PostgresSession,
+  type SessionHost,
+  type SessionWarehouse,
+} from '../postgres/session/client-session.js';
+import { Seats } from '../wire/seats.js';
+import { type ClientSession, Clients } from './clients.js';
 import { lockDataDirectory } from './data-lock.js';
 import { explain } from './explain.js';
+import { MysqlWarehouse } from './mysql-warehouse.js';
 import type { Warehouse } from './warehouse.js';
 import { Warehouses } from './warehouses.js';
 
@@ -22,10 +35,13 @@ const LAST_CANCELS_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Everything that serves SQL clients, from start to shutdown. */
-export class Gateway implements SessionHost {
+export class Gateway implements SessionHost, MysqlSessionHost {
   texts!: TextReader;
   catalog!: Catalog;
   listener!: Listener;
+  readonly mysqlTexts = new MysqlTextReader();
+  /** Only where a warehouse is MySQL. */
+  mysqlListener: MysqlListener | undefined;
   accepting = true;
   private readonly clients = new Clients();
   private readonly warehouses: Warehouses;
@@ -37,9 +53,8 @@ export class Gateway implements SessionHost {
     readonly log: Logger,
   ) {
     this.warehouses = new Warehouses(this.config, log, {
-      accessChanged: (warehouse: string): void => this.listener.accessChanged(warehouse),
-      releaseDatabase: (warehouse: string, name: string | undefined): Promise<void> =>
-        this.listener.releaseDatabase(warehouse, name),
+      postgres: (): Listener => this.listener,
+      mysql: (): MysqlListener => this.mysqlListener as MysqlListener,
     });
   }
 
@@ -55,6 +70,16 @@ export class Gateway implements SessionHost {
     return ++this.sequence;
   }
 
+  clientWith(pid: number): ClientActivity | undefined {
+    return this.clients.get(pid);
+  }
+
+  mysqlWarehouse(name: string): MysqlWarehouse {
+    const warehouse = this.warehouses.get(name);
+    if (warehouse instanceof MysqlWarehouse) return warehouse;
+    throw removedDuringLogin(name);
+  }
+
   onLeft(session: ClientSession, stopped: Promise<unknown>): void {
     void this.clients.remove(session, stopped);
   }
@@ -68,9 +93,9 @@ export class Gateway implements SessionHost {
 
   /** If it throws, nothing has changed. */
   async reload(next: LoadedConfig): Promise<void> {
-    const applyToLogins = await this.listener.prepareReload(next.config);
+    const applyToLogins = await Promise.all(this.listeners.map((listener) => listener.prepareReload(next.config)));
     this.loaded = next;
-    applyToLogins();
+    for (const apply of applyToLogins) apply();
     this.catalog.reload();
     for (const warehouse of this.warehouses.reconfigure()) this.retire(warehouse);
   }
@@ -78,15 +103,19 @@ export class Gateway implements SessionHost {
   /** Lets open transactions finish, for `drain-timeout` or until `hurry` settles, and then ends them. */
   async shutDown(hurry: Promise<unknown>): Promise<void> {
     this.accepting = false;
-    this.listener.stopAccepting();
+    for (const listener of this.listeners) listener.stopAccepting();
     const gone = this.clients.dismiss('terminating connection due to administrator command', () => true);
     await Promise.race([gone, hurry, delay(Math.min(this.config().drainTimeoutMs, LONGEST_TIMER_MS))]);
     for (const session of [...this.clients.all()]) session.terminate();
     await Promise.race([gone, delay(LAST_CANCELS_MS)]);
-    await this.listener.close();
+    await Promise.all(this.listeners.map((listener) => listener.close()));
     await this.warehouses.close();
-    await Promise.all([this.catalog.close(), this.texts.close()]);
+    await Promise.all([this.catalog.close(), this.texts.close(), this.mysqlTexts.close()]);
     await this.unlock();
+  }
+
+  private get listeners(): (Listener | MysqlListener)[] {
+    return this.mysqlListener ? [this.listener, this.mysqlListener] : [this.listener];
   }
 
   private async open(version: string): Promise<void> {
@@ -104,17 +133,29 @@ export class Gateway implements SessionHost {
       closeIdleConnections: async (name: string): Promise<void> => warehouses.get(name)?.closeIdleConnections(),
       properties: (): PropertyRow[] => propertyRows(this.loaded),
       explain: (asker: ClientActivity, sql: string): Promise<Explanation> =>
-        explain((asker as ClientSession).client, sql, this.texts, config()),
+        explain(asker as PostgresSession | MysqlSession, sql, config()),
     });
     await warehouses.open();
-    this.listener = await Listener.start({
+    const seats = new Seats(() => config().maxClients);
+    const common = {
       config,
       log,
+      seats,
       defaultWarehouse: (user: string): string => this.catalog.defaultWarehouse(user),
+    };
+    if ([...config().warehouses.values()].some(({ backend }) => backend.kind === 'mysql')) {
+      this.mysqlListener = await MysqlListener.start({
+        ...common,
+        nextPid: (): number => clients.nextPid(),
+        onLogin: (login: MysqlLogin): void => this.begin(new MysqlSession(login, this)),
+      });
+    }
+    this.listener = await Listener.start({
+      ...common,
       onLogin: (login: ClientLogin): void => this.admit(login),
       onCancel: async (pid: number, secret: number): Promise<void> => {
         const session = clients.get(pid);
-        if (session?.secret === secret) await session.cancel();
+        if (session instanceof PostgresSession && session.secret === secret) await session.cancel();
       },
     });
   }
@@ -133,11 +174,16 @@ export class Gateway implements SessionHost {
 
   private admit(login: ClientLogin): void {
     const warehouse = this.warehouses.get(login.warehouse);
-    if (!warehouse) {
-      throw new GatewayError('shutting-down', `warehouse "${login.warehouse}" was removed during the login`);
-    }
-    const session = new ClientSession(this.clients.nextPid(), login, this, warehouse);
+    if (!warehouse || warehouse instanceof MysqlWarehouse) throw removedDuringLogin(login.warehouse);
+    this.begin(new PostgresSession(this.clients.nextPid(), login, this, warehouse as Warehouse & SessionWarehouse));
+  }
+
+  private begin(session: PostgresSession | MysqlSession): void {
     this.clients.add(session);
     session.start();
   }
+}
+
+function removedDuringLogin(warehouse: string): GatewayError {
+  return new GatewayError('shutting-down', `warehouse "${warehouse}" was removed during the login`);
 }

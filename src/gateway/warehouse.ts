@@ -1,9 +1,8 @@
 import type { PoolActivity } from '../catalog/activity.js';
 import type { WarehouseConfig } from '../config/config.js';
-import type { SessionWarehouse } from '../postgres/session/client-session.js';
 
 /** A running warehouse. A reload that gives it another backend replaces it. */
-export interface Warehouse extends SessionWarehouse {
+export interface Warehouse {
   settings: WarehouseConfig;
   /** As of the last contact. */
   readonly isUp: boolean;

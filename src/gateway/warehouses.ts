@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../config/config.js';
 import { DuckDbWarehouse } from './duckdb-warehouse.js';
-import { type LoginCaches, PostgresWarehouse } from './postgres-warehouse.js';
+import { type MysqlLogins, MysqlWarehouse } from './mysql-warehouse.js';
+import type { LoginCaches } from './pooled-warehouse.js';
+import { PostgresWarehouse } from './postgres-warehouse.js';
 import type { Warehouse } from './warehouse.js';
 
 const SWEEP_MS = 100;
@@ -18,7 +20,7 @@ export class Warehouses {
   constructor(
     private readonly config: LiveConfig,
     private readonly log: Logger,
-    private readonly logins: LoginCaches,
+    private readonly logins: { postgres(): LoginCaches; mysql(): MysqlLogins },
   ) {}
 
   async open(): Promise<void> {
@@ -62,13 +64,19 @@ export class Warehouses {
       outdated.push(warehouse);
     }
     for (const [name, settings] of warehouses) {
-      if (this.current.has(name) || settings.backend.kind !== 'postgres') continue;
-      this.current.set(
-        name,
-        new PostgresWarehouse(settings, settings.backend, this.config, this.logOf(name), this.logins, (other) =>
-          this.get(other),
-        ),
-      );
+      if (this.current.has(name)) continue;
+      const { backend } = settings;
+      const { config, logins } = this;
+      const around = {
+        config,
+        log: this.logOf(name),
+        neighbour: (other: string): Warehouse | undefined => this.get(other),
+      };
+      if (backend.kind === 'postgres') {
+        this.current.set(name, new PostgresWarehouse(settings, backend, { ...around, logins: logins.postgres }));
+      } else if (backend.kind === 'mysql') {
+        this.current.set(name, new MysqlWarehouse(settings, backend, { ...around, logins: logins.mysql }));
+      }
     }
     return outdated;
   }

@@ -50,9 +50,14 @@ export class Breaker {
     if (completed && !this.isOverdue) guard.policy.onEndedInTime(guard.suspect);
   }
 
+  /** No further cancel is sent. */
+  stopTiming(): void {
+    if (this.timed) this.stop(this.timed, false);
+  }
+
   /** Call when no cancel is on its way any more. */
   reset(): void {
-    if (this.timed) this.stop(this.timed, false);
+    this.stopTiming();
     this.tripped = undefined;
   }
 

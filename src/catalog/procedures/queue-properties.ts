@@ -28,9 +28,10 @@ export function readConcurrency(key: string, value: string): number | 'auto' {
 function readRerunResource(key: string, value: string, { sources, warehouse }: Call): string {
   const name = value.trim().toLowerCase();
   if (name === SERVERLESS) return name;
-  const isPostgres = (each: string): boolean => findWarehouse(sources, each).backend.kind === 'postgres';
-  if (!['', LOCAL, warehouse].includes(name) && isPostgres(name) && isPostgres(warehouse)) return name;
-  throw badValue(key, value, `${SERVERLESS}, or another warehouse if both are PostgreSQL`);
+  const kindOf = (each: string): string => findWarehouse(sources, each).backend.kind;
+  if (!['', LOCAL, warehouse].includes(name) && kindOf(name) === kindOf(warehouse) && kindOf(name) !== 'duckdb')
+    return name;
+  throw badValue(key, value, `${SERVERLESS}, or another warehouse if both are PostgreSQL or both MySQL`);
 }
 
 const READERS: { readonly [Key in QueueProperty]: (key: string, value: string, call: Call) => QueueProperties[Key] } = {

@@ -1,7 +1,4 @@
-import type { PoolActivity } from '../../catalog/activity.js';
-import type { LiveConfig, PostgresBackend, WarehouseConfig } from '../../config/config.js';
-import type { ConnectionBudget } from '../../pool/connection-budget.js';
-import { Pool, type PoolLimits } from '../../pool/pool.js';
+import { type AccountHome, PooledAccount, type Tenant } from '../../pool/account.js';
 import type { CatalogScope, TextRow } from '../../statement/plan.js';
 import type { ServerError } from '../protocol/backend.js';
 import type { ServerLink } from '../server-link.js';
@@ -15,74 +12,28 @@ const READ_ONLY_TRANSACTION = '25006';
 const NO_SUCH_STATEMENT = '26000';
 const DEMOTION_CHECK_MS = 1000;
 
-/** What the accounts of one kind of pool have in common. */
-export interface AccountHome {
-  readonly config: LiveConfig;
-  readonly budget: ConnectionBudget;
-  readonly settings: WarehouseConfig;
-  /** As `sluice.pools` shows it. */
-  readonly resource: string;
-  /** Its server is not the one that its clients logged in to. */
-  readonly isAway: boolean;
-  connect(proof: Proof): Promise<ServerLink>;
-  /** Where they differ from the warehouse's. */
-  limits?(account: Account): Partial<PoolLimits>;
-  onFacts?(facts: AccountFacts): void;
-}
-
-/** How the latest client to log in proved who it is. */
-export interface Proof {
-  readonly fingerprint: string;
-  connect(backend: PostgresBackend): Promise<ServerLink>;
-}
-
-/** Everything that the clients of one user, database and warehouse share. */
-export class Account {
-  readonly pool: Pool<ServerConnection>;
+/** A pool of PostgreSQL connections, and what its clients have learnt together. */
+export class Account extends PooledAccount<ServerLink, ServerConnection> {
   readonly greetings: Greetings;
   readonly reads: SharedReads;
   facts: AccountFacts | undefined = undefined;
-  clients = 0;
-  pinnedClients = 0;
   /** Some client has called `currval` or `lastval`. */
   readsSequences = false;
   /** Some client has done so in a later transaction than its `nextval`. */
   readsSequencesLate = false;
   private nextDemotionCheck = 0;
 
-  constructor(
-    readonly home: AccountHome,
-    readonly user: string,
-    readonly database: string,
-    public proof: Proof,
-  ) {
-    this.pool = new Pool({
-      warehouse: home.settings.name,
-      budget: home.budget,
-      limits: (): PoolLimits => this.limits(),
-      connect: async (): Promise<ServerConnection> =>
-        new ServerConnection(await home.connect(this.proof), home.config().pool.preparedStatements),
-    });
+  constructor(home: AccountHome<ServerLink>, tenant: Tenant<ServerLink>, onFacts: (facts: AccountFacts) => void) {
+    super(home, tenant);
     this.reads = new SharedReads(this.pool, () => this.facts);
     this.greetings = new Greetings(this.pool, (facts) => {
       this.facts = facts;
-      home.onFacts?.(facts);
+      onFacts(facts);
     });
   }
 
-  get warehouse(): WarehouseConfig {
-    return this.home.settings;
-  }
-
-  /** Connections made before the account changed would not show its new defaults. */
-  accept(proof: Proof): void {
-    const changed = proof.fingerprint !== this.proof.fingerprint;
-    this.proof = proof;
-    if (changed) this.retire();
-  }
-
-  retire(): void {
-    this.pool.retireAll();
+  override retire(): void {
+    super.retire();
     this.greetings.forget();
   }
 
@@ -111,26 +62,11 @@ export class Account {
     this.retire();
   }
 
-  activity(): PoolActivity {
-    const oldest = this.pool.waiters.oldest();
-    return {
-      warehouse: this.warehouse.name,
-      resource: this.home.resource,
-      database: this.database,
-      user: this.user,
-      poolSize: this.limits().size,
-      connections: this.pool.size,
-      idle: this.pool.idleCount,
-      pinned: this.pinnedClients,
-      pipelines: this.reads.pipelineCount,
-      waiting: this.pool.waiters.size,
-      longestWaitMs: oldest ? performance.now() - oldest.waitingSince : 0,
-    };
+  protected get pipelineCount(): number {
+    return this.reads.pipelineCount;
   }
 
-  private limits(): PoolLimits {
-    const { waitTimeoutMs, idleTimeoutMs, maxLifetimeMs } = this.home.config().pool;
-    const limits = { size: this.warehouse.poolSize, waitTimeoutMs, idleTimeoutMs, maxLifetimeMs };
-    return this.home.limits ? { ...limits, ...this.home.limits(this) } : limits;
+  protected adopt(link: ServerLink): ServerConnection {
+    return new ServerConnection(link, this.home.config().pool.preparedStatements);
   }
 }

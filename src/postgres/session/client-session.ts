@@ -1,33 +1,29 @@
 import { randomInt } from 'node:crypto';
-import type { Socket } from 'node:net';
-import { finished } from 'node:stream/promises';
 import type { Logger } from 'pino';
 import type { ClientFacts } from '../../admission/ticket.js';
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
-import { asSqlError, GatewayError, SqlError } from '../../errors.js';
-import { flushAtEndOfTurn } from '../../routing/end-of-turn.js';
+import { GatewayError, SqlError } from '../../errors.js';
 import { Governor } from '../../routing/governor.js';
 import { Router } from '../../routing/router.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
+import type { SqlText } from '../../statement/shape.js';
+import type { ClientOutput } from '../../wire/client-output.js';
 import { IdleWatch } from '../../wire/idle-watch.js';
-import { receive } from '../../wire/socket-io.js';
+import { SessionLoop } from '../../wire/session-loop.js';
 import type { TextReader } from '../dialect/text-reader.js';
 import type { ClientLogin } from '../login/client-login.js';
 import { backendKeyData, errorResponse, readyForQuery } from '../protocol/backend.js';
 import { Status } from '../protocol/codes.js';
 import { Client } from './client.js';
+import type { ClientInput } from './client-input.js';
 import { Conversation } from './conversation.js';
-import { HangUp } from './endings.js';
 import { GatewayLink } from './gateway-link.js';
 import { splitLoginSettings } from './login-settings.js';
 import { StepReader } from './step-reader.js';
 import type { Tenancy } from './tenancy.js';
-
-/** A client that neither reads its last answer nor closes is cut off after this long a silence. */
-const CLOSE_TIMEOUT_MS = 5000;
 
 export interface SessionHost {
   readonly config: LiveConfig;
@@ -44,22 +40,18 @@ export interface SessionWarehouse {
   releaseDatabase(name: string, asker: ClientFacts): Promise<void>;
 }
 
-/** A logged-in client: its socket, and the one task that serves it, which every event here wakes. */
-export class ClientSession implements ClientActivity {
+/** A logged-in client: its socket, and the one task that serves it. */
+export class ClientSession extends SessionLoop implements ClientActivity {
   readonly secret: number = randomInt(2 ** 32) | 0;
   readonly address: string;
   readonly isAdmin: boolean;
   readonly client: Client;
-  private readonly socket: Socket;
   private readonly gateway: GatewayLink;
   private readonly conversation: Conversation;
-  private readonly idleWatch: IdleWatch;
-  private task: Task;
-  flushIsDue = false;
-  private awake = false;
-  private wokenAgain = false;
-  private ending: HangUp | undefined;
-  private ended = false;
+  protected readonly input: ClientInput;
+  protected readonly output: ClientOutput;
+  protected readonly idleWatch: IdleWatch;
+  protected task: Task;
 
   constructor(
     readonly pid: number,
@@ -67,10 +59,10 @@ export class ClientSession implements ClientActivity {
     private readonly host: SessionHost,
     readonly warehouse: SessionWarehouse,
   ) {
+    super(login.socket, host.log);
     const { config, catalog } = host;
     this.address = login.address;
     this.isAdmin = login.isAdmin;
-    this.socket = login.socket;
     const [ownSettings, settings] = splitLoginSettings(login.settings);
     const client = new Client({
       pid,
@@ -86,6 +78,8 @@ export class ClientSession implements ClientActivity {
       tenancyFor: (tenant: Client): Tenancy => warehouse.tenancyFor(tenant, { ...login, settings }),
     });
     this.client = client;
+    this.input = client.input;
+    this.output = client.output;
     this.gateway = new GatewayLink(client, config, () => catalog.session(this));
     this.conversation = new Conversation(
       {
@@ -142,20 +136,8 @@ export class ClientSession implements ClientActivity {
     return isBusy || transaction.isOnServer || (tenancy.lease?.busy ?? false);
   }
 
-  start(): void {
-    const { socket, client } = this;
-    receive(socket, (chunk: Buffer) => {
-      if (this.ended) return;
-      client.input.push(chunk);
-      this.idleWatch.stop();
-      this.wake();
-    });
-    socket.on('drain', this.wake);
-    // A server runs what came before a Terminate. A client that merely vanishes has its statement cancelled.
-    const onGone = (): void => (client.input.endsWithTerminate ? this.wake() : this.end(undefined));
-    socket.on('end', onGone).on('close', onGone);
-    if (socket.destroyed || socket.readableEnded) onGone();
-    this.wake();
+  read(sql: string): SqlText | Promise<SqlText> {
+    return this.host.texts.read(Buffer.from(sql), { ...this.client.rules, encoding: 'UTF8' });
   }
 
   /** Settles when the request can no longer hit a later statement. */
@@ -188,77 +170,25 @@ export class ClientSession implements ClientActivity {
     this.wake();
   }
 
-  private end(reason: SqlError | undefined): void {
-    this.ending ??= new HangUp(reason);
-    this.wake();
+  protected get saidGoodbye(): boolean {
+    return this.input.endsWithTerminate;
   }
 
-  private readonly wake = (): void => {
-    this.wokenAgain = true;
-    if (this.awake || this.ended) return;
-    this.awake = true;
-    try {
-      while (this.wokenAgain) {
-        this.wokenAgain = false;
-        if (this.ending) throw this.ending;
-        this.task.next();
-        if (this.client.output.isCongested) this.flush();
-        else flushAtEndOfTurn(this);
-      }
-    } catch (error) {
-      this.finish(error);
-    }
-    this.awake = false;
-  };
-
-  flush(): void {
-    try {
-      if (!this.ended) this.sendAndThrottle();
-    } catch (error) {
-      this.host.log.error({ err: error }, 'fault in a session');
-      this.end(asSqlError(error));
-    }
-  }
-
-  /** Sends what the turn has gathered, and stops reading from whichever side is ahead of the other. */
-  private sendAndThrottle(): void {
-    const { input, output, tenancy, transaction } = this.client;
-    const server = tenancy.lease?.connection;
-    const own = this.gateway.lease?.connection;
-    const wasCongested = output.isCongested || server?.isCongested;
-    server?.flush();
-    own?.flush();
-    output.flush();
-    if (output.isUnheard) this.end(undefined);
-    const { isCongested } = output;
-    // A write that the kernel takes whole is followed by no 'drain'.
-    if (wasCongested && !isCongested && !server?.isCongested) this.wake();
-    server?.setPaused(isCongested);
-    own?.setPaused(isCongested);
-    if (input.isFull !== this.socket.isPaused()) input.isFull ? this.socket.pause() : this.socket.resume();
+  protected sendAndThrottle(): void {
+    const { tenancy, transaction } = this.client;
+    this.pump(tenancy.lease?.connection, this.gateway.lease?.connection);
     if (transaction.isIdle || this.conversation.working || tenancy.lease?.busy) this.idleWatch.stop();
     else this.idleWatch.start();
   }
 
-  private finish(cause: unknown): void {
-    const { client, socket, host } = this;
-    this.ended = true;
-    const reason = cause instanceof HangUp ? cause.reason : asSqlError(cause);
-    if (!(cause instanceof HangUp || cause instanceof SqlError)) host.log.error({ err: cause }, 'fault in a session');
-    else if (reason) host.log.debug({ pid: this.pid, code: reason.sqlState }, reason.message);
-    this.task.return();
+  protected close(reason: SqlError | undefined): void {
+    const { client } = this;
     client.breaker.reset();
     this.conversation.reads.withdraw();
     const isInsideRow = [client.tenancy.lease, this.gateway.lease].some((lease) => lease?.connection.isInsideRow);
     if (reason && !isInsideRow) client.output.append(errorResponse(reason, 'FATAL'));
-    client.output.flush();
     client.runs.fail(reason ?? new GatewayError('server-lost', 'the client closed its connection'));
-    this.idleWatch.close();
     this.gateway.close();
-    // Closing with unread input would reset the connection, and the error could be lost.
-    socket.resume().end();
-    socket.setTimeout(CLOSE_TIMEOUT_MS, () => socket.destroy());
-    const stopped = client.tenancy.leave().then(() => client.slots.releaseAll());
-    host.onLeft(this, Promise.allSettled([stopped, finished(socket, { readable: false })]));
+    this.host.onLeft(this, this.hangUp(client.tenancy.leave().then(() => client.slots.releaseAll())));
   }
 }

@@ -2,12 +2,7 @@ import { GatewayError, type SqlError } from '../../errors.js';
 
 export const QUERY_CANCELED = '57014';
 
-/** Thrown to end a client's session. Without a reason, the client asked for it or has been told already. */
-export class HangUp extends Error {
-  constructor(readonly reason?: SqlError) {
-    super('the session ends');
-  }
-}
+export { HangUp } from '../../wire/hang-up.js';
 
 /** Thrown when the client's server connection can no longer be used. */
 export class LeaseBroken extends Error {}

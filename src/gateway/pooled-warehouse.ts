@@ -1,0 +1,140 @@
+import type { Logger } from 'pino';
+import { LOCAL, SERVERLESS } from '../admission/queue-properties.js';
+import type { PoolActivity } from '../catalog/activity.js';
+import type { LiveConfig, MysqlBackend, PostgresBackend, WarehouseConfig } from '../config/config.js';
+import { GatewayError } from '../errors.js';
+import type { AccountHome, PooledAccount, Proof, Tenant } from '../pool/account.js';
+import { ConnectionBudget } from '../pool/connection-budget.js';
+import type { Poolable } from '../pool/loan.js';
+import type { CachingPlanner } from '../statement/caching-planner.js';
+import { guestPools, separatePools, serverlessPools } from './side-pools.js';
+import type { Warehouse } from './warehouse.js';
+
+/** Until the server has said what it allows. */
+const FIRST_CONNECTION_LIMIT = 10;
+/** The rest is left to the server's other users, and to the logins' own connections. */
+const SHARE_OF_SERVER = 0.9;
+const KEPT_FOR_LOGINS = 2;
+
+/** What the logins keep of a warehouse. */
+export interface LoginCaches {
+  accessChanged(warehouse: string): void;
+  /** Without a database: all of them. */
+  releaseDatabase(warehouse: string, database: string | undefined): Promise<void>;
+}
+
+export interface Surroundings<Logins extends LoginCaches = LoginCaches> {
+  readonly config: LiveConfig;
+  readonly log: Logger;
+  logins(): Logins;
+  neighbour(name: string): Warehouse | undefined;
+}
+
+/** A server, with a pool for each kind of use, user and database that has lately had any. */
+export abstract class PooledWarehouse<Link, Account extends PooledAccount<Link, Poolable>>
+  implements Warehouse, AccountHome<Link>
+{
+  readonly budget = new ConnectionBudget(() => this.settings.maxConnections ?? this.serverLimit);
+  readonly config: LiveConfig;
+  readonly resource = LOCAL;
+  readonly isAway = false;
+  abstract readonly planner: CachingPlanner;
+  isUp = true;
+  protected readonly accounts = new Map<string, Account>();
+  private readonly separate: AccountHome<Link>;
+  private readonly serverless: AccountHome<Link>;
+  private serverLimit = FIRST_CONNECTION_LIMIT;
+
+  constructor(
+    public settings: WarehouseConfig,
+    private readonly backend: PostgresBackend | MysqlBackend,
+    private readonly around: Surroundings,
+  ) {
+    this.config = around.config;
+    this.separate = separatePools(this);
+    this.serverless = serverlessPools(this);
+  }
+
+  protected abstract newAccount(home: AccountHome<Link>, tenant: Tenant<Link>): Account;
+
+  protected abstract ping(): Promise<boolean>;
+
+  separatePoolFor(account: Account): Account {
+    return this.accountOf(this.separate, account);
+  }
+
+  /** Nothing is ever run in another dialect than it was written in. */
+  hasServerAt(destination: string): boolean {
+    const { backend } =
+      destination === SERVERLESS ? this.config().serverless : (this.around.neighbour(destination)?.settings ?? {});
+    return backend?.kind === this.backend.kind;
+  }
+
+  poolAt(destination: string, account: Account): Account | undefined {
+    if (!this.hasServerAt(destination)) return undefined;
+    if (destination === SERVERLESS) return this.accountOf(this.serverless, account);
+    const host = this.around.neighbour(destination) as PooledWarehouse<Link, Account>;
+    return host.accountOf(guestPools(host, this.settings.name), account);
+  }
+
+  async connect(proof: Proof<Link>): Promise<Link> {
+    try {
+      const link = await proof.connect(this.backend);
+      this.setUp(true);
+      return link;
+    } catch (error) {
+      if (error instanceof GatewayError && error.reason === 'server-unreachable') this.setUp(false);
+      throw error;
+    }
+  }
+
+  closeIdleConnections(): Promise<void> {
+    for (const { pool } of this.accounts.values()) pool.retireAll();
+    return this.around.logins().releaseDatabase(this.settings.name, undefined);
+  }
+
+  onLoginsChanged(retire: boolean): void {
+    this.around.logins().accessChanged(this.settings.name);
+    if (retire) for (const account of this.accounts.values()) account.retire();
+  }
+
+  async answers(): Promise<boolean> {
+    this.setUp(await this.ping());
+    return this.isUp;
+  }
+
+  pools(): PoolActivity[] {
+    return [...this.accounts.values()].map((account) => account.activity());
+  }
+
+  sweep(now: number): void {
+    for (const [key, { pool, clients }] of this.accounts) {
+      pool.sweep(now);
+      if (clients > 0 || pool.size > 0 || pool.waiters.size > 0) continue;
+      pool.close();
+      this.accounts.delete(key);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.planner.close();
+    for (const { pool } of this.accounts.values()) pool.close();
+  }
+
+  protected accountOf(home: AccountHome<Link>, tenant: Tenant<Link>): Account {
+    const key = [home.resource, tenant.user, tenant.database, tenant.variant].join('\0');
+    const account = this.accounts.get(key) ?? this.newAccount(home, tenant);
+    this.accounts.set(key, account);
+    account.accept(tenant.proof);
+    return account;
+  }
+
+  protected onServerAllows(connections: number): void {
+    this.serverLimit = Math.max(2, Math.floor(SHARE_OF_SERVER * connections) - KEPT_FOR_LOGINS);
+  }
+
+  private setUp(isUp: boolean): void {
+    if (isUp !== this.isUp) this.around.log.warn(isUp ? 'the server answers again' : 'the server does not answer');
+    this.isUp = isUp;
+  }
+}

@@ -1,0 +1,39 @@
+import { PayloadReader } from '../protocol/reader.js';
+import type { Answer } from './answer.js';
+
+/** The column types of numbers. */
+const NUMERIC: ReadonlySet<number> = new Set([0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x08, 0x09, 0xf6]);
+
+/**
+ * Selects expressions so that `literalsOf` can read them in any session. Bytes escape `character_set_results`, and the
+ * LIMIT overrides `sql_select_limit`.
+ */
+export function selectValues(expressions: readonly string[]): string {
+  return `SELECT ${expressions.map((each) => `${each}, CAST(${each} AS BINARY)`).join(', ')} LIMIT 1`;
+}
+
+export function sessionVariable(name: string): string {
+  return `@@session.${name}`;
+}
+
+/** Empty if the query failed. */
+export function valuesOf(answer: Answer): (Buffer | null)[] {
+  return answer.takeFields().filter((_field, index) => index % 2 === 1);
+}
+
+/** The same as SQL literals, which mean one thing under every sql_mode and character set. */
+export function literalsOf(answer: Answer, values: readonly (Buffer | null)[] = valuesOf(answer)): string[] {
+  return values.map((value, index) => {
+    if (value === null) return 'NULL';
+    const text = value.toString('latin1');
+    if (NUMERIC.has(typeOf(answer.definitions[2 * index] as Buffer)) && /^[-+.\de]+$/i.test(text)) return text;
+    return /^[\w ,.:=+*/-]+$/.test(text) ? `'${text}'` : `_utf8mb4 x'${value.toString('hex')}'`;
+  });
+}
+
+function typeOf(definition: Buffer): number {
+  const reader = new PayloadReader(definition);
+  for (let field = 0; field < 6; field++) reader.counted();
+  reader.skip(7);
+  return reader.int(1);
+}

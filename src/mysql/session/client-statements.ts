@@ -1,0 +1,162 @@
+import type { LiveConfig } from '../../config/config.js';
+import { GatewayError, type SqlError } from '../../errors.js';
+import type { SqlText } from '../../statement/shape.js';
+import { MysqlError } from '../protocol/errors.js';
+import { PayloadReader } from '../protocol/reader.js';
+import type { SessionState } from '../server/session-state.js';
+import type { Execution } from './request.js';
+
+const NO_LONG_DATA: ReadonlyMap<number, Buffer[]> = new Map();
+/** The command, the statement's id, the flags and the iteration count. */
+const EXECUTE_HEAD_BYTES = 10;
+const READ_ONLY_CURSOR = 1;
+/** What keeping a piece of long data costs beyond its bytes. */
+const PIECE_BYTES = 128;
+
+/** A statement that a client prepared. It lives here, and on whichever connections have needed it. */
+export class ClientStatement {
+  /** Its key in a connection's cache. */
+  readonly key: string;
+  /** Two bytes for each parameter. A client sends them only when they change. */
+  types: Buffer | undefined = undefined;
+  typeCodes: readonly number[] = [];
+  longData: Map<number, Buffer[]> | undefined = undefined;
+  longDataBytes = 0;
+  /** Long data gets no reply, so its error waits for the execution. */
+  longDataError: SqlError | undefined = undefined;
+  /** The server's statement that holds its open cursor, on the client's connection. */
+  cursor: number | undefined = undefined;
+
+  /** `context`: the session's state when it was prepared. */
+  constructor(
+    readonly text: SqlText,
+    readonly context: SessionState,
+    readonly parameterCount: number,
+  ) {
+    this.key = keyOf(text.bytes, context);
+  }
+}
+
+export function keyOf(sql: Buffer, context: SessionState): string {
+  return context.parsingKey + sql.toString('latin1');
+}
+
+/** One client's prepared statements, by the ids that it was given. */
+export class ClientStatements {
+  private statements: Map<number, ClientStatement> | undefined;
+  private lastId = 0;
+  private longDataBytes = 0;
+
+  constructor(private readonly config: LiveConfig) {}
+
+  /** Throws if the client may hold no more. */
+  nextId(): number {
+    const limit = this.config().maxPreparedStatements;
+    if ((this.statements?.size ?? 0) >= limit) {
+      throw new MysqlError(1461, '42000', `this client holds max-prepared-statements (${limit}) already`);
+    }
+    do this.lastId = (this.lastId % 0xfffffffe) + 1;
+    while (this.statements?.has(this.lastId));
+    return this.lastId;
+  }
+
+  add(id: number, statement: ClientStatement): void {
+    this.statements ??= new Map();
+    this.statements.set(id, statement);
+  }
+
+  /** The statement that a command names. */
+  find(payload: Buffer): ClientStatement | undefined {
+    return payload.length < 5 ? undefined : this.statements?.get(payload.readUInt32LE(1));
+  }
+
+  get(payload: Buffer, command: string): ClientStatement {
+    const statement = this.find(payload);
+    if (statement) return statement;
+    const id = new PayloadReader(payload, 1).int(4);
+    throw new MysqlError(1243, 'HY000', `Unknown prepared statement handler (${id}) given to mysqld_stmt_${command}`);
+  }
+
+  close(payload: Buffer): void {
+    const statement = this.find(payload);
+    if (!statement) return;
+    this.dropLongData(statement);
+    this.statements?.delete(payload.readUInt32LE(1));
+  }
+
+  clear(): void {
+    this.statements = undefined;
+    this.longDataBytes = 0;
+  }
+
+  /** It is kept until the execution, since no connection is chosen before then. */
+  addLongData(payload: Buffer): void {
+    const statement = this.find(payload);
+    if (!statement || statement.longDataError) return;
+    const index = payload.length < 7 ? Number.POSITIVE_INFINITY : payload.readUInt16LE(5);
+    const limit = this.config().maxMessageBytes;
+    const size = payload.length + PIECE_BYTES;
+    if (index >= statement.parameterCount) {
+      statement.longDataError = wrongArguments('send_long_data');
+    } else if (this.longDataBytes + size > limit) {
+      statement.longDataError = new GatewayError(
+        'limit-exceeded',
+        `long data is limited to max-message-size (${limit} bytes)`,
+      );
+    } else {
+      statement.longData ??= new Map();
+      const pieces = statement.longData.get(index) ?? [];
+      pieces.push(Buffer.from(payload.subarray(7)));
+      statement.longData.set(index, pieces);
+      statement.longDataBytes += size;
+      this.longDataBytes += size;
+    }
+  }
+
+  dropLongData(statement: ClientStatement): void {
+    this.longDataBytes -= statement.longDataBytes;
+    statement.longDataBytes = 0;
+    statement.longData = statement.longDataError = undefined;
+  }
+
+  readExecution(payload: Buffer): Execution {
+    const statement = this.get(payload, 'execute');
+    const { longData = NO_LONG_DATA, longDataError } = statement;
+    this.dropLongData(statement);
+    if (longDataError) throw longDataError;
+    if (payload.length < EXECUTE_HEAD_BYTES) throw wrongArguments('execute');
+    const wantsCursor = ((payload[5] as number) & READ_ONLY_CURSOR) !== 0;
+    return {
+      statement,
+      payload: statement.parameterCount > 0 ? withTypes(payload, statement) : payload,
+      longData,
+      wantsCursor,
+    };
+  }
+}
+
+/** The server's statement may last have run with another client's types, or with none. */
+function withTypes(payload: Buffer, statement: ClientStatement): Buffer {
+  const { parameterCount } = statement;
+  const typesAt = EXECUTE_HEAD_BYTES + ((parameterCount + 7) >> 3) + 1;
+  const typesEnd = typesAt + 2 * parameterCount;
+  const hasTypes = payload[typesAt - 1] !== 0;
+  if (payload.length < (hasTypes ? typesEnd : typesAt)) throw wrongArguments('execute');
+  if (hasTypes) {
+    if (statement.types?.compare(payload, typesAt, typesEnd) === 0) return payload;
+    statement.types = Buffer.from(payload.subarray(typesAt, typesEnd));
+    statement.typeCodes = [...statement.types].filter((_byte, index) => index % 2 === 0);
+    return payload;
+  }
+  if (!statement.types) throw wrongArguments('execute');
+  const whole = Buffer.allocUnsafe(payload.length + statement.types.length);
+  payload.copy(whole, 0, 0, typesAt);
+  whole[typesAt - 1] = 1;
+  statement.types.copy(whole, typesAt);
+  payload.copy(whole, typesEnd, typesAt);
+  return whole;
+}
+
+function wrongArguments(command: string): MysqlError {
+  return new MysqlError(1210, 'HY000', `Incorrect arguments to mysqld_stmt_${command}`);
+}

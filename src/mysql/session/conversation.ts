@@ -1,0 +1,152 @@
+import { GatewayError, SqlError } from '../../errors.js';
+import { awaitPromise, type Task } from '../../routing/task.js';
+import type { SqlText, StatementShape } from '../../statement/shape.js';
+import { detailsOf } from '../dialect/statement.js';
+import type { TextReader } from '../dialect/text-reader.js';
+import { splitStatements } from '../dialect/texts.js';
+import { Command } from '../protocol/codes.js';
+import { moveOn, mustStay } from './aftermath.js';
+import type { Client } from './client.js';
+import { Commands } from './commands.js';
+import { ConnectionLost, HangUp } from './endings.js';
+import { recoverFromLoss } from './loss.js';
+import { RequestRunner, type RunnerParts } from './request-runner.js';
+import { closeCursor } from './server-statements.js';
+
+/** Answers one client's commands in order. A connection can change hands after any of them. */
+export class Conversation {
+  /** A command is in hand, so a KILL has something to hit. */
+  working = false;
+  /** The client is sent away as soon as it is between transactions. */
+  farewell: string | undefined = undefined;
+  private readonly client: Client;
+  private readonly runner: RequestRunner;
+  private readonly commands: Commands;
+  /** The text in hand. */
+  private text: SqlText | undefined;
+
+  constructor(
+    parts: RunnerParts,
+    private readonly texts: TextReader,
+  ) {
+    this.client = parts.client;
+    this.runner = new RequestRunner(parts);
+    this.commands = new Commands(parts);
+  }
+
+  /** Returns the command that asks for a new session: COM_CHANGE_USER or COM_RESET_CONNECTION. */
+  *run(): Task<Buffer> {
+    const { client } = this;
+    const { input, output, outgoing, slots } = client;
+    for (;;) {
+      const payload = output.isCongested ? undefined : input.next(0);
+      if (!payload) {
+        this.rest();
+        yield;
+        continue;
+      }
+      outgoing.sequence = input.sequence;
+      if (payload[0] === Command.Quit) throw new HangUp();
+      if (payload[0] === Command.ChangeUser || payload[0] === Command.ResetConnection) return payload;
+      this.working = true;
+      client.cancelRequested = client.isAnswered = false;
+      try {
+        yield* this.serve(payload);
+      } catch (error) {
+        if (error instanceof SqlError) client.fail(error);
+        else this.recover(error);
+      }
+      client.runs.finishAll();
+      client.breaker.reset();
+      this.working = false;
+      client.isAnswered = true;
+      try {
+        const { connection } = client.tenancy;
+        if (connection) while (client.awaits(connection)) yield;
+        const asking = moveOn(client);
+        if (asking) yield* asking;
+      } catch (error) {
+        this.recover(error);
+      }
+      this.text = undefined;
+      // The connection goes first, so that whoever gets the slot finds it free.
+      if (client.inTransaction) slots.releaseLater();
+      else slots.releaseAll();
+    }
+  }
+
+  private rest(): void {
+    const { client } = this;
+    if (client.tenancy.connection?.lost && mustStay(client)) throw new HangUp();
+    if (this.farewell !== undefined && !client.inTransaction && client.input.starved) {
+      throw new HangUp(new GatewayError('shutting-down', this.farewell));
+    }
+  }
+
+  private recover(error: unknown): void {
+    const { client, text } = this;
+    if (!(error instanceof ConnectionLost)) throw error;
+    const wasPlain = client.isAutocommit && (text?.shape.statements.every(leavesSessionAlone) ?? true);
+    recoverFromLoss(client, wasPlain);
+  }
+
+  private serve(payload: Buffer): Task<unknown> {
+    const { client } = this;
+    switch (payload[0]) {
+      case Command.Query: {
+        const text = this.texts.read(payload.subarray(1), client.rules);
+        if (text instanceof Promise || text.shape.statements.length > 1) return this.query(payload, text);
+        this.text = text;
+        return this.runner.run({ text, query: payload, execution: undefined, moreFollow: false });
+      }
+      case Command.StmtExecute: {
+        const execution = client.statements.readExecution(payload);
+        this.text = execution.statement.text;
+        closeCursor(client, execution.statement);
+        return this.runner.run({ text: this.text, query: undefined, execution, moreFollow: false });
+      }
+      case Command.StmtPrepare:
+        // The statement outlives the chunk that it came in, and must not keep that alive.
+        return this.prepare(this.texts.read(Buffer.from(payload.subarray(1)), client.rules));
+      default:
+        return this.commands.run(payload);
+    }
+  }
+
+  private *prepare(reading: SqlText | Promise<SqlText>): Task {
+    yield* this.commands.prepare(reading instanceof Promise ? yield* awaitPromise(reading, this.client) : reading);
+  }
+
+  /** Several statements go to the server as they came, unless the gateway must see to one of them. */
+  private *query(query: Buffer, reading: SqlText | Promise<SqlText>): Task {
+    const { client, runner } = this;
+    const text = reading instanceof Promise ? yield* awaitPromise(reading, client) : reading;
+    const { statements } = text.shape;
+    this.text = text;
+    if (statements.length < 2 || !client.state.multiStatements || !statements.some(needsOwnCommand)) {
+      yield* runner.run({ text, query, execution: undefined, moreFollow: false });
+      return;
+    }
+    const parts = splitStatements(text);
+    for (const [index, part] of parts.entries()) {
+      client.isAnswered = false;
+      const moreFollow = index < parts.length - 1;
+      if (!(yield* runner.run({ text: part, query: undefined, execution: undefined, moreFollow }))) return;
+      client.runs.finishAll();
+      client.breaker.reset();
+      while (client.output.isCongested) yield;
+    }
+  }
+}
+
+function needsOwnCommand(statement: StatementShape, index: number): boolean {
+  const { action, showsWarnings, changesDatabase } = detailsOf(statement);
+  if (action.kind === 'gateway' || action.kind === 'signal' || action.kind === 'insert-overwrite') return true;
+  // What follows a USE must be planned in the new database.
+  return changesDatabase || (showsWarnings !== undefined && index === 0);
+}
+
+function leavesSessionAlone(statement: StatementShape): boolean {
+  const { action, hold, settings, changesDatabase, commandTag } = detailsOf(statement);
+  return action.kind !== 'begin' && !hold && settings.length === 0 && !changesDatabase && commandTag !== 'CALL';
+}

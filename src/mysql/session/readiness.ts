@@ -1,0 +1,64 @@
+import type { Lane } from '../../pool/loan.js';
+import type { Task } from '../../routing/task.js';
+import { Command } from '../protocol/codes.js';
+import type { Answer } from '../server/answer.js';
+import type { ServerConnection } from '../server/server-connection.js';
+import { setUpSession } from '../server/session-setup.js';
+import type { SessionState } from '../server/session-state.js';
+import type { Client } from './client.js';
+import { ConnectionLost, HangUp } from './endings.js';
+
+/** MariaDB forgets its warnings only at a statement that reads a table. */
+const CLEAR_WARNINGS = 'SELECT 1 FROM (SELECT 1) t LIMIT 0';
+const MOST_TRIES = 3;
+
+/** Whether a client's statement can be sent as things are. */
+export function isReady(client: Client, connection: ServerConnection): boolean {
+  const showsOthersWarnings =
+    connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions;
+  return connection.state.key === client.state.key && !client.holdsBegin && !showsOthersWarnings;
+}
+
+/**
+ * Gets the client a connection in its state. Nothing of the client's has been sent yet, so a dead one is replaced.
+ * `leavesDatabase`: the command picks another, which must work even if the present one has been dropped.
+ */
+export function* getConnection(client: Client, lane: Lane, leavesDatabase = false): Task<ServerConnection> {
+  const { tenancy } = client;
+  for (let tries = tenancy.connection ? MOST_TRIES : 1; ; tries++) {
+    const connection = tenancy.connection ?? (yield* tenancy.acquire(tenancy.isForLife ? 'ordinary' : lane));
+    try {
+      const { state } = client;
+      yield* setUp(client, connection, leavesDatabase ? state.with({ database: connection.state.database }) : state);
+      return connection;
+    } catch (error) {
+      if (!(error instanceof ConnectionLost) || tries >= MOST_TRIES) throw error;
+      void tenancy.drop();
+    }
+  }
+}
+
+export function* setUp(client: Client, connection: ServerConnection, state: SessionState): Task {
+  const answers = connection.state.key === state.key ? [] : setUpSession(connection, state);
+  if (connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions) {
+    connection.warnings = undefined;
+    connection.ask(Command.Query, CLEAR_WARNINGS);
+  }
+  if (answers.length > 0) yield* check(client, connection, answers);
+}
+
+/** Starts the transaction that the client has been told of. */
+export function* beginHeld(client: Client, connection: ServerConnection): Task {
+  yield* check(client, connection, [connection.ask(Command.Query, 'START TRANSACTION')]);
+  client.holdsBegin = false;
+}
+
+/** After a failure the connection's state is not known, so it cannot be kept. */
+function* check(client: Client, connection: ServerConnection, answers: readonly Answer[]): Task {
+  yield* client.collect(connection);
+  const error = answers.find((answer) => answer.error)?.error;
+  if (!error) return;
+  if (client.isOnServer || !client.holdings.isEmpty) throw new HangUp(error);
+  void client.tenancy.drop();
+  throw error;
+}

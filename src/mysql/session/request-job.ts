@@ -1,0 +1,209 @@
+import { detourOf, type StatementRun } from '../../catalog/activity.js';
+import { SqlError } from '../../errors.js';
+import { type Guard, killed, type Suspected } from '../../routing/breaker.js';
+import type { Job } from '../../routing/job.js';
+import type { Route } from '../../routing/router.js';
+import type { Task } from '../../routing/task.js';
+import { detailsOf, type MysqlPlan } from '../dialect/statement.js';
+import { isExplainable } from '../dialect/texts.js';
+import { Command } from '../protocol/codes.js';
+import { MysqlError } from '../protocol/errors.js';
+import type { Outcome } from '../protocol/outcome.js';
+import type { ServerConnection } from '../server/server-connection.js';
+import { moveOn, mustStay } from './aftermath.js';
+import { type Client, SESSION_FLAGS } from './client.js';
+import { estimateCost, mayHaveRolledBack } from './cost-estimate.js';
+import { ConnectionLost, QUERY_INTERRUPTED } from './endings.js';
+import type { Relay, Verdict } from './relay.js';
+import type { Request } from './request.js';
+import type { Sender } from './sender.js';
+import { visit } from './visit.js';
+
+/** Interrupted, or a sort aborted. */
+const KILLED: ReadonlySet<number | undefined> = new Set([QUERY_INTERRUPTED, 1028]);
+/** Shutting down, killed, read-only, out of memory or disk, or in a lock conflict with replication. */
+const OTHER_SERVERS_FAULT: ReadonlySet<number | undefined> = new Set([
+  1053, 1927, 1290, 1792, 1836, 1021, 1037, 1041, 1114, 1205, 1213, 1412,
+]);
+
+/** One request that a queue's policy applies to, in the MySQL protocol. */
+export class RequestJob implements Job {
+  readonly isFresh: boolean;
+  /** Of the try that the client heard of. */
+  relay: Relay | undefined = undefined;
+  /** Some of a try that broke off had gone to the client. */
+  private wasSeen = false;
+  private readonly obstacle: string | undefined;
+
+  constructor(
+    private readonly client: Client,
+    private readonly sender: Sender,
+    private readonly request: Request,
+    public run: StatementRun,
+    readonly route: Route,
+  ) {
+    this.isFresh = !client.inTransaction && !client.isOnServer;
+    this.obstacle = whyNotRepeatable(client, request, route);
+  }
+
+  /** A failure is hidden, since the statement itself will raise it. */
+  *estimate(suspected: Suspected): Task<number | undefined> {
+    const { client, request } = this;
+    const { breaker } = client;
+    const [statement, second] = request.text.shape.statements;
+    // An EXPLAIN evaluates what looks constant, stored functions included.
+    const hasEffects = !statement || detailsOf(statement).hold !== undefined || this.runsStoredCode;
+    if (hasEffects || second || !isExplainable(statement)) return undefined;
+    const connection = yield* this.getReady();
+    this.run.stage = 'estimating';
+    breaker.start(this.guard(suspected, connection));
+    try {
+      return yield* estimateCost(client, connection, request);
+    } catch (error) {
+      if (!(error instanceof MysqlError)) throw error;
+      if (!mayHaveRolledBack(error)) return breaker.tripped ? Number.POSITIVE_INFINITY : undefined;
+      connection.ask(Command.Ping, '');
+      yield* client.collect(connection);
+      client.status = connection.replies.status & SESSION_FLAGS;
+      throw error;
+    } finally {
+      breaker.reset();
+    }
+  }
+
+  *runUnderBreaker(suspected: Suspected): Task<boolean> {
+    const { client } = this;
+    const { breaker, outgoing } = client;
+    const { thresholdMs, rerunOn, isDryRun } = suspected.policy;
+    const connection = yield* this.getReady();
+    const guard = this.guard(suspected, connection);
+    const mayRerun = thresholdMs < Number.POSITIVE_INFINITY && rerunOn !== undefined && !isDryRun && !this.obstacle;
+    const judge = (outcome: Outcome): Verdict => {
+      breaker.stop(guard, !outcome.error);
+      if (!breaker.tripped || client.cancelRequested || !this.wasCutShort(outcome)) return 'pass';
+      return outgoing.isHolding ? 'absorb' : killed(guard);
+    };
+    const relay = yield* this.attempt(connection, mayRerun, judge, () => breaker.start(guard));
+    breaker.reset();
+    return relay.verdict === 'absorb';
+  }
+
+  *vacate(): Task {
+    this.client.throwIfCancelled();
+    yield* moveOn(this.client) ?? [];
+  }
+
+  hasServerAt(destination: string): boolean {
+    return this.client.warehouse.hasServerAt(destination);
+  }
+
+  whyBound(): string | undefined {
+    const { client } = this;
+    if (this.obstacle !== undefined) return this.obstacle;
+    if (client.tenancy.connection || mustStay(client)) return 'its session is tied to one connection';
+    return this.route.plans.every(({ fitsReplica }) => fitsReplica)
+      ? undefined
+      : "it writes, or reads its server's own state";
+  }
+
+  *runOnServerAt(destination: string): Task<string | undefined> {
+    const { client } = this;
+    const { tenancy, outgoing } = client;
+    let failure: string | undefined;
+    this.run.stage = 'waiting for replica';
+    try {
+      failure = yield* visit(client, destination);
+      if (failure === undefined) {
+        detourOf(this.run).ranOn = 'other server';
+        const judge = ({ error }: Outcome): Verdict =>
+          outgoing.isHolding && this.isOtherServersFault(error) ? 'absorb' : 'pass';
+        const { verdict, error } = yield* this.attempt(tenancy.connection as ServerConnection, true, judge);
+        if (verdict !== 'absorb') return undefined;
+        failure = error?.message;
+      }
+    } catch (error) {
+      const isFault = error instanceof ConnectionLost || error instanceof SqlError;
+      if (!isFault || client.cancelRequested || this.wasSeen) throw error;
+      failure = error.message || 'the server closed the connection';
+    }
+    client.relay = undefined;
+    void tenancy.drop();
+    return failure;
+  }
+
+  *runApart(): Task {
+    const { tenancy, warehouse } = this.client;
+    const isFree = !tenancy.connection && !tenancy.isForLife;
+    detourOf(this.run).ranOn = isFree ? 'separate pool' : 'own connection';
+    this.run.stage = 'waiting for connection';
+    if (isFree) yield* tenancy.acquire('admitted', warehouse.separatePoolFor(tenancy.account));
+    yield* this.attempt(yield* this.getReady(), false, undefined);
+  }
+
+  private get runsStoredCode(): boolean {
+    return this.route.plans.some((plan) => (plan as MysqlPlan).runsStoredCode);
+  }
+
+  private *attempt(
+    connection: ServerConnection,
+    holds: boolean,
+    judge: Relay['judge'],
+    onSending?: () => void,
+  ): Task<Relay> {
+    const { client, request, route } = this;
+    const { outgoing } = client;
+    const relay = this.sender.relayFor(request, route);
+    relay.judge = judge;
+    this.relay = relay;
+    this.run.stage = 'running';
+    if (holds) outgoing.hold(client.warehouse.config().serverless.heldBytes);
+    try {
+      yield* this.sender.send(request, route.plans, connection, relay, onSending);
+    } catch (error) {
+      this.wasSeen = !outgoing.isHolding;
+      outgoing.discard();
+      throw error;
+    }
+    if (relay.verdict === 'absorb') {
+      outgoing.discard();
+      connection.warnings = relay;
+      connection.insertId = undefined;
+    }
+    outgoing.release();
+    // The slot is kept until the client reads, or slow readers could each be owed a whole held result.
+    while (holds && client.output.isCongested) yield;
+    return relay;
+  }
+
+  /** A killed SLEEP or GET_LOCK returns a value and no error. A stored function may have written, so its result stands. */
+  private wasCutShort({ error, rows }: Outcome): boolean {
+    if (error) return KILLED.has(error.code);
+    const [statement, second] = this.request.text.shape.statements;
+    return rows !== undefined && !second && statement?.governedAs === 'SELECT' && !this.runsStoredCode;
+  }
+
+  private isOtherServersFault(error: MysqlError | undefined): boolean {
+    return OTHER_SERVERS_FAULT.has(error?.code) || (KILLED.has(error?.code) && !this.client.cancelRequested);
+  }
+
+  private getReady(): Task<ServerConnection> {
+    return this.sender.getReady(this.request, this.run, 'admitted');
+  }
+
+  private guard(suspected: Suspected, connection: ServerConnection): Guard {
+    const { heldBytes } = this.client.warehouse.config().serverless;
+    return {
+      ...suspected,
+      cancel: (): Promise<void> => connection.cancel(),
+      hasSucceeded: (): boolean => false,
+      whyNotRerun: (): string => this.obstacle ?? `its result had passed sink.max-buffer-size (${heldBytes} bytes)`,
+    };
+  }
+}
+
+function whyNotRepeatable(client: Client, { text, execution }: Request, { plans }: Route): string | undefined {
+  if (!client.isAutocommit) return 'it is in a transaction';
+  if (text.shape.statements.length > 1) return 'it was sent together with other statements';
+  if (execution?.wantsCursor) return 'it opens a cursor';
+  return plans.find(({ lastingEffect }) => lastingEffect !== undefined)?.lastingEffect;
+}

@@ -1,0 +1,123 @@
+import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
+import type { Lane } from '../../pool/loan.js';
+import type { Governor } from '../../routing/governor.js';
+import type { Route, Router } from '../../routing/router.js';
+import type { Task } from '../../routing/task.js';
+import type { SqlText, StatementShape } from '../../statement/shape.js';
+import { killedId } from '../dialect/texts.js';
+import type { ServerConnection } from '../server/server-connection.js';
+import { takeStock } from './aftermath.js';
+import type { Client } from './client.js';
+import type { GatewayAnswers } from './gateway-answers.js';
+import { answerLocally, kill } from './local-answers.js';
+import type { Relay } from './relay.js';
+import type { Request } from './request.js';
+import { RequestJob } from './request-job.js';
+import { Sender } from './sender.js';
+
+const NO_TYPES: readonly number[] = [];
+
+export interface RunnerParts {
+  readonly client: Client;
+  readonly router: Router;
+  readonly governor: Governor;
+  readonly gateway: GatewayAnswers;
+  readonly self: ClientActivity;
+  clientWith(pid: number): ClientActivity | undefined;
+}
+
+/** Takes one request to whoever answers it: the session itself, the gateway or a server. */
+export class RequestRunner {
+  private readonly client: Client;
+  private readonly sender: Sender;
+
+  constructor(private readonly parts: RunnerParts) {
+    this.client = parts.client;
+    this.sender = new Sender(parts.client);
+  }
+
+  /** Throws a `SqlError` to refuse it. False if a server has failed it. */
+  *run(request: Request): Task<boolean> {
+    const { client, sender } = this;
+    const { router, governor } = this.parts;
+    const { slots, doorway } = client;
+    const { text, execution } = request;
+    const { statements } = text.shape;
+    const statement = statements[0];
+    let run = statement && client.runs.start(text, true);
+    if (statement?.action.kind !== 'plain' && run && (yield* this.runOwn(request, run))) return true;
+    if (answerLocally(client, request)) return true;
+    if (!doorway.isOpen && (doorway.isHeld || !statements.every(endsTransaction))) yield* doorway.pass(run);
+
+    const types = execution?.statement.typeCodes ?? NO_TYPES;
+    client.planIn((execution?.statement.context ?? client.state).database);
+    const route =
+      router.routeAtOnce(text, types, client.isAutocommit) ?? (yield* router.route(text, types, client.isAutocommit));
+    if (run) {
+      run.fixedPlan = route.fixed !== undefined;
+      run.placement = route.placements[0];
+      if (!client.isGoverned && !slots.holdsAll(route.placements)) {
+        yield* slots.take(route, run);
+        if (!doorway.isOpen) yield* doorway.pass(run, slots.take.bind(slots, route, run));
+      }
+    }
+
+    let relay: Relay;
+    if (run && client.isGoverned && route.placements.length > 0) {
+      const job = new RequestJob(client, sender, request, run, route);
+      yield* governor.govern(job);
+      ({ run } = job);
+      relay = job.relay as Relay;
+    } else {
+      const connection = sender.readyConnection() ?? (yield* sender.getReady(request, run, this.laneFor(route)));
+      relay = sender.relayFor(request, route);
+      if (run) run.stage = 'running';
+      yield* sender.send(request, route.plans, connection, relay);
+    }
+    if (run) this.record(run, relay);
+    const asking = takeStock(client, client.tenancy.connection as ServerConnection, {
+      statements,
+      plans: route.plans,
+      relay,
+    });
+    if (asking) yield* asking;
+    return relay.error === undefined;
+  }
+
+  /** The client of this gateway that a KILL names. Any other id is left to the server. */
+  targetOf(text: SqlText): ClientActivity | undefined {
+    const id = killedId(text);
+    return id === undefined ? undefined : this.parts.clientWith(id);
+  }
+
+  private *runOwn(request: Request, run: StatementRun): Task<boolean> {
+    const { client, self, gateway } = this.parts;
+    const [{ action }, second] = request.text.shape.statements as [StatementShape, StatementShape?];
+    const target = action.kind === 'signal' && !second ? this.targetOf(request.text) : undefined;
+    if (action.kind === 'signal' && target) {
+      yield* kill(client, self, target, action.terminate);
+      client.succeed(request.moreFollow);
+      return true;
+    }
+    if (action.kind !== 'gateway' || second) return false;
+    run.stage = 'running';
+    run.resultRows = yield* gateway.run(request);
+    return true;
+  }
+
+  private laneFor({ fixed }: Route): Lane {
+    if (fixed) return 'point';
+    return this.client.slots.held ? 'admitted' : 'ordinary';
+  }
+
+  private record(run: StatementRun, { error, resultRows, affectedRows }: Relay): void {
+    run.resultRows = resultRows;
+    run.affectedRows = affectedRows;
+    if (error) this.client.runs.fail(error);
+    else this.client.runs.finishAll();
+  }
+}
+
+function endsTransaction({ action }: StatementShape): boolean {
+  return action.kind === 'commit' || action.kind === 'rollback';
+}

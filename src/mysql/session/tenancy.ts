@@ -1,0 +1,120 @@
+import type { LiveConfig } from '../../config/config.js';
+import type { Borrower, Lane, Loan } from '../../pool/loan.js';
+import type { Task, Waiter } from '../../routing/task.js';
+import type { CachingPlanner } from '../../statement/caching-planner.js';
+import type { CatalogScope } from '../../statement/plan.js';
+import type { Identity } from '../login/client-login.js';
+import type { Account } from '../server/account.js';
+import type { ServerConnection } from '../server/server-connection.js';
+import { canTake } from '../server/session-setup.js';
+import type { SessionState } from '../server/session-state.js';
+
+export interface SessionWarehouse {
+  readonly config: LiveConfig;
+  readonly planner: CachingPlanner;
+  accountFor(identity: Identity, capabilities: number): Account;
+  scopeOf(database: string): CatalogScope;
+  /** `retire`: the change may bear on connections that are open. */
+  onLoginsChanged(retire: boolean): void;
+  separatePoolFor(account: Account): Account;
+  hasServerAt(destination: string): boolean;
+  poolAt(destination: string, account: Account): Account | undefined;
+}
+
+/** A client's loan of a server connection. */
+export class Tenancy implements Borrower<ServerConnection> {
+  connection: ServerConnection | undefined = undefined;
+  /** Its warehouse pools by session. */
+  readonly isForLife: boolean;
+  private loan: Loan<ServerConnection> | undefined;
+  private lender: Account;
+  private isPinned = false;
+
+  constructor(
+    private readonly client: Waiter & { readonly state: SessionState },
+    readonly account: Account,
+  ) {
+    this.lender = account;
+    this.isForLife = account.warehouse.poolMode === 'session';
+    account.clients++;
+  }
+
+  get isAway(): boolean {
+    return this.connection !== undefined && this.lender.home.isAway;
+  }
+
+  *acquire(lane: Lane, lender: Account = this.account): Task<ServerConnection> {
+    const { pool } = lender;
+    for (;;) {
+      const loan = pool.request(lane, this);
+      try {
+        while (loan.waiting) {
+          yield;
+          this.client.throwIfCancelled();
+        }
+        const { connection } = loan;
+        if (!connection) throw loan.error;
+        connection.usable &&= (connection.soiledBy ?? this) === this && canTake(connection, this.client.state);
+        if (!connection.usable) continue;
+        this.loan = loan;
+        this.lender = lender;
+        this.connection = connection;
+        connection.holder = this.client;
+        return connection;
+      } finally {
+        if (this.loan !== loan) pool.release(loan);
+      }
+    }
+  }
+
+  prefers(connection: ServerConnection): boolean {
+    return connection.state.key === this.client.state.key && (connection.soiledBy ?? this) === this;
+  }
+
+  wake(): void {
+    this.client.wake();
+  }
+
+  /** Brackets a wait in a queue. */
+  setQueued(queued: boolean): void {
+    if (this.loan) this.lender.pool.suspend(this.loan, queued);
+  }
+
+  setPinned(pinned: boolean): void {
+    if (pinned === this.isPinned) return;
+    this.isPinned = pinned;
+    this.lender.pinnedClients += pinned ? 1 : -1;
+    if (pinned && this.loan?.lane === 'point') this.lender.pool.moveTo(this.loan, 'ordinary');
+  }
+
+  release(): void {
+    this.connection?.flush();
+    const loan = this.detach();
+    if (loan) this.lender.pool.release(loan);
+  }
+
+  /** Closes the connection, which ends whatever the client had there. Settles when the server has done so. */
+  async drop(): Promise<void> {
+    const { connection, lender } = this;
+    const loan = this.detach();
+    if (!loan || !connection) return;
+    if (connection.busy) await connection.abandon();
+    else connection.close();
+    await connection.closed;
+    lender.pool.release(loan);
+  }
+
+  leave(): Promise<void> {
+    this.account.clients--;
+    return this.drop();
+  }
+
+  private detach(): Loan<ServerConnection> | undefined {
+    const { loan, connection } = this;
+    this.setPinned(false);
+    if (connection) connection.holder = undefined;
+    connection?.setPaused(false);
+    this.loan = this.connection = undefined;
+    return loan;
+  }
+}
