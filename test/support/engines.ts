@@ -1,12 +1,23 @@
 import { afterAll, afterEach, beforeAll, describe, test } from 'vitest';
+import type { Endpoint } from './endpoint.js';
 import { type Gateway, type GatewayOptions, startGateway } from './gateway.js';
+import type { MysqlEndpoint } from './mysql-endpoint.js';
+import { IS_MARIADB, type Mysql, startMysql } from './mysql-server.js';
+import { MysqlTalker } from './mysql-talker.js';
 import { type Postgres, startPostgres } from './postgres.js';
 import { scratchFile } from './scratch.js';
 import { ALICE } from './stage.js';
 import { eventually } from './wait.js';
 import { type Startup, WireClient } from './wire-client.js';
 
-export type EngineName = 'postgres' | 'duckdb';
+export type EngineName = 'postgres' | 'duckdb' | 'mysql';
+
+/** The code with which each protocol reports a cause. */
+export function codesOf(engine: EngineName) {
+  return engine === 'mysql'
+    ? { full: '1226', timedOut: '3024', big: '3024', cancelled: '1317', suspended: '1290' }
+    : { full: '53000', timedOut: '57014', big: '57014', cancelled: '57014', suspended: '55000' };
+}
 
 const SCHEMA = `DROP TABLE IF EXISTS items; DROP TABLE IF EXISTS notes;
   CREATE TABLE items (id int PRIMARY KEY, name text); INSERT INTO items VALUES (1, 'one'), (2, 'two');
@@ -15,6 +26,9 @@ const SCHEMA = `DROP TABLE IF EXISTS items; DROP TABLE IF EXISTS notes;
 /** What a test of the queues is given. It starts with fresh tables and no queue but the default one. */
 export interface Desk {
   readonly gateway: Gateway;
+  /** The gateway's port for the engine's protocol. */
+  readonly front: Endpoint | MysqlEndpoint;
+  /** On MySQL the clients are `MysqlTalker`s. */
   readonly admin: WireClient;
   readonly a: WireClient;
   readonly b: WireClient;
@@ -28,10 +42,11 @@ export interface Desk {
 
 type DeskTest = (title: string, story: (desk: Desk) => Promise<void>) => void;
 
-async function runStory(gateway: Gateway, story: (desk: Desk) => Promise<void>): Promise<void> {
+async function runStory(gateway: Gateway, engine: EngineName, story: (desk: Desk) => Promise<void>): Promise<void> {
+  const [front, Client] = engine === 'mysql' ? [gateway.mysql, MysqlTalker] : [gateway, WireClient];
   const opened: WireClient[] = [];
   async function connect(startup: Startup = {}): Promise<WireClient> {
-    const client = await WireClient.connect(gateway, { ...ALICE, ...startup });
+    const client = await Client.connect(front, { ...ALICE, ...startup });
     opened.push(client);
     return client;
   }
@@ -40,6 +55,7 @@ async function runStory(gateway: Gateway, story: (desk: Desk) => Promise<void>):
     await a.ok(SCHEMA);
     await story({
       gateway,
+      front,
       admin,
       a,
       b,
@@ -61,26 +77,38 @@ async function runStory(gateway: Gateway, story: (desk: Desk) => Promise<void>):
     });
   } finally {
     for (const client of opened) client.vanish();
-    await dropQueues(gateway);
+    await dropQueues(front);
   }
 }
 
-async function dropQueues(gateway: Gateway): Promise<void> {
+async function dropQueues(gateway: Desk['front']): Promise<void> {
   const made = "SELECT query_queue_name AS name FROM sluice.queues WHERE query_queue_name <> 'default_queue'";
-  for (const { name } of await gateway.query(made)) await gateway.query('CALL hg_drop_query_queue($1)', [name]);
+  for (const { name } of await gateway.query(made)) await gateway.query(`CALL hg_drop_query_queue('${name}')`);
   await eventually(() => gateway.query("SELECT pid FROM hg_stat_activity WHERE usename = 'alice'"), []);
 }
 
+type Define = (test: DeskTest, engine: EngineName) => void;
+
 /** Defines the same tests for a gateway in front of PostgreSQL and for one that serves its embedded DuckDB. */
-export function onEachEngine(
-  define: (test: DeskTest, engine: EngineName) => void,
-  set: GatewayOptions['set'] = {},
-): void {
-  describe.each<EngineName>(['postgres', 'duckdb'])('%s', (engine) => {
-    let server: Postgres | undefined;
+export function onEachEngine(define: Define, set: GatewayOptions['set'] = {}): void {
+  onEngines(['postgres', 'duckdb'], define, set);
+}
+
+/** The same, and over the MySQL protocol. The run on MySQL 8 leaves out what the usual run has covered. */
+export function onEachProtocol(define: Define, set: GatewayOptions['set'] = {}): void {
+  onEngines(IS_MARIADB ? ['postgres', 'duckdb', 'mysql'] : ['mysql'], define, set);
+}
+
+export function onEngines(engines: EngineName[], define: Define, set: GatewayOptions['set'] = {}): void {
+  describe.each(engines)('%s', (engine) => {
+    let server: Postgres | Mysql | undefined;
     let gateway: Gateway;
     beforeAll(async () => {
-      if (engine === 'postgres') {
+      if (engine === 'mysql') {
+        server = await startMysql();
+        await server.query(`CREATE USER alice IDENTIFIED BY '${ALICE.password}'; GRANT ALL ON app.* TO alice`);
+        gateway = await startGateway({ backend: server, set });
+      } else if (engine === 'postgres') {
         server = await startPostgres();
         await server.query(`CREATE USER alice PASSWORD '${ALICE.password}'; GRANT ALL ON SCHEMA public TO alice`);
         gateway = await startGateway({ backend: server, set });
@@ -91,6 +119,6 @@ export function onEachEngine(
     });
     afterEach(() => gateway.assertSound());
     afterAll(() => Promise.all([gateway?.stop(), server?.stop()]));
-    define((title, story) => test(title, () => runStory(gateway, story)), engine);
+    define((title, story) => test(title, () => runStory(gateway, engine, story)), engine);
   });
 }

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Endpoint, type Login } from './endpoint.js';
+import { MysqlEndpoint } from './mysql-endpoint.js';
 import { freePort } from './ports.js';
 import { PROJECT_DIR } from './programs.js';
 import { scratch } from './scratch.js';
@@ -15,7 +16,7 @@ const ERROR_LOG_LINE = /^\{.*"level":(?:[5-9]\d|"error"|"fatal")/;
 
 export interface GatewayOptions {
   /** Without one, the gateway serves its embedded database. */
-  readonly backend?: Endpoint;
+  readonly backend?: Endpoint | MysqlEndpoint;
   /** Appended to the backend's URL, such as `?sslmode=require`. */
   readonly urlSuffix?: string;
   readonly set?: Readonly<Record<string, string | number | boolean>>;
@@ -27,6 +28,8 @@ export interface GatewayOptions {
 export class Gateway extends Endpoint {
   private readonly scratch = scratch('[ -s "$1/pid" ] && kill -KILL "$(cat "$1/pid")"');
   readonly dataDir: string;
+  /** Its MySQL port, which is open only when it has a MySQL warehouse. */
+  readonly mysql: MysqlEndpoint;
   /** Standard output and error of all its runs. */
   output = '';
   private child: ChildProcess | undefined;
@@ -38,9 +41,11 @@ export class Gateway extends Endpoint {
   constructor(
     port: number,
     readonly httpPort: number,
+    mysqlPort: number,
     private readonly options: GatewayOptions,
   ) {
     super(port, options.backend?.login ?? EMBEDDED_LOGIN);
+    this.mysql = new MysqlEndpoint(mysqlPort, this.login);
     this.dataDir = options.dataDir ?? join(this.scratch.dir, 'data');
   }
 
@@ -122,6 +127,7 @@ export class Gateway extends Endpoint {
     const properties = { ...(backend ? {} : { 'embedded.password': EMBEDDED_LOGIN.password }), ...set };
     return [
       ...['--port', String(this.port), '--http-port', String(this.httpPort), '--data-dir', this.dataDir],
+      ...['--mysql-port', String(this.mysql.port)],
       ...(backend ? ['--backend', backend.url() + urlSuffix] : []),
       ...(configFile ? ['--config', configFile] : []),
       ...Object.entries(properties).flatMap(([name, value]) => ['--set', `${name}=${value}`]),
@@ -130,7 +136,7 @@ export class Gateway extends Endpoint {
 }
 
 export async function startGateway(options: GatewayOptions = {}): Promise<Gateway> {
-  const gateway = new Gateway(await freePort(), await freePort(), options);
+  const gateway = new Gateway(await freePort(), await freePort(), await freePort(), options);
   await gateway.start();
   return gateway;
 }

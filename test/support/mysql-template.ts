@@ -13,7 +13,9 @@ export const IS_MARIADB = CHOICE === 'mariadb';
 export const MYSQL_SERVER = IS_MARIADB ? MARIADB : MYSQL_8;
 
 /** The redo log is most of what is copied for each server. */
-export const SMALL_LOG = IS_MARIADB ? { innodb_log_file_size: '16M' } : { innodb_redo_log_capacity: '32M' };
+export const SMALL_LOG: Readonly<Record<string, string>> = IS_MARIADB
+  ? { innodb_log_file_size: '16M' }
+  : { innodb_redo_log_capacity: '32M' };
 
 /** A server refuses to run as root unless it is told to, and another user might not reach .cache/. */
 export const AS_THIS_USER = IS_ROOT ? ['--user=root'] : [];

@@ -59,7 +59,7 @@ function parse(json: string): unknown {
   let tables = 0;
   const repaired = json
     // MariaDB does not escape the SQL that it quotes, and nothing here needs it.
-    .replace(/^(\s*"\w+": )(?!"[\d.e+]+",?$)(?:".*"|\[".*"\])(,?)$/gm, '$1""$2')
+    .replace(/^(\s*"\w+": )(?!"[\d.e+]+",?$)(?:"[^\n]*"|\["[^\n]*"\])(,?)$/gm, '$1""$2')
     // Before 10.9 it writes a join as one key repeated.
     .replace(/^(\s*"(?:table|block-nl-join))":/gm, (_, key) => `${key} ${tables++}":`);
   try {
