@@ -1,4 +1,6 @@
-import { scrubMessage, scrubText } from '../postgres/dialect/texts.js';
+import * as mysql from '../mysql/dialect/scrub.js';
+import * as postgres from '../postgres/dialect/scrub.js';
+import type { SqlText } from '../statement/shape.js';
 import type { StatementRun } from './activity.js';
 import { truncate } from './text.js';
 
@@ -8,9 +10,13 @@ const MAX_MESSAGE_LENGTH = 2048;
 /** Connection failures, exhausted resources and cancellations, whose messages cite no value. */
 const VALUE_FREE_STATE = /^(08|53|57)/;
 
+function dialectOf({ rules }: SqlText): typeof mysql | typeof postgres {
+  return rules.dialect === 'mysql' ? mysql : postgres;
+}
+
 export function shownText({ text, statement }: StatementRun, maxLength: number, redact = false): string {
   const withoutLiterals = redact || text.bytes.length > MAX_SCRUBBED_BYTES;
-  return truncate(withoutLiterals ? statement.normalized : scrubText(text), maxLength);
+  return truncate(withoutLiterals ? statement.normalized : dialectOf(text).scrubText(text), maxLength);
 }
 
 /** A server may echo a value anywhere in a message, so redaction withholds all of it. */
@@ -18,5 +24,5 @@ export function shownMessage({ text, error }: StatementRun, redact: boolean): st
   if (!error) return undefined;
   const isHuge = text.bytes.length > MAX_SCRUBBED_BYTES;
   if ((redact || isHuge) && !VALUE_FREE_STATE.test(error.sqlState)) return `error ${error.sqlState} (message redacted)`;
-  return truncate(isHuge ? error.message : scrubMessage(error.message, text), MAX_MESSAGE_LENGTH);
+  return truncate(isHuge ? error.message : dialectOf(text).scrubMessage(error.message, text), MAX_MESSAGE_LENGTH);
 }

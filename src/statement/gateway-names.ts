@@ -39,12 +39,19 @@ const PROCEDURES: ReadonlySet<string> = new Set([
   'hg_alter_warehouse',
 ]);
 
+const SCHEMA_PROCEDURES: ReadonlySet<string> = new Set(['explain', 'pause', 'resume', 'set_elastic_plan']);
+
 export function isSystemTable({ schema, name }: TableName): boolean {
   return SYSTEM_TABLES.get(schema)?.includes(name) ?? false;
 }
 
 export function isGatewayProcedure({ schema, name }: TableName): boolean {
   return schema === undefined ? PROCEDURES.has(name) : schema === 'sluice';
+}
+
+/** For servers where `sluice` may be a user's own database, whose other procedures are the user's. */
+export function isKnownGatewayProcedure({ schema, name }: TableName): boolean {
+  return schema === undefined ? PROCEDURES.has(name) : schema === 'sluice' && SCHEMA_PROCEDURES.has(name);
 }
 
 export function isGatewayFunction({ schema, name }: TableName): boolean {

@@ -1,6 +1,8 @@
 import { unescape as percentDecode } from 'node:querystring';
 
 export const NO_TAGS: readonly string[] = Object.freeze([]);
+export const MAX_TAGS = 64;
+export const MAX_COMMENT_BYTES = 8192;
 
 const PAIR = /\s*([^\s=,']+)\s*=\s*'((?:[^'\\]|\\.)*)'\s*(?:,|$)/gy;
 

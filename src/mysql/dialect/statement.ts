@@ -1,5 +1,9 @@
+import type { Config } from '../../config/config.js';
 import type { Plan } from '../../statement/plan.js';
 import type { LexRules, StatementShape } from '../../statement/shape.js';
+import type { InsertForm } from './insert-form.js';
+import type { Point } from './point.js';
+import type { Usage } from './usage.js';
 
 /** `standardStrings` is NO_BACKSLASH_ESCAPES, and `encoding` is `character_set_client`. */
 export interface MysqlRules extends LexRules {
@@ -39,6 +43,11 @@ export interface Statement extends StatementShape {
   /** It holds something that `withRemembered` replaces. */
   readonly readsDiagnostics: boolean;
   readonly showsWarnings: WarningsQuery | undefined;
+  readonly usage: Usage;
+  readonly insert: InsertForm | undefined;
+  readonly point: Point | undefined;
+  /** Its plan from the text, made at first use. */
+  readonly memo: { config?: Config; plan?: MysqlPlan };
 }
 
 /** `readsSequenceState` says that it may read LAST_INSERT_ID(). */
@@ -52,6 +61,8 @@ export interface MysqlPlan extends Plan {
   readonly insertId: 'reported' | 'ask-if-reported' | 'ask';
   /** It may run a stored function, procedure or trigger. */
   readonly runsStoredCode: boolean;
+  /** Why an INSERT OVERWRITE cannot run as a DELETE and an INSERT in one transaction, as a clause: "it reads …". */
+  readonly whyNotAtomic: string | undefined;
 }
 
 export function detailsOf(statement: StatementShape): Statement {

@@ -1,0 +1,114 @@
+import type { FixedPlan } from '../../statement/plan.js';
+import { words } from '../../statement/words.js';
+import type { Catalog, Table } from './catalog.js';
+import { Kind } from './lexer.js';
+import type { Equality, Point } from './point.js';
+
+/** The protocol's type codes, by what a value of the type is compared as. */
+const INTEGERS = [0x01, 0x02, 0x03, 0x08, 0x09, 0x0d];
+const DECIMALS = [0x00, 0xf6];
+const FLOATS = [0x04, 0x05];
+const TIMES = [0x07, 0x0a, 0x0b, 0x0c];
+const STRINGS = [0x0f, 0xf9, 0xfa, 0xfb, 0xfc, 0xfd, 0xfe];
+const NULL = 0x06;
+
+/** The values that the server looks up in an index of the type, without converting the column. */
+interface Matching {
+  readonly literals: readonly Kind[];
+  readonly parameters: readonly number[];
+}
+
+const TEXT = [Kind.String, Kind.Digits];
+const MATCHING: ReadonlyMap<string, Matching> = new Map(
+  Object.entries<Matching>({
+    // A double holds each of these exactly, so no two of them equal one value.
+    'tinyint smallint mediumint int': {
+      literals: [Kind.Integer, Kind.Digits],
+      parameters: [...INTEGERS, ...DECIMALS, ...FLOATS, ...STRINGS],
+    },
+    'bigint decimal': { literals: [Kind.Integer, Kind.Digits], parameters: [...INTEGERS, ...DECIMALS] },
+    'char varchar tinytext text mediumtext longtext enum uuid inet4 inet6': { literals: TEXT, parameters: STRINGS },
+    'binary varbinary tinyblob blob mediumblob longblob': { literals: [...TEXT, Kind.Binary], parameters: STRINGS },
+    'date datetime timestamp time': { literals: TEXT, parameters: [...TIMES, ...STRINGS] },
+    year: { literals: [Kind.Integer, Kind.Digits], parameters: INTEGERS },
+  }).flatMap(([types, matching]) => types.split(' ').map((type) => [type, matching] as const)),
+);
+
+/** These keep their rows on the server itself, and find one by its key. */
+const ORDINARY_ENGINES = words('innodb myisam aria memory rocksdb');
+
+/** One way to give a key's column its value: a parameter with one of these types. */
+interface Need {
+  readonly parameter: number;
+  readonly types: readonly number[];
+}
+
+/** A class, so that two equal plans compare as equal. */
+class PointPlan implements FixedPlan {
+  constructor(
+    readonly kind: FixedPlan['kind'],
+    readonly table: string,
+    readonly columnTypes: string,
+    /** For each key that the statement gives, what its parameters must be. */
+    private readonly keys: readonly (readonly Need[])[],
+  ) {}
+
+  /** The high byte of a code, which says that a number is unsigned, is ignored. */
+  accepts(parameterTypes: readonly number[]): boolean {
+    return this.keys.some((needs) =>
+      needs.every(({ parameter, types }) => {
+        const type = parameterTypes[parameter];
+        return type !== undefined && ((type & 0xff) === NULL || types.includes(type & 0xff));
+      }),
+    );
+  }
+}
+
+/** Undefined if the equalities do not give every column. */
+function needsOf(columns: readonly string[], table: Table, equalities: readonly Equality[]): Need[] | undefined {
+  const needs: Need[] = [];
+  for (const name of columns) {
+    const type = table.columns.find((column) => column.name === name)?.type ?? '';
+    const matching = MATCHING.get(type);
+    if (matching === undefined) return undefined;
+    const given = equalities.filter(({ column }) => column === name);
+    const fits = (kind: Kind): boolean =>
+      matching.literals.includes(kind) || (type === 'decimal' && kind === Kind.Decimal);
+    if (given.some(({ kind }) => fits(kind))) continue;
+    const parameter = given.find((equality) => equality.parameter !== undefined)?.parameter;
+    if (parameter === undefined) return undefined;
+    needs.push({ parameter, types: matching.parameters });
+  }
+  return needs;
+}
+
+function cascades({ command, updatedColumns }: Point, table: Table, catalog: Catalog): boolean {
+  if (command === 'DELETE') return catalog.cascades(table).some(({ onDelete }) => onDelete);
+  if (command === 'REPLACE') return catalog.cascades(table).some(({ onDelete, onUpdate }) => onDelete || onUpdate);
+  if (updatedColumns.length === 0) return false;
+  const changed = [
+    ...updatedColumns,
+    ...table.columns.filter(({ isGenerated }) => isGenerated).map(({ name }) => name),
+  ];
+  const indexes = table.indexes.filter(({ columns }) => columns.some((column) => changed.includes(column)));
+  // Only an indexed column can be referred to, which spares most updates the costly look-up.
+  if (indexes.length === 0) return false;
+  const isUntouched = (name: string | undefined): boolean =>
+    table.indexes.some((index) => index.name === name && !indexes.includes(index));
+  return catalog.cascades(table).some(({ index, onUpdate }) => onUpdate && !isUntouched(index));
+}
+
+/** The fixed plan of a statement that runs no stored code, if the table lets it reach only one row. */
+export function fixedPlanOf(point: Point, isShared: boolean, catalog: Catalog): FixedPlan | undefined {
+  const table = catalog.table(point.table);
+  if (table?.type !== 'BASE TABLE' || !ORDINARY_ENGINES.has(table.engine)) return undefined;
+  const inserts = point.command === 'INSERT' || point.command === 'REPLACE';
+  const keys = inserts
+    ? [[]]
+    : table.indexes
+        .map(({ isKey, columns }) => (isKey ? needsOf(columns, table, point.equalities) : undefined))
+        .filter((needs) => needs !== undefined);
+  if (keys.length === 0 || cascades(point, table, catalog)) return undefined;
+  const columnTypes = table.columns.map(({ type }) => type).join();
+  return new PointPlan(isShared ? 'shared-read' : 'exclusive', `${table.schema}.${table.name}`, columnTypes, keys);
+}

@@ -1,0 +1,108 @@
+import { DIGIT, NAME_PART, PLAIN_CLASSES } from './charsets.js';
+import { isLiteral, Kind, Lexer } from './lexer.js';
+import type { MysqlRules } from './statement.js';
+
+const SPACE = 0x20;
+const QUOTE = 0x27;
+/** Stands before a token that could pass for a literal's mark. */
+const ESCAPE = 0x1f;
+
+const OTHER = 0;
+const BLANKS = 1;
+const PUNCTUATION = 2;
+const NUMERAL = 3;
+const LETTER = 4;
+/** What each byte is in every character set. */
+const ROLES = Uint8Array.from(PLAIN_CLASSES, (classes, byte) => {
+  if (byte >= 0x80) return OTHER;
+  if (classes & NAME_PART) return classes & DIGIT ? NUMERAL : LETTER;
+  if (' \t\r\n'.includes(String.fromCharCode(byte))) return BLANKS;
+  return '(),;=?+'.includes(String.fromCharCode(byte)) ? PUNCTUATION : OTHER;
+});
+
+/**
+ * The key that texts share when they differ only in literals, comments and spacing. Case counts, as it does in
+ * the names of tables. One object serves every text, so its fields hold until the next `scan`.
+ */
+export class ShapeKey {
+  readonly words: Int32Array;
+  wordCount = 0;
+  isAscii = true;
+  sawComment = false;
+  private readonly scratch: Buffer;
+  private lexer: Lexer | undefined = undefined;
+  private length = 0;
+  private encoding = '';
+
+  constructor(maxTextBytes: number) {
+    this.words = new Int32Array(Math.ceil((3 * maxTextBytes) / 4) + 2);
+    this.scratch = Buffer.from(this.words.buffer);
+  }
+
+  scan(bytes: Buffer, rules: MysqlRules): void {
+    const { scratch } = this;
+    // A local, since each use of a module's constant is checked anew.
+    const roles = ROLES;
+    const size = bytes.length;
+    this.lexer ??= new Lexer(bytes, rules);
+    const { lexer } = this;
+    lexer.reset(bytes, rules);
+    this.sawComment = false;
+    scratch[0] = (rules.isMariaDb ? 1 : 0) | (rules.ansiQuotes ? 2 : 0);
+    let length = 1;
+    let allBits = 0;
+    let at = 0;
+    while (at < size) {
+      let byte = bytes[at] as number;
+      const role = roles[byte];
+      // Most of a text is words and what stands between them, which are copied as they are read, without the lexer.
+      if (role === BLANKS) {
+        at++;
+        continue;
+      }
+      if (role === PUNCTUATION) {
+        scratch[length++] = byte;
+        at++;
+        continue;
+      }
+      if (role === LETTER) {
+        const start = at;
+        do {
+          scratch[length++] = byte;
+          byte = ++at < size ? (bytes[at] as number) : SPACE;
+        } while ((roles[byte] as number) >= NUMERAL);
+        if (byte < 0x80 && byte !== QUOTE) {
+          scratch[length++] = SPACE;
+          continue;
+        }
+        length -= at - start;
+        at = start;
+      }
+      lexer.end = at;
+      const kind = lexer.next();
+      at = lexer.end;
+      if (isLiteral(kind)) scratch[length++] = kind;
+      else if (kind === Kind.Comment) this.sawComment = true;
+      else if (kind !== Kind.Fence && kind !== Kind.End) {
+        if (kind === Kind.Broken || (bytes[lexer.start] as number) < SPACE) scratch[length++] = ESCAPE;
+        if (kind === Kind.Broken) continue;
+        for (let from = lexer.start; from < at; from++) {
+          byte = bytes[from] as number;
+          allBits |= byte;
+          scratch[length++] = byte;
+        }
+        if (roles[byte] !== PUNCTUATION || kind !== Kind.Symbol || at > lexer.start + 1) scratch[length++] = SPACE;
+      }
+    }
+    this.isAscii = allBits < 0x80;
+    this.encoding = rules.encoding;
+    this.length = length;
+    while (length & 3) scratch[length++] = 0;
+    this.wordCount = length >> 2;
+  }
+
+  toString(): string {
+    const key = this.scratch.toString('latin1', 0, this.length);
+    return this.isAscii ? key : `${this.encoding}\0${key}`;
+  }
+}
