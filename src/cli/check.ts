@@ -1,7 +1,7 @@
+import { checkLoginFiles } from '../accounts/login-files.js';
 import { showBackend } from '../config/backend-url.js';
 import { loadConfig } from '../config/load.js';
 import { whyNoEffect } from '../config/warnings.js';
-import { checkLoginFiles } from '../postgres/login/login-files.js';
 
 /** Reads a configuration as `serve` would and explains it. Opens no port, server or data directory. */
 export async function check(file: string): Promise<void> {

@@ -31,7 +31,8 @@ export async function serve(source: ConfigSource): Promise<void> {
     isReady: (): Promise<boolean> => gateway.isReady(),
   });
   const { port, embeddedPassword } = gateway.listener;
-  process.stdout.write(banner(loaded.config, { port, httpPort: http.port, embeddedPassword }));
+  const mysqlPort = gateway.mysqlListener?.port;
+  process.stdout.write(banner(loaded.config, { port, mysqlPort, httpPort: http.port, embeddedPassword }));
 
   await stopAsked;
   log.info('draining');

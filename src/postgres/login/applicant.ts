@@ -1,11 +1,11 @@
 import { findRule, type HbaMethod } from '../../accounts/hba-rules.js';
+import type { LoginFiles } from '../../accounts/login-files.js';
 import type { Secret } from '../../accounts/secret.js';
 import type { PostgresBackend } from '../../config/config.js';
 import { SqlError } from '../../errors.js';
 import type { ServerLink } from '../server-link.js';
 import type { Challenger } from './challenger.js';
 import type { ClientChannel } from './client-channel.js';
-import type { LoginFiles } from './login-files.js';
 import type { Credentials } from './server-authentication.js';
 import type { Startup } from './startup-packet.js';
 

@@ -1,5 +1,7 @@
+import type { AccountKey } from '../../accounts/account-lookup.js';
 import type { PostgresBackend } from '../../config/config.js';
 import { deadline } from '../../wire/deadline.js';
+import { unreachable } from '../../wire/server-socket.js';
 import { decodeDataRow, ServerError } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
 import { SYNC, TERMINATE, writeBind, writeExecute, writeParse, writeQuery } from '../protocol/frontend.js';
@@ -8,17 +10,12 @@ import { type AccountFacts, accountFactsSql, VERIFIERS_VISIBLE_SQL } from './acc
 import { ownLogin, readGreeting } from './connect-server.js';
 import type { Exchange } from './exchange.js';
 import { authenticateToServer, serverMessage } from './server-authentication.js';
-import { dial, unreachable } from './server-transport.js';
+import { dial } from './server-transport.js';
 
 const STATEMENT = 'sluice_account';
 /** No object that a user made may stand in for a built-in one, and names stay bytes, as in a start-up packet. */
 const SETUP_SQL = `SET search_path = pg_catalog, pg_temp; SET client_encoding = SQL_ASCII; ${VERIFIERS_VISIBLE_SQL}`;
 const INVALID_BYTES = '22021';
-
-export interface AccountKey {
-  readonly user: string;
-  readonly database: string;
-}
 
 /** A connection of the backend URL's account that looks up accounts, one batch at a time. */
 export class CatalogConnection {

@@ -1,18 +1,17 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
+import type { ServerCertificate } from '../../accounts/login-files.js';
 import { GatewayError, type SqlError } from '../../errors.js';
-import { deadline } from '../../wire/deadline.js';
+import { acceptTls, turnAway } from '../../wire/client-socket.js';
+import { ConnectionClosed } from '../../wire/exchange.js';
 import { errorResponse } from '../protocol/backend.js';
 import { Frontend } from '../protocol/codes.js';
 import { MessageReader } from '../protocol/reader.js';
-import { ConnectionClosed, destroySocket, Exchange, ignoreError } from './exchange.js';
-import type { ServerCertificate } from './login-files.js';
+import { Exchange } from './exchange.js';
 import { ALPN_PROTOCOL, authentication, Request } from './messages.js';
 
 const STARTUP_BYTES = 10_000;
 const TLS_HANDSHAKE = 0x16;
-/** Closing with bytes unread resets the connection, which can cost the client the error. */
-const LINGER_MS = 1000;
 
 /** The connection of a client that is logging in. */
 export class ClientChannel {
@@ -87,11 +86,7 @@ export class ClientChannel {
   }
 
   refuse(error: SqlError): void {
-    const { socket } = this;
-    if (socket.writableEnded || socket.destroyed) return;
-    this.exchange.release();
-    socket.end(errorResponse(error, 'FATAL')).resume();
-    deadline(LINGER_MS, () => socket.destroy());
+    turnAway(this.exchange, errorResponse(error, 'FATAL'));
   }
 
   private async startDirectTls(): Promise<void> {
@@ -107,13 +102,8 @@ export class ClientChannel {
   }
 
   private startTls({ context }: ServerCertificate): TLSSocket {
-    const plain = this.socket;
-    const hello = this.exchange.release();
-    if (hello.length > 0) plain.unshift(hello);
-    const socket = new TLSSocket(plain, { isServer: true, secureContext: context, ALPNProtocols: [ALPN_PROTOCOL] });
-    // Outside a tls.Server, Node reports a damaged record by this event alone, and leaves the socket open but deaf.
-    socket.on('_tlsError', destroySocket);
-    this.exchange = new Exchange(socket.on('error', ignoreError));
+    const socket = acceptTls(this.exchange, context, [ALPN_PROTOCOL]);
+    this.exchange = new Exchange(socket);
     return socket;
   }
 }

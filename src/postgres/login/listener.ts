@@ -1,24 +1,22 @@
-import { once } from 'node:events';
-import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import type { AddressInfo, Server, Socket } from 'node:net';
 import type { Logger } from 'pino';
+import { fileWarnings } from '../../accounts/file-warnings.js';
+import { type LoginFiles, readLoginFiles } from '../../accounts/login-files.js';
 import { plainAddress } from '../../accounts/network.js';
 import { isAdmin } from '../../accounts/warehouse-names.js';
 import type { Config, LiveConfig } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
+import { clientServer, listen } from '../../wire/client-socket.js';
 import { deadline } from '../../wire/deadline.js';
+import { ConnectionClosed, ignoreError } from '../../wire/exchange.js';
 import { Seats } from '../../wire/seats.js';
 import { errorResponse } from '../protocol/backend.js';
 import { Authenticator, embeddedPasswordOf } from './authenticator.js';
 import { ClientChannel } from './client-channel.js';
 import type { ClientLogin } from './client-login.js';
-import { ConnectionClosed, ignoreError } from './exchange.js';
-import { fileWarnings } from './file-warnings.js';
-import { type LoginFiles, readLoginFiles } from './login-files.js';
 import { Auth, authentication, Request } from './messages.js';
 import { decodeStartup } from './startup-packet.js';
 
-const BACKLOG = 8192;
-const KEEP_ALIVE_MS = 60_000;
 /** How long a socket past `max-clients` has to send its first packet. */
 const STANDING_MS = 2000;
 const CANCEL_BYTES = 16;
@@ -47,18 +45,14 @@ export class Listener {
   private constructor(private readonly options: ListenerOptions) {
     this.seats = options.seats ?? new Seats(() => options.config().maxClients);
     this.authenticator = new Authenticator(options.config, options.log);
-    const socketOptions = { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS };
-    this.server = createServer(socketOptions, (socket) => this.accept(socket));
+    this.server = clientServer((socket) => this.accept(socket));
   }
 
   static async start(options: ListenerOptions): Promise<Listener> {
     const listener = new Listener(options);
-    const { server } = listener;
     const config = options.config();
     const apply = await listener.prepareReload(config);
-    await once(server.listen({ host: config.host, port: config.port, backlog: BACKLOG }), 'listening');
-    server.on('error', (error) => options.log.error({ err: error }, 'cannot accept a client'));
-    listener.bound = server.address() as AddressInfo;
+    listener.bound = await listen(listener.server, config.host, config.port, options.log);
     apply();
     return listener;
   }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import type { AccountKey } from '../../accounts/account-lookup.js';
 import type { AccountFacts, RoleFacts } from './account-facts.js';
-import type { AccountKey } from './catalog-connection.js';
 
 const LIMIT = 10_000;
 const LIFETIME_MS = 60 * 60 * 1000;

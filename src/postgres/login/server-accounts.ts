@@ -1,18 +1,20 @@
 import type { Logger } from 'pino';
+import { AccountLookup } from '../../accounts/account-lookup.js';
 import type { HbaMethod } from '../../accounts/hba-rules.js';
 import { isLoopback } from '../../accounts/network.js';
 import { sameSecret } from '../../accounts/scram.js';
 import { type PlainSecret, parseSecret, plainSecret, type Secret } from '../../accounts/secret.js';
+import { Trials } from '../../accounts/trials.js';
 import type { LiveConfig, PostgresBackend } from '../../config/config.js';
 import { asSqlError, SqlError } from '../../errors.js';
 import { type AccountFacts, checkAccess, noSuchDatabase } from './account-facts.js';
-import { AccountLookup } from './account-lookup.js';
 import { type Admission, type Applicant, checkHostRules, checkPassword, wrongPassword } from './applicant.js';
+import { CatalogConnection } from './catalog-connection.js';
 import { askPassword, type Challenger } from './challenger.js';
 import { connectServer } from './connect-server.js';
-import { PasswordTrials } from './password-trials.js';
 import { RecentLogins } from './recent-logins.js';
 import type { Credentials, ServerLogin } from './server-authentication.js';
+import { tryPassword } from './try-password.js';
 
 /** Unreachable, shutting down, crashed, starting. */
 const SERVER_DOWN: readonly string[] = ['08001', '57P01', '57P02', '57P03'];
@@ -21,8 +23,8 @@ const AUTHORIZATION_CLASS = '28';
 
 /** Checks the logins of one PostgreSQL warehouse. */
 export class ServerAccounts {
-  readonly lookup: AccountLookup;
-  private readonly trials: PasswordTrials;
+  readonly lookup: AccountLookup<AccountFacts>;
+  private readonly trials = new Trials<void>();
   private readonly ownPassword: PlainSecret | undefined;
   private recent = new RecentLogins();
   private lastComplaint = '';
@@ -33,8 +35,7 @@ export class ServerAccounts {
     private readonly challenger: Challenger,
     private readonly log: Logger,
   ) {
-    this.lookup = new AccountLookup(backend, config);
-    this.trials = new PasswordTrials(backend);
+    this.lookup = new AccountLookup(backend, config, (timeoutMs) => CatalogConnection.open(backend, timeoutMs));
     this.ownPassword = backend.password ? plainSecret(backend.password) : undefined;
   }
 
@@ -103,13 +104,13 @@ export class ServerAccounts {
     const credentials = await askInClear(applicant);
     if (credentials.password === '') throw wrongPassword(user);
     const stillWanted = (): boolean => applicant.channel.socket.writable;
-    await this.trials
-      .prove({ user, database, credentials }, this.config().pool.connectTimeoutMs, stillWanted)
-      .catch((error: unknown) => {
-        const sqlState = error instanceof SqlError ? error.sqlState : undefined;
-        if (sqlState?.startsWith(AUTHORIZATION_CLASS)) this.recent.forgetPassword(user, this.digest(credentials));
-        throw sqlState === '3D000' ? noSuchDatabase(database) : error;
-      });
+    const login = { user, database, credentials };
+    const attempt = (): Promise<void> => tryPassword(this.backend, login, this.config().pool.connectTimeoutMs);
+    await this.trials.run(JSON.stringify(login), attempt, stillWanted).catch((error: unknown) => {
+      const sqlState = error instanceof SqlError ? error.sqlState : undefined;
+      if (sqlState?.startsWith(AUTHORIZATION_CLASS)) this.recent.forgetPassword(user, this.digest(credentials));
+      throw sqlState === '3D000' ? noSuchDatabase(database) : error;
+    });
     return credentials;
   }
 

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
-import { connect, isIP, type Socket } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { checkServerIdentity, connect as connectTls } from 'node:tls';
 import type { PostgresBackend, SslMode } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import { deadline } from '../../wire/deadline.js';
+import { ignoreError } from '../../wire/exchange.js';
+import { HandshakeError, secure, unreachable } from '../../wire/server-socket.js';
 import { ServerError } from '../protocol/backend.js';
-import { destroySocket, Exchange, ignoreError } from './exchange.js';
+import { Exchange } from './exchange.js';
 import { SSL_REQUEST } from './messages.js';
 
 const KEEP_ALIVE_MS = 30_000;
@@ -23,8 +23,6 @@ const ATTEMPTS: Readonly<Record<SslMode, readonly [Encryption, Encryption?]>> = 
   'verify-ca': ['required'],
   'verify-full': ['required'],
 };
-
-class HandshakeError extends Error {}
 
 export interface Dialing {
   readonly timeoutMs: number;
@@ -76,10 +74,6 @@ export async function dial<Result>(
   }
 }
 
-export function unreachable({ host, port }: PostgresBackend, cause: string): GatewayError {
-  return new GatewayError('server-unreachable', `cannot reach the server at ${host}:${port}: ${cause}`);
-}
-
 /** Host rules refuse in the first message. The same SQLSTATE after the password is no reason to send it again. */
 function deservesSecondAttempt(error: unknown, exchange: Exchange | undefined): boolean {
   if (error instanceof HandshakeError) return true;
@@ -92,22 +86,4 @@ async function offersTls(socket: Socket): Promise<boolean> {
   const answer = (await exchange.take(1)).toString();
   if (exchange.release().length > 0 || !'SN'.includes(answer)) throw new Error('unexpected answer to the SSL request');
   return answer === 'S';
-}
-
-async function secure(plain: Socket, { host, sslMode, sslRootCert }: PostgresBackend): Promise<Socket> {
-  const ca = sslRootCert === undefined ? undefined : await readFile(sslRootCert);
-  if (plain.destroyed) throw new Error('the connection was closed');
-  // A public authority signs for anybody, so without a CA file only the name tells servers apart.
-  const checksName = sslMode === 'verify-full' || ca === undefined;
-  const socket = connectTls({
-    socket: plain,
-    ca,
-    servername: isIP(host) ? undefined : host,
-    rejectUnauthorized: ca !== undefined || sslMode.startsWith('verify'),
-    checkServerIdentity: (_, certificate) => (checksName ? checkServerIdentity(host, certificate) : undefined),
-  });
-  await once(socket.on('error', destroySocket), 'secureConnect').catch((error: Error) => {
-    throw new HandshakeError(`TLS failed: ${error.message}`);
-  });
-  return socket;
 }

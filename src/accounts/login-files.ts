@@ -1,12 +1,12 @@
 import { constants, createPrivateKey, X509Certificate } from 'node:crypto';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import { parseHbaFile } from '../../accounts/hba-file.js';
-import type { HbaRule } from '../../accounts/hba-rules.js';
-import { readTextFile } from '../../accounts/text-file.js';
-import { parseUsersFile, type Users } from '../../accounts/users-file.js';
-import type { Config } from '../../config/config.js';
-import { endPointHash } from './channel-binding.js';
+import type { Config } from '../config/config.js';
+import { endPointHash } from './end-point-hash.js';
 import { fileWarnings } from './file-warnings.js';
+import { parseHbaFile } from './hba-file.js';
+import type { HbaRule } from './hba-rules.js';
+import { readTextFile } from './text-file.js';
+import { parseUsersFile, type Users } from './users-file.js';
 
 export interface ServerCertificate {
   readonly context: SecureContext;

@@ -1,23 +1,32 @@
-import type { LiveConfig, PostgresBackend } from '../../config/config.js';
-import { GatewayError } from '../../errors.js';
-import { deadline } from '../../wire/deadline.js';
-import type { AccountFacts } from './account-facts.js';
-import { type AccountKey, CatalogConnection } from './catalog-connection.js';
-import { unreachable } from './server-transport.js';
+import type { LiveConfig, ServerBackend } from '../config/config.js';
+import { GatewayError } from '../errors.js';
+import { deadline } from '../wire/deadline.js';
+import { unreachable } from '../wire/server-socket.js';
 
 const BATCH_SIZE = 500;
 
-interface Lookup extends AccountKey {
-  readonly waiters: { resolve(facts: AccountFacts): void; reject(error: unknown): void }[];
+export interface AccountKey {
+  readonly user: string;
+  readonly database: string;
+}
+
+export interface LookupConnection<Facts> {
+  /** One answer for each key. After a rejection the connection is closed. */
+  lookUp(keys: readonly AccountKey[], timeoutMs: number): Promise<Facts[]>;
+  close(): void;
+}
+
+interface Lookup<Facts> extends AccountKey {
+  readonly waiters: { resolve(facts: Facts): void; reject(error: unknown): void }[];
 }
 
 /**
  * Reads accounts from a server's catalog over one connection, opened on demand. Logins that arrive during a batch go
  * into the next, so that each sees every change committed before it began.
  */
-export class AccountLookup {
-  private readonly waiting = new Map<string, Lookup>();
-  private connection: CatalogConnection | undefined;
+export class AccountLookup<Facts> {
+  private readonly waiting = new Map<string, Lookup<Facts>>();
+  private connection: LookupConnection<Facts> | undefined;
   /** Batches and disconnects take turns. */
   private turn: Promise<void> = Promise.resolve();
   private idleTimer: NodeJS.Timeout | undefined;
@@ -26,11 +35,12 @@ export class AccountLookup {
   private closed = false;
 
   constructor(
-    private readonly backend: PostgresBackend,
+    private readonly backend: ServerBackend,
     private readonly config: LiveConfig,
+    private readonly open: (timeoutMs: number) => Promise<LookupConnection<Facts>>,
   ) {}
 
-  find({ user, database }: AccountKey): Promise<AccountFacts> {
+  find({ user, database }: AccountKey): Promise<Facts> {
     if (this.stall) return Promise.reject(this.stall);
     if (this.waiting.size === 0) this.scheduleBatch();
     const key = `${user}\0${database}`;
@@ -57,7 +67,7 @@ export class AccountLookup {
   }
 
   private async runBatch(): Promise<void> {
-    const batch: Lookup[] = [];
+    const batch: Lookup<Facts>[] = [];
     for (const [key, lookup] of this.waiting) {
       this.waiting.delete(key);
       if (batch.push(lookup) === BATCH_SIZE) break;
@@ -82,7 +92,7 @@ export class AccountLookup {
   }
 
   /** A server that hangs must count as down while its clients still have time to log in without it. */
-  private watchForStall(batch: readonly Lookup[]): NodeJS.Timeout {
+  private watchForStall(batch: readonly Lookup<Facts>[]): NodeJS.Timeout {
     const patienceMs = Math.ceil(this.config().loginTimeoutMs / 2);
     return deadline(patienceMs, () => {
       this.stall = unreachable(this.backend, `no answer within ${patienceMs} ms, half of login-timeout`);
@@ -91,13 +101,13 @@ export class AccountLookup {
     });
   }
 
-  private async query(keys: readonly AccountKey[]): Promise<AccountFacts[]> {
+  private async query(keys: readonly AccountKey[]): Promise<Facts[]> {
     const timeoutMs = this.config().pool.connectTimeoutMs;
     // The server may have closed a kept connection, which says nothing about a new one.
     const found = await this.connection?.lookUp(keys, timeoutMs).catch(() => undefined);
     if (found) return found;
     if (this.closed) throw new GatewayError('shutting-down', 'the warehouse is being closed');
-    this.connection = await CatalogConnection.open(this.backend, timeoutMs);
+    this.connection = await this.open(timeoutMs);
     return this.connection.lookUp(keys, timeoutMs);
   }
 
@@ -108,6 +118,6 @@ export class AccountLookup {
   }
 }
 
-function rejectAll(lookups: readonly Lookup[], error: unknown): void {
+function rejectAll<Facts>(lookups: readonly Lookup<Facts>[], error: unknown): void {
   for (const waiter of lookups.flatMap((lookup) => lookup.waiters)) waiter.reject(error);
 }

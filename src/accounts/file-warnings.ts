@@ -1,5 +1,5 @@
-import { EMBEDDED_USER } from '../../accounts/embedded-password.js';
-import type { Config } from '../../config/config.js';
+import type { Config } from '../config/config.js';
+import { EMBEDDED_USER } from './embedded-password.js';
 import type { LoginFiles } from './login-files.js';
 
 /** What the login files say that will not happen as written. */

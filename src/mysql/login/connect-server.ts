@@ -1,0 +1,84 @@
+import { TLSSocket } from 'node:tls';
+import { plainSecret } from '../../accounts/secret.js';
+import type { MysqlBackend } from '../../config/config.js';
+import { Capability } from '../protocol/codes.js';
+import { MysqlError } from '../protocol/errors.js';
+import type { ServerLink } from '../server-link.js';
+import { type Collation, UTF8MB4 } from './collations.js';
+import type { Credentials } from './credentials.js';
+import type { AccountName } from './directory.js';
+import { ACCESS_DENIED } from './refusals.js';
+import type { ServerLogin } from './server-authentication.js';
+import { type Dialing, dial, type Line } from './server-transport.js';
+import { CURRENT_USER_SQL, rethrowExpired, sameAccount, showAccount, splitAccount } from './standing.js';
+import { hangUp, query } from './text-query.js';
+
+const NO_SUCH_THREAD = 1094;
+/** Replies are relayed as they are, so a server must lay them out as the client expects. */
+const LAYOUT = Capability.DeprecateEof | Capability.SessionTrack;
+
+/** A client's login as its server connections repeat it. */
+export interface PooledLogin extends Omit<ServerLogin, 'collation'> {
+  readonly collationId: number;
+  readonly collation: Collation;
+  /** The one that the client was admitted to. Undefined if the server had never answered by then. */
+  readonly account: AccountName | undefined;
+}
+
+/** For the gateway's own statements: in UTF-8, with no database. */
+export function errandLogin(user: string, credentials: Credentials | undefined): ServerLogin {
+  const behaviour = Capability.MultiStatements | Capability.MultiResults;
+  return { user, credentials, database: '', collation: UTF8MB4, behaviour };
+}
+
+/** The account in the backend URL. */
+export function ownLogin({ user, password }: MysqlBackend): ServerLogin {
+  return errandLogin(user, password ? plainSecret(password) : undefined);
+}
+
+/** The stream comes paused. Rejects with the server's own error, or with `server-unreachable`. */
+export function connectServer(backend: MysqlBackend, login: PooledLogin, timeoutMs: number): Promise<ServerLink> {
+  const { name, charset } = login.collation;
+  const readsAlike = charset.startsWith('utf8') || /^[ -~]*$/.test(login.user + login.database);
+  const fitsHandshake = login.collationId <= 0xff && readsAlike;
+  const collation = fitsHandshake ? login.collationId : UTF8MB4;
+  return dial(backend, { ...login, collation }, { timeoutMs }, async (line) => {
+    if (login.behaviour & LAYOUT & ~line.capabilities) {
+      const problem = 'This server lacks a protocol capability of the default warehouse, which the client has chosen';
+      throw new MysqlError(1235, '42000', problem);
+    }
+    await checkAccount(line, login.account);
+    if (!fitsHandshake) await query(line, `SET NAMES '${charset}' COLLATE '${name}'`);
+    const { exchange } = line.channel;
+    if (exchange.closed || exchange.release().length > 0) throw new Error('the connection was closed');
+    const stream = exchange.socket;
+    const { pid } = line.greeting;
+    const tlsMode = backend.sslMode.startsWith('verify') ? backend.sslMode : 'require';
+    const sameRoute: MysqlBackend = { ...backend, sslMode: stream instanceof TLSSocket ? tlsMode : 'disable' };
+    const dialing = { timeoutMs, address: stream.remoteAddress };
+    const cancel = async (): Promise<boolean> =>
+      (await killQuery(sameRoute, errandLogin(login.user, login.credentials), dialing, pid)) ||
+      // The account may have no connection left, or a new password. After a restart, the id would be somebody else's.
+      (!stream.destroyed && killQuery(sameRoute, ownLogin(backend), dialing, pid));
+    return { stream, pid, status: line.status, cancel };
+  });
+}
+
+/** On another server, or after a CREATE USER, the same name and password can land on a stronger account. */
+async function checkAccount(line: Line, expected: AccountName | undefined): Promise<void> {
+  const [rows] = await query(line, CURRENT_USER_SQL).catch(rethrowExpired);
+  const found = splitAccount(rows?.[0]?.[0] ?? '');
+  if (!expected || sameAccount(found, expected)) return;
+  const problem = `the server takes the gateway's connection for ${showAccount(found)}`;
+  throw new MysqlError(ACCESS_DENIED, '28000', `Access denied for user ${showAccount(expected)}: ${problem}`);
+}
+
+function killQuery(backend: MysqlBackend, login: ServerLogin, dialing: Dialing, pid: number): Promise<boolean> {
+  return dial(backend, login, dialing, async (line) => {
+    await query(line, `KILL QUERY ${pid}`).catch((error: unknown) => {
+      if (!(error instanceof MysqlError && error.code === NO_SUCH_THREAD)) throw error;
+    });
+    void hangUp(line);
+    return true;
+  }).catch(() => false);
+}
