@@ -1,10 +1,10 @@
 import { MYSQL_SERVER, mysqlTemplate } from './mysql-template.js';
 import { templateDataDir } from './postgres-template.js';
-import { findOrInstall, POSTGRES, PSYCOPG, PYMYSQL, SYSBENCH } from './programs.js';
+import { findOrInstall, MARIADB, POSTGRES, PSYCOPG, PYMYSQL, SYSBENCH } from './programs.js';
 
 /** Installs what is missing once, before test files run side by side. */
 export default async function setup(): Promise<void> {
   await templateDataDir(findOrInstall(POSTGRES));
   await mysqlTemplate(findOrInstall(MYSQL_SERVER));
-  for (const program of [PSYCOPG, PYMYSQL, SYSBENCH]) findOrInstall(program);
+  for (const program of [PSYCOPG, MARIADB, PYMYSQL, SYSBENCH]) findOrInstall(program);
 }

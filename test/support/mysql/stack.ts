@@ -16,7 +16,7 @@ const SCHEMA = `
   CREATE TABLE items (id int PRIMARY KEY, name varchar(40) NOT NULL, stock int NOT NULL DEFAULT 10);
   INSERT INTO items (id, name) VALUES (1, 'item 1'), (2, 'item 2'), (3, 'item 3'), (4, 'item 4'), (5, 'item 5');
   CREATE TABLE notes (id int AUTO_INCREMENT PRIMARY KEY, n int);
-  CREATE TABLE gate (n int) ENGINE = MEMORY SELECT 1 AS n;`;
+  CREATE TABLE gate SELECT 1 AS n;`;
 
 export interface StackOptions extends Omit<GatewayOptions, 'backend'> {
   readonly mysql?: MysqlOptions;
