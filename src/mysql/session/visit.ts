@@ -38,7 +38,7 @@ export function* visit(client: Client, destination: string): Task<string | undef
   const home = yield* getConnection(client, 'reserve');
   const positionVariable = rules.isMariaDb ? '@@global.gtid_current_pos' : '@@global.gtid_executed';
   const isTracked = rules.isMariaDb ? '1' : "@@global.gtid_mode = 'ON'";
-  const facts = [WHO, '@@global.log_bin', `(${isTracked})`, positionVariable];
+  const facts = [WHO, '@@global.log_bin + 0', `(${isTracked})`, positionVariable];
   const answer = home.ask(Command.Query, selectValues([...facts, ...RESULT_VARIABLES.map(sessionVariable)]));
   yield* client.collect(home);
   tenancy.release();
@@ -49,7 +49,7 @@ export function* visit(client: Client, destination: string): Task<string | undef
   const pool = warehouse.poolAt(destination, tenancy.account);
   if (!pool) return 'it has left the configuration';
   const away = yield* tenancy.acquire('admitted', pool);
-  const there = away.ask(Command.Query, selectValues([WHO, '@@global.read_only']));
+  const there = away.ask(Command.Query, selectValues([WHO, '@@global.read_only + 0']));
   yield* client.collect(away);
   if (there.error) return there.error.message;
   const [otherWho, isReadOnly] = literalsOf(there);

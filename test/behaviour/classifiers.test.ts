@@ -1,21 +1,23 @@
 import { expect } from 'vitest';
-import { onEachEngine } from '../support/engines.js';
+import { codesOf, onEachProtocol } from '../support/engines.js';
+import { IS_MARIADB } from '../support/mysql-server.js';
 import type { WireClient } from '../support/wire-client.js';
 
 // Each test makes a block list, so a statement that matches is one that is refused.
-const REFUSED = '53000';
 const [ITEMS, NOTES] = ['SELECT count(*) FROM items', 'SELECT count(*) FROM notes'];
 
-const explain = async (client: WireClient, sql: string) => (await client.ok(`EXPLAIN ${sql}`)).column;
+const explain = async (client: WireClient, sql: string) => (await client.ok(`EXPLAIN ${sql}`)).rows.flat().join('\n');
 
 async function digestOf(client: WireClient, sql: string): Promise<string> {
-  const digest = /^Query Digest: ([0-9a-f]{32})$/m.exec((await explain(client, sql)).join('\n'))?.[1];
+  const digest = /Query Digest: ([0-9a-f]{32})$/m.exec(await explain(client, sql))?.[1];
   expect(digest).toBeDefined();
   return String(digest);
 }
 
-onEachEngine(
+onEachProtocol(
   (test, engine) => {
+    const REFUSED = codesOf(engine).full;
+    const isMysql = engine === 'mysql';
     for (const [condition, value, matching, other] of [
       ['command_tag', 'SELECT', ITEMS, 'DELETE FROM notes'],
       ['command_tag', 'UPDATE', 'UPDATE notes SET n = 1', ITEMS],
@@ -40,7 +42,9 @@ onEachEngine(
     test('application_name, as the client last set it', async ({ a, connect, queue }) => {
       await queue(0, 0, { application_name: 'report' });
       expect(await (await connect({ application_name: 'report' })).error(ITEMS)).toBe(REFUSED);
-      await a.ok(ITEMS, "SET application_name = 'report'");
+      await a.ok(ITEMS);
+      if (isMysql) return;
+      await a.ok("SET application_name = 'report'");
       expect(await a.error(ITEMS)).toBe(REFUSED);
     });
 
@@ -82,9 +86,9 @@ onEachEngine(
     test('EXPLAIN names the queue, and does not wait in it', async ({ a, queue }) => {
       await queue(0, 0, { command_tag: 'DELETE' });
       expect(await explain(a, 'DELETE FROM notes')).toContain('Query Queue: init_warehouse.q(c)');
-      expect((await a.extended(`EXPLAIN ${NOTES}`)).column).toContain('Query Queue: init_warehouse.default_queue');
+      expect((await a.extended(`EXPLAIN ${NOTES}`)).rows.join()).toContain('Query Queue: init_warehouse.default_queue');
       expect(await explain(a, 'SELECT name FROM items WHERE id = 1')).toContain('Fixed Plan');
-      expect((await explain(a, `(FORMAT JSON) ${NOTES}`)).join()).not.toContain('Query Queue');
+      expect(await explain(a, `${isMysql ? 'FORMAT=JSON' : '(FORMAT JSON)'} ${NOTES}`)).not.toContain('Query Queue');
     });
 
     test('sluice.explain says which condition failed', async ({ a, queue }) => {
@@ -94,9 +98,9 @@ onEachEngine(
 
     for (const [command, sql] of [
       ['SELECT', 'WITH w AS (SELECT * FROM notes) SELECT * FROM w'],
-      ['SELECT', `EXPLAIN ANALYZE ${NOTES}`],
-      ['SELECT', `PREPARE s AS ${NOTES}; EXECUTE s`],
-      ['INSERT', 'WITH w AS (SELECT 1) INSERT INTO notes SELECT * FROM w'],
+      ['SELECT', `${isMysql && IS_MARIADB ? '' : 'EXPLAIN '}ANALYZE ${NOTES}`],
+      ['SELECT', `PREPARE s ${isMysql ? `FROM '${NOTES}'` : `AS ${NOTES}`}; EXECUTE s`],
+      ['INSERT', isMysql ? 'REPLACE notes SELECT 1' : 'WITH w AS (SELECT 1) INSERT INTO notes SELECT * FROM w'],
       ['INSERT', 'CREATE TABLE made AS SELECT 1'],
       ['INSERT', 'INSERT OVERWRITE notes SELECT 1'],
       ['DELETE', `${NOTES}; DELETE FROM items`],
