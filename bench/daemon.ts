@@ -26,7 +26,9 @@ export async function startDaemon({ command, args, user, isUp }: DaemonOptions):
   const { dir, remove } = scratch('[ -s "$1/pid" ] && kill -KILL "$(cat "$1/pid")"');
   const logFile = join(dir, 'log');
   const log = openSync(logFile, 'w');
-  const child = spawn(command, args(dir), { cwd: dir, stdio: ['ignore', log, log], ...user });
+  // Linux shares the cores between sessions first, and each server process has its own. In ours, this one would have
+  // to split a single share with pgbench, which no installed service does.
+  const child = spawn(command, args(dir), { cwd: dir, detached: true, stdio: ['ignore', log, log], ...user });
   closeSync(log);
   await once(child, 'spawn');
   writeFileSync(join(dir, 'pid'), String(child.pid));

@@ -1,9 +1,13 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { admissionCost } from './admission.js';
 import { compare, type Plan } from './compare.js';
 import { startDatabase } from './database.js';
-import { type Result, report } from './report.js';
+import { overload } from './overload.js';
+import { method, type Result, throughputTable } from './report.js';
 import { SCENARIOS } from './scenarios.js';
 import { SIDES } from './sides.js';
+
+const NAMES = [...SCENARIOS.map(({ name }) => name), 'overload', 'admission'];
 
 function positive(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.');
@@ -11,22 +15,29 @@ function positive(text: string): number {
 }
 
 async function bench(names: readonly string[], plan: Plan): Promise<void> {
-  const postgres = await startDatabase();
+  const chosen = names.length > 0 ? names : NAMES;
+  const scenarios = SCENARIOS.filter(({ name }) => chosen.includes(name));
+  const postgres = chosen.some((name) => name !== 'admission') ? await startDatabase() : undefined;
   const results: Result[] = [];
+  const tables: string[] = [];
   try {
-    for (const scenario of SCENARIOS.filter(({ name }) => names.length === 0 || names.includes(name))) {
-      results.push({ scenario, rounds: await compare(postgres, scenario, plan) });
+    if (postgres) {
+      for (const scenario of scenarios) results.push({ scenario, rounds: await compare(postgres, scenario, plan) });
+      if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
     }
+    if (chosen.includes('admission')) tables.push(admissionCost(plan));
   } finally {
     // Minutes of finished scenarios are worth printing even when a later one fails.
-    if (results.length > 0) console.log(report(results, plan, postgres));
-    await postgres.stop();
+    if (results.length > 0) tables.unshift(throughputTable(results, plan));
+    const usedPgBouncer = chosen.includes('overload') || scenarios.some(({ peer }) => peer === 'PgBouncer');
+    if (tables.length > 0) console.log([...tables, method(plan, postgres, usedPgBouncer)].join('\n\n'));
+    await postgres?.stop();
   }
 }
 
 await new Command('npm run bench --')
   .description('Measures Sluice beside PgBouncer and a direct connection, on a throwaway PostgreSQL')
-  .addArgument(new Argument('[scenario...]', 'all by default').choices(SCENARIOS.map(({ name }) => name)))
+  .addArgument(new Argument('[scenario...]', 'all by default').choices(NAMES))
   .option('--rounds <n>', 'runs of each side', positive, 5)
   .option('--seconds <n>', 'length of a run', positive, 10)
   .option('--profile', "write the gateway's CPU profiles under .cache/profiles")

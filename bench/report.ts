@@ -4,6 +4,7 @@ import type { Postgres } from '../test/support/postgres.js';
 import { findOrInstall } from '../test/support/programs.js';
 import type { Plan, Round, Sample } from './compare.js';
 import { SCALE } from './database.js';
+import { markdownTable, median, spread, verdict, whole } from './figures.js';
 import type { Scenario } from './scenarios.js';
 import { PGBOUNCER, POOL_SIZE } from './sides.js';
 
@@ -12,23 +13,29 @@ export interface Result {
   readonly rounds: readonly Round[];
 }
 
-/** A Markdown table, and under it what was run on what. */
-export function report(results: readonly Result[], plan: Plan, postgres: Postgres): string {
+export function throughputTable(results: readonly Result[], { subject }: Plan): string {
   const head = [
     ...['Scenario', 'Peer', 'Median ratio', 'Spread', 'Target', 'Goal'],
-    ...[plan.subject, 'Peer', `${plan.subject} CPU per statement`, 'Peer CPU per statement'],
+    ...[subject, 'Peer', `${subject} CPU per statement`, 'Peer CPU per statement'],
   ];
-  const table = [head, head.map(() => '---'), ...results.map(cells)].map((row) => `| ${row.join(' | ')} |`);
-  const programs = [postgres.bin('postgres')];
-  if (results.some(({ scenario }) => scenario.peer === 'PgBouncer')) programs.push(findOrInstall(PGBOUNCER));
+  return markdownTable(head, results.map(cells));
+}
+
+/** What was run on what. */
+export function method(plan: Plan, postgres: Postgres | undefined, usedPgBouncer: boolean): string {
+  const programs = [
+    ...(postgres ? [postgres.bin('postgres')] : []),
+    ...(usedPgBouncer ? [findOrInstall(PGBOUNCER)] : []),
+  ];
   const versions = programs.map((path) => execFileSync(path, ['--version'], { encoding: 'utf8' }).split('\n')[0]);
-  return [
-    ...table,
-    '',
+  const loads = [
     `${plan.rounds} alternating rounds of ${plan.seconds} s after a warm-up${plan.profile ? ', while profiling' : ''}.`,
     `Scale ${SCALE}, pools of ${POOL_SIZE}, SCRAM logins, fsync on, TCP on loopback without TLS.`,
+  ];
+  return [
+    ...(postgres ? loads : []),
     `${availableParallelism()} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GB.`,
-    `Node.js ${process.versions.node}, ${versions.join(', ')}.`,
+    `${[`Node.js ${process.versions.node}`, ...versions].join(', ')}.`,
   ].join('\n');
 }
 
@@ -40,8 +47,8 @@ function cells({ scenario, rounds }: Result): string[] {
     scenario.name,
     scenario.peer,
     `${ratio.toFixed(2)}x`,
-    `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`,
-    ...[scenario.target, scenario.goal].map((wanted) => `${wanted}x, ${ratio >= wanted ? 'met' : 'missed'}`),
+    spread(ratios, (each) => each.toFixed(2)),
+    ...[scenario.target, scenario.goal].map((wanted) => verdict(wanted, ratio >= wanted)),
     ...sides.map((samples) => `${whole(median(samples.map(({ rate }) => rate)))} ${scenario.load.unit}`),
     ...sides.map(cpuTime),
   ];
@@ -52,14 +59,4 @@ function cpuTime(samples: readonly Sample[]): string {
   if (times.length === 0) return '-';
   const seconds = median(times);
   return seconds < 0.01 ? `${(seconds * 1e6).toFixed(1)} µs` : `${whole(seconds * 1e3)} ms`;
-}
-
-function whole(value: number): string {
-  return Math.round(value).toLocaleString('en');
-}
-
-function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] as number) + (sorted[Math.ceil(middle)] as number)) / 2;
 }

@@ -8,6 +8,8 @@ import { startDaemon } from './daemon.js';
 import { APPLICATION } from './database.js';
 
 export const POOL_SIZE = 20;
+/** Sluice's queue for all of the application's statements. */
+export const QUEUE = 'bench_queue';
 
 /** One way for a client to reach the database. */
 export interface Side {
@@ -46,10 +48,10 @@ async function startSluice(postgres: Postgres, profileDir?: string): Promise<Sid
     isUp: async () => (await fetch(`http://${endpoint.host}:${httpPort}/healthz`, { method: 'HEAD' })).ok,
   });
   // The queue has no limit, so that on every side it is the pool that limits concurrency.
-  await endpoint.query("CALL hg_create_query_queue('bench_queue')");
-  await endpoint.query("CALL hg_create_classifier('bench_queue', 'bench_user')");
+  await endpoint.query(`CALL hg_create_query_queue('${QUEUE}')`);
+  await endpoint.query(`CALL hg_create_classifier('${QUEUE}', 'bench_user')`);
   await endpoint.query(
-    `CALL hg_set_classifier_rule_condition_value('bench_queue', 'bench_user', 'user_name', '${APPLICATION.user}')`,
+    `CALL hg_set_classifier_rule_condition_value('${QUEUE}', 'bench_user', 'user_name', '${APPLICATION.user}')`,
   );
   return { endpoint, ...daemon };
 }
