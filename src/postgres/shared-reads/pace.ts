@@ -1,5 +1,7 @@
 /** Past this a server that reads for many clients is waiting for its disk, or computing, and not just answering. */
 const SLOW_READ_MS = 0.15;
+/** Waking the server and then this process takes this much longer than it does at best, however small the batch. */
+const WAKE_UP_MS = 0.5;
 /** How much of its weight each batch leaves to those before it. */
 const MEMORY = 15 / 16;
 /** No batch counts for more than this above the usual, so that a wait for a lock does not pass for a slow server. */
@@ -21,7 +23,7 @@ export class Pace {
     const cappedMs = Math.min(elapsedMs, 2 * this.usualBatchMs + MOST_SURPRISE_MS);
     this.usualBatchMs += (cappedMs - this.usualBatchMs) / 8;
     this.roundTripMs = Math.min(this.roundTripMs, elapsedMs);
-    this.workMs = MEMORY * this.workMs + Math.max(0, Math.min(cappedMs - this.roundTripMs, sinceLastMs));
+    this.workMs = MEMORY * this.workMs + Math.max(0, Math.min(cappedMs - this.roundTripMs - WAKE_UP_MS, sinceLastMs));
     this.reads = MEMORY * this.reads + reads;
   }
 }
