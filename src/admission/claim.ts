@@ -12,13 +12,15 @@ export class Claim implements Ticket {
   /** Kept only under `max_concurrency = 'auto'`. */
   runningSince: number | undefined = undefined;
   arrival = 0;
-  noticed = false;
+  /** Only a waiter that may run over the limit has a timer of its own. */
   stopTimer: (() => void) | undefined = undefined;
   /** What its slot of the warehouse is charged to, if it holds one. */
   share: Share | undefined = undefined;
   line: Line | undefined = undefined;
   previous: Claim | undefined = undefined;
   next: Claim | undefined = undefined;
+  older: Claim | undefined = undefined;
+  newer: Claim | undefined = undefined;
 
   constructor(
     private readonly queue: { withdraw(claim: Claim): void },
@@ -66,5 +68,39 @@ export class Line {
     if (claim.next) claim.next.previous = claim.previous;
     else this.last = claim.previous;
     claim.line = claim.previous = claim.next = undefined;
+  }
+}
+
+/** All of a queue's waiters by age, which is also the order of their notices and timeouts. */
+export class Arrivals {
+  size = 0;
+  oldest: Claim | undefined = undefined;
+  /** The oldest that has not been told that it is still waiting. */
+  unnoticed: Claim | undefined = undefined;
+  private newest: Claim | undefined = undefined;
+
+  add(claim: Claim): void {
+    claim.older = this.newest;
+    if (this.newest) this.newest.newer = claim;
+    else this.oldest = claim;
+    this.newest = claim;
+    this.unnoticed ??= claim;
+    this.size++;
+  }
+
+  delete(claim: Claim): void {
+    if (this.unnoticed === claim) this.unnoticed = claim.newer;
+    if (claim.older) claim.older.newer = claim.newer;
+    else this.oldest = claim.newer;
+    if (claim.newer) claim.newer.older = claim.older;
+    else this.newest = claim.older;
+    claim.older = claim.newer = undefined;
+    this.size--;
+  }
+
+  toArray(): Claim[] {
+    const claims: Claim[] = [];
+    for (let claim = this.oldest; claim; claim = claim.newer) claims.push(claim);
+    return claims;
   }
 }

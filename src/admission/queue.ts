@@ -34,6 +34,8 @@ export class Queue {
   private readonly room = new WaitingRoom();
   private readonly share = new Share(() => this.startNext());
   private auto: AutoLimit | undefined;
+  /** One timer serves all the waiters, so that thousands of them cost the garbage collector little. */
+  private stopAlarm: (() => void) | undefined;
   private stopStallTimer: (() => void) | undefined;
 
   constructor(
@@ -56,7 +58,8 @@ export class Queue {
       this.totals.queued++;
       claim.waitingSince = this.clock.now();
       this.room.enter(claim);
-      this.setTimer(claim);
+      this.timeOverrun(claim);
+      if (this.room.all.unnoticed === claim) this.setAlarm();
       this.contend();
     }
     return claim;
@@ -80,23 +83,24 @@ export class Queue {
     this.share.weight = limits.weight;
     room.setCap(limits.isDryRun ? Number.POSITIVE_INFINITY : limits.perUser);
     this.fillSlots();
-    for (const claim of [...room.all]) this.review(claim);
-    for (const claim of [...room.all].reverse()) {
+    for (const claim of room.all.toArray()) this.review(claim);
+    for (const claim of room.all.toArray().reverse()) {
       if (this.hasNoRoomFor(claim, room.outsideTransactions - 1)) this.refuse(claim, this.full(claim), 'refused');
     }
     this.fillSlots();
+    this.setAlarm();
   }
 
   /** Fails the waiters. */
   empty(why: 'cleared' | 'dropped' | GatewayError): void {
-    for (const claim of [...this.room.all]) {
+    for (const claim of this.room.all.toArray()) {
       this.refuse(claim, typeof why === 'string' ? this.limits.emptied(why, this.crowding(claim)) : why, 'cleared');
     }
     this.contend();
   }
 
   activity(): QueueActivity {
-    const [oldest] = this.room.all;
+    const { oldest } = this.room.all;
     const longestWaitMs = oldest ? this.clock.now() - oldest.waitingSince : 0;
     const { concurrency, running, totals } = this;
     return { concurrency, running, waiting: this.room.all.size, longestWaitMs, totals };
@@ -163,30 +167,51 @@ export class Queue {
     return claim.demand.inTransaction || (claim.demand.holdsSlot && this.room.isParked(claim));
   }
 
-  private patience(claim: Claim): number {
-    const timeoutMs = this.limits.isDryRun ? Number.POSITIVE_INFINITY : this.limits.timeoutMs;
-    return this.mayOverrun(claim) ? Math.min(timeoutMs, TRANSACTION_PATIENCE_MS) : timeoutMs;
+  private get timeoutMs(): number {
+    return this.limits.isDryRun ? Number.POSITIVE_INFINITY : this.limits.timeoutMs;
   }
 
-  private setTimer(claim: Claim): void {
+  private timeOverrun(claim: Claim): void {
     claim.stopTimer?.();
-    const dueAfterMs = claim.noticed ? this.patience(claim) : Math.min(this.patience(claim), NOTICE_AFTER_MS);
-    if (!Number.isFinite(dueAfterMs)) return;
-    claim.stopTimer = this.clock.after(Math.max(0, claim.waitingSince + dueAfterMs - this.clock.now()), () => {
-      this.review(claim);
+    if (!this.mayOverrun(claim)) return;
+    claim.stopTimer = this.at(claim.waitingSince + TRANSACTION_PATIENCE_MS, () => this.review(claim));
+  }
+
+  private setAlarm(): void {
+    const { oldest, unnoticed } = this.room.all;
+    const dueAt = Math.min(
+      oldest ? oldest.waitingSince + this.timeoutMs : Number.POSITIVE_INFINITY,
+      unnoticed ? unnoticed.waitingSince + NOTICE_AFTER_MS : Number.POSITIVE_INFINITY,
+    );
+    this.stopAlarm?.();
+    this.stopAlarm = Number.isFinite(dueAt) ? this.at(dueAt, () => this.onAlarm()) : undefined;
+  }
+
+  private onAlarm(): void {
+    const { all } = this.room;
+    const now = this.clock.now();
+    while (all.oldest && all.oldest.waitingSince + this.timeoutMs <= now) this.endWait(all.oldest);
+    while (all.unnoticed && all.unnoticed.waitingSince + NOTICE_AFTER_MS <= now) this.notice(all.unnoticed);
+    this.setAlarm();
+  }
+
+  private at(time: number, act: () => void): () => void {
+    return this.clock.after(Math.max(0, time - this.clock.now()), () => {
+      act();
       this.fillSlots();
       this.outbox.deliver();
     });
   }
 
-  /** Does whatever the time that a waiter has spent calls for. */
   private review(claim: Claim): void {
+    const patienceMs = Math.min(this.timeoutMs, this.mayOverrun(claim) ? TRANSACTION_PATIENCE_MS : Infinity);
+    if (this.clock.now() < claim.waitingSince + patienceMs) this.timeOverrun(claim);
+    else this.endWait(claim);
+  }
+
+  private endWait(claim: Claim): void {
     const { limits } = this;
-    const waitedMs = this.clock.now() - claim.waitingSince;
-    if (waitedMs < this.patience(claim)) {
-      if (waitedMs >= NOTICE_AFTER_MS && !claim.noticed) this.notice(claim);
-      this.setTimer(claim);
-    } else if (limits.isBlockList && !limits.isDryRun) this.refuse(claim, limits.blocked(), 'refused');
+    if (limits.isBlockList && !limits.isDryRun) this.refuse(claim, limits.blocked(), 'refused');
     else if (!this.mayOverrun(claim)) this.refuse(claim, limits.timedOut(this.crowding(claim)), 'timedOut');
     else {
       this.totals.overLimit++;
@@ -195,8 +220,9 @@ export class Queue {
   }
 
   private notice(claim: Claim): void {
-    claim.noticed = true;
-    const message = this.limits.stillWaiting(this.running, this.room.all.size, this.crowding(claim));
+    const { all } = this.room;
+    all.unnoticed = claim.newer;
+    const message = this.limits.stillWaiting(this.running, all.size, this.crowding(claim));
     this.outbox.add(() => claim.applicant?.onStillWaiting(message));
   }
 
@@ -222,6 +248,7 @@ export class Queue {
     claim.stopTimer?.();
     claim.waitedMs = this.clock.now() - claim.waitingSince;
     this.room.leave(claim);
+    if (this.room.all.size === 0) this.setAlarm();
   }
 
   private run(claim: Claim): void {
@@ -242,8 +269,8 @@ export class Queue {
   private stop(claim: Claim): void {
     const { auto } = this;
     if (auto && claim.runningSince !== undefined) {
-      const isFull = this.running > auto.limit || (this.running === auto.limit && this.room.next !== undefined);
-      auto.onEnded(claim.demand.digest, claim.runningSince, this.clock.now(), isFull);
+      const now = this.clock.now();
+      auto.onEnded(claim.demand.digest, now - claim.runningSince, now, this.running, this.room.next !== undefined);
       this.stopWatchingForStall();
     }
     this.running--;

@@ -12,6 +12,7 @@ export class Share {
   chargedUntil = 0;
   /** Since it was last served or began to wait. */
   passedOver = 0;
+  /** When it began to wait, or last took or gave back a slot. */
   waitingSince = 0;
 
   /** `startNext` starts a waiter of its queue. */
@@ -54,6 +55,8 @@ export class Scheduler {
 
   vacate(share: Share): void {
     this.charge(share);
+    // Or a queue of long statements would seem to be starving whenever one ends.
+    if (this.contenders.has(share)) share.waitingSince = this.clock.now();
     share.running--;
     this.running--;
   }

@@ -1,4 +1,4 @@
-import { type Claim, Line } from './claim.js';
+import { Arrivals, type Claim, Line } from './claim.js';
 
 interface User {
   running: number;
@@ -9,8 +9,7 @@ interface User {
 
 /** A queue's waiters. Those whose user is at the cap stand aside, so finding the next takes constant time. */
 export class WaitingRoom {
-  /** In order of arrival. */
-  readonly all = new Set<Claim>();
+  readonly all = new Arrivals();
   /** Those that count against `max_queue_size`. */
   outsideTransactions = 0;
   /** They need a slot of the warehouse as well as one of the queue. */
@@ -38,8 +37,8 @@ export class WaitingRoom {
   setCap(perUser: number): void {
     if (perUser === this.perUser) return;
     this.perUser = perUser;
-    for (const claim of this.all) this.unline(claim);
-    for (const claim of this.all) this.line(claim);
+    for (const claim of this.all.toArray()) this.unline(claim);
+    for (const claim of this.all.toArray()) this.line(claim);
   }
 
   enter(claim: Claim): void {
@@ -57,8 +56,11 @@ export class WaitingRoom {
     this.advance(claim.demand.user);
   }
 
-  onStarted({ demand }: Claim): void {
-    this.user(demand.user).running++;
+  onStarted({ demand, line }: Claim): void {
+    const user = this.user(demand.user);
+    user.running++;
+    // It has passed its user's waiters, one of whom may now be over the cap.
+    if (!line && user.lined.size > 0) this.advance(demand.user);
   }
 
   onEnded({ demand }: Claim): void {
@@ -85,7 +87,7 @@ export class WaitingRoom {
     const user = this.user(name);
     const { first } = user.parked;
     if (user.running + user.lined.size > this.perUser && user.lined.size > 0) {
-      // One of its transactions has run over the cap.
+      // One of its statements has started out of turn.
       const latest = [...user.lined].at(-1) as Claim;
       this.unline(latest);
       user.parked.prepend(latest);
