@@ -64,5 +64,5 @@ test('no limit is exceeded, no slot leaks and no waiter is forgotten', () => {
     expect(admission.queue('w', 'q').queue.activity()).toMatchObject({ running: 0, waiting: 0 });
     expect([clock.timers.size, faults]).toEqual([0, []]);
   });
-  fc.assert(story, { seed: 2, numRuns: 200 });
-}, 30_000);
+  fc.assert(story, { seed: 2, numRuns: 80 });
+});

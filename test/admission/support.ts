@@ -1,9 +1,14 @@
 import { Admission } from '../../src/admission/admission.js';
 import { NO_DEFINITIONS } from '../../src/admission/definitions.js';
 
+interface Timer {
+  at: number;
+  callback(): void;
+}
+
 export class ManualClock {
   time = 0;
-  timers = new Set<{ at: number; callback: () => void }>();
+  timers = new Set<Timer>();
   now = () => this.time;
   date = () => this.time;
 
@@ -16,7 +21,8 @@ export class ManualClock {
   advance(ms) {
     const end = this.time + ms;
     for (;;) {
-      const [timer] = [...this.timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
+      let timer: Timer | undefined;
+      for (const each of this.timers) if (each.at <= end && (!timer || each.at < timer.at)) timer = each;
       if (!timer) break;
       this.timers.delete(timer);
       this.time = timer.at;
@@ -33,7 +39,15 @@ export function setUp(...definitions) {
   const faults = [];
   const admission = new Admission(clock, (error) => faults.push(error));
   admission.define({ ...NO_DEFINITIONS, queues: definitions });
-  const ask = ({ name = 'q', inTransaction = false, onDecided = (_ticket) => {} } = {}) => {
+  const ask = ({
+    name = 'q',
+    user = 'u',
+    digest = 'd',
+    inTransaction = false,
+    holdsSlot = false,
+    priority = 0,
+    onDecided = (_ticket) => {},
+  } = {}) => {
     const heard = [];
     const applicant = {
       onDecided(ticket) {
@@ -42,15 +56,16 @@ export function setUp(...definitions) {
       },
       onStillWaiting: (message) => heard.push(message),
     };
-    const ticket = admission.request({ warehouse: 'w', queue: name, classifier: 'c' }, applicant, {
-      user: 'u',
-      digest: 'd',
-      inTransaction,
-      holdsSlot: false,
-    });
+    const demand = { user, digest, inTransaction, holdsSlot };
+    const ticket = priority
+      ? admission.serverless.request(priority, applicant, demand)
+      : admission.request({ warehouse: 'w', queue: name, classifier: 'c' }, applicant, demand);
     return Object.assign(ticket, { heard });
   };
-  return { admission, clock, faults, ask };
+  /** Replaces the warehouse's slots and plans, and its queues if they are given. */
+  const resize = (slots, { queues = definitions, elasticPlans = [] } = {}) =>
+    admission.define({ ...NO_DEFINITIONS, queues, warehouses: [{ name: 'w', state: 'running', slots, elasticPlans }] });
+  return { admission, clock, faults, ask, resize };
 }
 
 export const states = (tickets) => tickets.map((ticket) => ticket.state).join(' ');
