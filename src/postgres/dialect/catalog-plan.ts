@@ -1,10 +1,10 @@
 import type { Config } from '../../config/config.js';
 import { FactsBuilder } from '../../statement/facts.js';
 import { type Plan, Residue, type TableName } from '../../statement/plan.js';
-import type { Catalog, Relation } from './catalog.js';
+import type { Catalog, Hook, Relation } from './catalog.js';
 import { Effects } from './effects.js';
 import { cascades, fixedPlanOf } from './fixed-table.js';
-import { lastingEffectOfCalls, lastingEffectOfCommand } from './lasting-effects.js';
+import { CallWalk, hooksOf, lastingEffectOfCommand, showsServerState } from './lasting-effects.js';
 import type { Statement } from './statement.js';
 import { ENGINE_TYPES, residueOfDefinition } from './text-plan.js';
 
@@ -43,6 +43,8 @@ export class CatalogPlan {
         catalog.userOperators(operator).map(({ routine }) => routine),
       );
     }
+    this.addHooks(['cast', 'domain'], (type) => mentions(statement, type));
+    if (statement.changesCatalog) this.addHooks(['definition'], () => true);
     effects.leave(usage.residue);
     effects.leave(residueOfDefinition(statement));
     effects.leave(Math.min(sideEffects.residue, Residue.Incidental));
@@ -69,7 +71,15 @@ export class CatalogPlan {
     if (!statement.parsed) return 'Sluice could not parse it';
     const unknown = functions.find((name) => catalog.routines(name).length === 0);
     if (unknown) return `Sluice does not know the function ${unknown.name}`;
-    return this.unseen ?? lastingEffectOfCalls([...functions, ...this.calls], catalog);
+    if (this.unseen !== undefined) return this.unseen;
+    const walk = new CallWalk(catalog);
+    const ofCalls = walk.lastingEffectOf([...functions, ...this.calls]);
+    this.readsServerState ||= walk.readsServerState;
+    return ofCalls;
+  }
+
+  private addHooks(uses: readonly Hook['use'][], isUsed: (type: string) => boolean): void {
+    for (const use of uses) this.addCalls(this.sideEffects, hooksOf(this.catalog, use, isUsed));
   }
 
   private addCalls(effects: Effects, calls: readonly TableName[]): void {
@@ -87,7 +97,11 @@ export class CatalogPlan {
       );
       return;
     }
-    this.readsServerState ||= relation.kind === 'S' || (relation.schema === 'pg_catalog' && relation.kind === 'v');
+    this.readsServerState ||= showsServerState(relation);
+    // Reading a domain's value does not check it.
+    this.addHooks(written ? ['cast', 'domain'] : ['cast'], (type) =>
+      relation.columns.some(({ typeName }) => typeName === type),
+    );
     for (const stored of [relation, ...relation.descendants]) {
       this.facts.addStorage(stored, stored.tablespace ?? undefined);
       if (stored.kind === 'f') this.facts.addExternal();
@@ -128,4 +142,9 @@ export class CatalogPlan {
     this.sideEffects.leave(Residue.Incidental);
     this.sideEffects.advancesSequence = true;
   }
+}
+
+function mentions({ normalized }: Statement, name: string): boolean {
+  const text = `${normalized} `;
+  return text.includes(` ${name} `) || text.includes(` "${name}" `);
 }

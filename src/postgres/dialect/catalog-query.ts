@@ -71,6 +71,14 @@ const KEYS = list(
 
 const COLUMN_TYPES = `ANY (ARRAY(SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid ${IS} c.oid))`;
 
+/** What the definition of a view names, of the objects in one system table. */
+function namedByView(table: string): string {
+  return `ANY (ARRAY(
+    SELECT refobjid FROM pg_catalog.pg_rewrite r JOIN pg_catalog.pg_depend ON objid ${IS} r.oid
+    WHERE ev_class ${IS} c.oid AND classid ${IS} 'pg_catalog.pg_rewrite'::pg_catalog.regclass
+      AND refclassid ${IS} 'pg_catalog.${table}'::pg_catalog.regclass))`;
+}
+
 const CALLS = list(
   object({ use: 'use', schema: schemaName('pronamespace'), name: 'proname' }),
   `FROM (SELECT DISTINCT use, pronamespace, proname FROM (
@@ -80,11 +88,15 @@ const CALLS = list(
            WHERE adrelid ${IS} c.oid
        UNION ALL SELECT 'default', typdefaultbin FROM pg_catalog.pg_type WHERE oid ${IS} ${COLUMN_TYPES}
        UNION ALL SELECT 'check', conbin FROM pg_catalog.pg_constraint WHERE conrelid ${IS} c.oid
+       UNION ALL SELECT 'check', conbin FROM pg_catalog.pg_constraint
+           WHERE c.relhassubclass AND conislocal AND conrelid ${IS} ANY (${relatives('inhparent', 'inhrelid')})
        UNION ALL SELECT 'check', conbin FROM pg_catalog.pg_constraint WHERE contypid ${IS} ${COLUMN_TYPES}
        UNION ALL SELECT 'check', indexprs FROM pg_catalog.pg_index WHERE indrelid ${IS} c.oid
        UNION ALL SELECT 'check', indpred FROM pg_catalog.pg_index WHERE indrelid ${IS} c.oid
        UNION ALL SELECT 'policy', polqual FROM pg_catalog.pg_policy WHERE polrelid ${IS} c.oid AND c.relrowsecurity
        UNION ALL SELECT 'policy', polwithcheck FROM pg_catalog.pg_policy WHERE polrelid ${IS} c.oid AND c.relrowsecurity
+       UNION ALL SELECT 'view', conbin FROM pg_catalog.pg_constraint
+           WHERE c.relkind ${IS} 'v' AND contypid ${IS} ${namedByView('pg_type')}
        UNION ALL SELECT 'view', ev_action FROM pg_catalog.pg_rewrite
            WHERE ev_class ${IS} c.oid AND ev_type ${IS} '1' AND c.relkind ${IS} 'v') AS trees(use, tree)) AS matches
    JOIN pg_catalog.pg_proc p ON p.oid ${IS} found[2]::pg_catalog.oid
@@ -94,10 +106,7 @@ const CALLS = list(
 const UNDER_VIEW = list(
   object({ schema: schemaName('u.relnamespace'), name: 'u.relname' }),
   `FROM pg_catalog.pg_class u WHERE c.relkind ${IS} 'v' AND u.oid ${IS_NOT} c.oid AND u.relkind ${IS} ANY ('{r,p,v,m,f}')
-     AND u.oid ${IS} ANY (ARRAY(
-       SELECT refobjid FROM pg_catalog.pg_rewrite r JOIN pg_catalog.pg_depend ON objid ${IS} r.oid
-       WHERE ev_class ${IS} c.oid AND classid ${IS} 'pg_catalog.pg_rewrite'::pg_catalog.regclass
-         AND refclassid ${IS} 'pg_catalog.pg_class'::pg_catalog.regclass))`,
+     AND u.oid ${IS} ${namedByView('pg_class')}`,
 );
 
 const RELATION = `SELECT ${object({
@@ -132,20 +141,36 @@ const MAX_SOURCE_LENGTH = 100_000;
 
 /** The body of a function that is written without quotes. Servers before version 14 have no such column. */
 const STORED_BODY = `pg_catalog.json_extract_path_text(pg_catalog.row_to_json(p), 'prosqlbody')`;
+/** Source text that calls each function `f`. */
+const AS_CALLS = `pg_catalog.string_agg(pg_catalog.format('%I.%I()', ${schemaName('f.pronamespace')}, f.proname), ' ')`;
 /** Such a body as text. Printing it locks the tables in it, and is done only to learn what it gives to `set_config`. */
 const STORED_SOURCE = `(SELECT CASE
     WHEN pg_catalog.bool_or(f.proname ${IS} 'set_config') THEN pg_catalog.pg_get_functiondef(p.oid)
-    ELSE pg_catalog.string_agg(pg_catalog.format('%I.%I()', ${schemaName('f.pronamespace')}, f.proname), ' ') END
-  FROM pg_catalog.regexp_matches(${STORED_BODY}, ':(?:funcid|opfuncid) ([0-9]+)', 'g') AS found
+    ELSE ${AS_CALLS} END
+  FROM pg_catalog.regexp_matches(${STORED_BODY}, ':(?:funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') AS found
   JOIN pg_catalog.pg_proc f ON f.oid ${IS} found[1]::pg_catalog.oid)`;
-const SOURCE = `CASE WHEN p.prosrc ${IS} '' THEN ${STORED_SOURCE} ELSE p.prosrc END`;
+const STORED_READS = `(SELECT
+    pg_catalog.string_agg(pg_catalog.format(';SELECT FROM %I.%I', ${schemaName('r.relnamespace')}, r.relname), '')
+  FROM pg_catalog.regexp_matches(${STORED_BODY}, ':relid ([0-9]+)', 'g') AS found
+  JOIN pg_catalog.pg_class r ON r.oid ${IS} found[1]::pg_catalog.oid)`;
+/** An aggregate always passes for immutable, whatever it is made of. */
+const AGGREGATE_SOURCE = `(SELECT ${AS_CALLS} FROM pg_catalog.pg_aggregate JOIN pg_catalog.pg_proc f ON f.oid ${IS} ANY (
+    ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn]::pg_catalog.oid[])
+  WHERE aggfnoid::pg_catalog.oid ${IS} p.oid)`;
+const SOURCE = `CASE WHEN p.prokind ${IS} 'a' THEN ${AGGREGATE_SOURCE} WHEN ${IS_COMPILED} THEN NULL
+  WHEN p.prosrc ${IS} '' THEN pg_catalog.concat(${STORED_SOURCE}, ${STORED_READS}) ELSE p.prosrc END`;
+
+function userTypeNames(oids: string): string {
+  return `ARRAY(SELECT typname FROM pg_catalog.pg_type t WHERE t.oid ${IS} ANY (${oids}) AND t.oid ${IS_USER_MADE})`;
+}
 
 const ROUTINES = list(
   object({
     isBuiltin: `NOT p.oid ${IS_USER_MADE}`,
     isCompiled: IS_COMPILED,
     isVolatile: `provolatile ${IS} 'v'`,
-    source: `CASE WHEN p.oid ${IS_USER_MADE} AND NOT ${IS_COMPILED} THEN pg_catalog.left(${SOURCE}, ${MAX_SOURCE_LENGTH}) END`,
+    source: `CASE WHEN p.oid ${IS_USER_MADE} THEN pg_catalog.left(${SOURCE}, ${MAX_SOURCE_LENGTH}) END`,
+    types: userTypeNames('pg_catalog.array_append(p.proargtypes::pg_catalog.oid[], p.prorettype)'),
   }),
   `FROM pg_catalog.pg_proc p WHERE proname ${IS} w.name
      AND CASE WHEN w.schema IS NULL THEN pg_catalog.pg_function_is_visible(p.oid) ELSE pronamespace ${IS} ${WANTED_SCHEMA} END`,
@@ -164,6 +189,23 @@ const OPERATORS = list(
        AND EXISTS (SELECT FROM pg_catalog.pg_amop WHERE amopopr ${IS} ANY (ARRAY[o.oid, oprnegate])))`,
 );
 
+/** A domain, its arrays, and the domains over those. */
+const DOMAIN_FAMILY = `ARRAY(WITH RECURSIVE family(id) AS (SELECT contypid
+  UNION SELECT objid FROM family JOIN pg_catalog.pg_depend ON refobjid ${IS} family.id
+    WHERE classid ${IS} 'pg_catalog.pg_type'::pg_catalog.regclass AND refclassid ${IS} classid) SELECT id FROM family)`;
+
+/** Few databases have any, so all of them are fetched at once. */
+const HOOKS = list(
+  object({ use: 'use', types: userTypeNames('types'), schema: schemaName('pronamespace'), name: 'proname' }),
+  `FROM (SELECT 'cast', castfunc, ARRAY[castsource, casttarget] FROM pg_catalog.pg_cast WHERE oid ${IS_USER_MADE}
+     UNION ALL SELECT 'domain', found[1]::pg_catalog.oid, ${DOMAIN_FAMILY} FROM pg_catalog.pg_constraint,
+         pg_catalog.regexp_matches(conbin::pg_catalog.text, ':funcid ([0-9]+)', 'g') AS found
+       WHERE contypid ${IS_USER_MADE}
+     UNION ALL SELECT 'definition', evtfoid, '{}' FROM pg_catalog.pg_event_trigger WHERE evtenabled ${IS_NOT} 'D'
+   ) AS hooks(use, routine, types) JOIN pg_catalog.pg_proc p ON p.oid ${IS} routine
+   WHERE provolatile ${IS} 'v' OR (p.oid ${IS_USER_MADE} AND NOT ${IS_COMPILED})`,
+);
+
 /**
  * $1 is a JSON array of `{position, kind, schema, name}`. Each row has a position and the entry as JSON.
  * The condition always holds, but makes the planner expect one row, which keeps the cost under the JIT threshold.
@@ -171,6 +213,7 @@ const OPERATORS = list(
 export const CATALOG_QUERY = `SELECT w.position, CASE
   WHEN w.kind ${IS} 'relation' THEN (${RELATION})
   WHEN w.kind ${IS} 'routine' THEN ${ROUTINES}
+  WHEN w.kind ${IS} 'hooks' THEN ${HOOKS}
   ELSE ${OPERATORS} END
 FROM pg_catalog.json_to_recordset($1::pg_catalog.json)
   AS w(position pg_catalog.int4, kind pg_catalog.text, schema pg_catalog.name, name pg_catalog.name)

@@ -3,8 +3,8 @@ import type { CatalogScope, TableName } from '../../statement/plan.js';
 import { CATALOG_QUERY } from './catalog-query.js';
 import type { Column, KeyedTable } from './point-plan.js';
 import { addSettingNames } from './setting-names.js';
-import { calledNames } from './token-usage.js';
-import { eachToken, sourceOf } from './tokens.js';
+import { usageFromTokens } from './token-usage.js';
+import { eachToken, nameOf, sourceOf, textAt } from './tokens.js';
 
 export interface Stored extends TableName {
   /** `pg_class.relkind` */
@@ -40,9 +40,19 @@ export interface Routine {
   readonly isBuiltin: boolean;
   readonly isCompiled: boolean;
   readonly isVolatile: boolean;
-  /** What its body calls and sets, as far as the text shows. */
+  /** What its body calls, reads and sets, as far as the text shows. */
   readonly calls: readonly TableName[];
+  readonly reads: readonly TableName[];
   readonly settings: readonly string[];
+  /** The names of those that it takes, gives or may cast to. */
+  readonly types: readonly string[];
+}
+
+/** A function that runs without being named: for a cast, in a domain's check, or as an event trigger. */
+export interface Hook extends TableName {
+  readonly use: 'cast' | 'domain' | 'definition';
+  /** The names of the user's types that bring it in. With none, any statement may. */
+  readonly types: readonly string[];
 }
 
 export interface UserOperator {
@@ -50,7 +60,7 @@ export interface UserOperator {
   readonly routine: TableName;
 }
 
-type EntryKind = 'relation' | 'routine' | 'operator';
+type EntryKind = 'relation' | 'routine' | 'operator' | 'hooks';
 
 /** Unicode escapes can spell these. Asking about one would fail the query for the other names in it. */
 const IMPOSSIBLE_NAME = /[\0\p{Surrogate}]/u;
@@ -58,6 +68,8 @@ const IMPOSSIBLE_NAME = /[\0\p{Surrogate}]/u;
 export function entryKey(kind: EntryKind, { schema, name }: TableName): string {
   return JSON.stringify({ kind, schema, name });
 }
+
+const HOOKS_KEY: string = entryKey('hooks', { schema: undefined, name: '' });
 
 /** Typed access to the entries. Undefined means that there is none, or none yet. */
 export class Catalog {
@@ -73,6 +85,10 @@ export class Catalog {
 
   userOperators(name: TableName): readonly UserOperator[] {
     return (this.lookUp(entryKey('operator', name)) as UserOperator[] | undefined) ?? [];
+  }
+
+  hooks(): readonly Hook[] {
+    return (this.lookUp(HOOKS_KEY) as Hook[] | undefined) ?? [];
   }
 }
 
@@ -92,9 +108,14 @@ export async function fetchEntries(
   return entries;
 }
 
-function readBody({ source, ...routine }: Omit<Routine, 'calls' | 'settings'> & { source: string | null }): Routine {
+type StoredRoutine = Omit<Routine, 'calls' | 'reads' | 'settings'> & { readonly source: string | null };
+
+function readBody({ source, ...routine }: StoredRoutine): Routine {
   const body = sourceOf(source ?? '');
   const settings = new Set<string>();
   addSettingNames(body, settings, true);
-  return { ...routine, calls: calledNames([...eachToken(body)]), settings: [...settings] };
+  const tokens = [...eachToken(body)];
+  const { functions: calls, reads } = usageFromTokens(tokens, false);
+  const castTo = tokens.flatMap((token, at) => (/^(?:::|as|\.)$/.test(textAt(tokens, at - 1)) && nameOf(token)) || []);
+  return { ...routine, calls, reads, settings: [...settings], types: [...new Set([...routine.types, ...castTo])] };
 }

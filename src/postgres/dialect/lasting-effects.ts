@@ -1,7 +1,7 @@
 import { NameSet } from '../../statement/facts.js';
 import { Residue, type TableName } from '../../statement/plan.js';
 import { isKnownHarmless, SEQUENCE_READERS } from './builtins.js';
-import type { Catalog, Routine } from './catalog.js';
+import type { Catalog, Hook, Relation, Routine } from './catalog.js';
 import { isTrusted } from './effects.js';
 import type { Statement } from './statement.js';
 import { words } from './tokens.js';
@@ -28,6 +28,9 @@ const HARMLESS_VOLATILE = words(`
 const DUCKDB_COMMANDS =
   /checkpoint|logging|profiling|^(?:setseed|query|write_log|truncate_duckdb_logs|json_execute_serialized_sql)$/;
 
+/** Stable, but a replica would answer for itself. */
+const SERVER_STATE = /^(?:pg_stat_|txid_current|pg_current_(?:snapshot|xact_id))/;
+
 const MAX_CALLS = 2000;
 
 export function lastingEffectOfCommand(outer: Statement): string | undefined {
@@ -44,20 +47,57 @@ export function lastingEffectOnDuckDb(statement: Statement): string | undefined 
   return lastingEffectOfCommand(statement) ?? (command && `it calls ${command.name}`);
 }
 
+/** The functions behind casts of these types, or in their checks. */
+export function hooksOf(catalog: Catalog, use: Hook['use'], isUsed: (type: string) => boolean): Hook[] {
+  return catalog.hooks().filter((hook) => hook.use === use && (hook.types.length === 0 || hook.types.some(isUsed)));
+}
+
 /** Follows calls through the bodies of stable and immutable functions, which may call volatile ones. */
-export function lastingEffectOfCalls(calls: readonly TableName[], catalog: Catalog): string | undefined {
-  const seen = new NameSet();
-  const pending = [...calls];
-  for (const call of pending) {
-    if (!seen.add(call)) continue;
-    if (SEQUENCE_READERS.has(call.name)) return `it calls ${call.name}, which depends on its session`;
-    for (const routine of catalog.routines(call)) {
-      if (!isHarmless(routine, call.name)) return `it calls ${call.name}, which may have a lasting effect`;
-      for (const nested of routine.calls) pending.push(nested);
+export class CallWalk {
+  readsServerState = false;
+  private readonly pending: TableName[] = [];
+  private readonly seenCalls = new NameSet();
+  private readonly seenTables = new NameSet();
+
+  constructor(private readonly catalog: Catalog) {}
+
+  lastingEffectOf(calls: readonly TableName[]): string | undefined {
+    this.add(calls);
+    for (const call of this.pending) {
+      const { name } = call;
+      if (SEQUENCE_READERS.has(name)) return `it calls ${name}, which depends on its session`;
+      this.readsServerState ||= SERVER_STATE.test(name);
+      for (const routine of this.catalog.routines(call)) {
+        if (!isHarmless(routine, name)) return `it calls ${name}, which may have a lasting effect`;
+        this.enter(routine);
+      }
+      if (this.pending.length > MAX_CALLS) return 'it calls too many functions to check';
     }
-    if (pending.length > MAX_CALLS) return 'it calls too many functions to check';
+    return undefined;
   }
-  return undefined;
+
+  private add(calls: readonly TableName[]): void {
+    for (const call of calls) if (this.seenCalls.add(call)) this.pending.push(call);
+  }
+
+  private enter({ calls, reads, types }: Routine): void {
+    this.add(calls);
+    for (const use of ['cast', 'domain'] as const) this.add(hooksOf(this.catalog, use, (type) => types.includes(type)));
+    for (const table of reads) this.read(table);
+  }
+
+  private read(table: TableName): void {
+    const relation = this.seenTables.add(table) ? this.catalog.relation(table) : undefined;
+    if (!relation) return;
+    this.readsServerState ||= showsServerState(relation);
+    this.add(relation.calls.filter(({ use }) => use === 'view' || use === 'policy'));
+    for (const under of relation.underView) this.read(under);
+  }
+}
+
+/** A replica's sequences run ahead, and its system views are about itself. */
+export function showsServerState({ kind, schema }: Relation): boolean {
+  return kind === 'S' || (schema === 'pg_catalog' && kind === 'v');
 }
 
 function isHarmless(routine: Routine, name: string): boolean {
