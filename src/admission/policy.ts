@@ -28,6 +28,8 @@ export class Policy {
   /** Undefined: a big query fails. */
   readonly rerunOn: string | undefined;
   readonly isServerless: boolean;
+  /** It would be, were this not a dry run. */
+  readonly rehearsesServerless: boolean;
   readonly priority: number;
   readonly isDryRun: boolean;
   /** It asks nothing. */
@@ -51,7 +53,9 @@ export class Policy {
     this.thresholdMs = 1000 * orInfinity(properties.big_query_execution_time_threshold_sec);
     this.costThreshold = orInfinity(properties.big_query_cost_threshold);
     this.rerunOn = reruns ? properties.rerun_big_query_on_computing_resource : undefined;
-    this.isServerless = properties.computing_resource === SERVERLESS;
+    const asksServerless = properties.computing_resource === SERVERLESS;
+    this.isServerless = asksServerless && !properties.dry_run;
+    this.rehearsesServerless = asksServerless && properties.dry_run;
     this.priority = properties.query_priority_when_using_serverless_computing;
     this.isDryRun = properties.dry_run;
     if (rate === previous?.rate?.perSecond) this.rate = previous.rate;
@@ -60,7 +64,7 @@ export class Policy {
       this.thresholdMs === previous?.thresholdMs && watchSec === previous.properties.big_query_watch_sec;
     if (watchesAlike) this.watchList = previous.watchList;
     else if (watchSec > 0) this.watchList = new WatchList(1000 * watchSec);
-    this.isLax = !this.rate && !this.isServerless && Math.min(this.thresholdMs, this.costThreshold) === Infinity;
+    this.isLax = !this.rate && !asksServerless && Math.min(this.thresholdMs, this.costThreshold) === Infinity;
   }
 
   /** Counts a statement against the rate. Returns its refusal, if it is one too many. */

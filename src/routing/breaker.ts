@@ -50,9 +50,14 @@ export class Breaker {
     if (completed && !this.isOverdue) guard.policy.onEndedInTime(guard.suspect);
   }
 
+  /** Whatever was being timed has failed. */
+  halt(): void {
+    if (this.timed) this.stop(this.timed, false);
+  }
+
   /** Call when no cancel is on its way any more. */
   reset(): void {
-    if (this.timed) this.stop(this.timed, false);
+    this.halt();
     this.tripped = undefined;
   }
 

@@ -29,7 +29,10 @@ export class Governor {
   *govern(job: Job): Task {
     const { slots, doorway } = this.client;
     const { run, route } = job;
-    for (const { policy } of this.queuesOf(job)) this.checkRate(policy, job);
+    for (const { policy } of job.isResumed ? [] : this.queuesOf(job)) {
+      this.checkRate(policy, job);
+      if (policy.rehearsesServerless) recordUndone(policy, run, 'moved');
+    }
     if (!slots.holdsAll(route.placements)) {
       if (yield* this.sendAway(job)) return;
       yield* slots.take(route, run);

@@ -10,6 +10,8 @@ export interface Job {
   readonly route: Route;
   /** It arrived outside a transaction, with nothing of its batch run yet. */
   readonly isFresh: boolean;
+  /** It goes on with a statement that an earlier job began, such as an open portal. */
+  readonly isResumed?: boolean;
   /** The planner's cost. Undefined if there is none, and `Infinity` if the breaker cut planning short. */
   estimate(suspected: Suspected): Task<number | undefined>;
   /** True if the breaker cancelled it, it had no effect, and its client has heard nothing of that. */

@@ -63,6 +63,25 @@ onEachEngine((test, engine) => {
     expect(reply.kinds).toEqual(['ParseComplete', 'BindComplete', 'ErrorResponse', 'ReadyForQuery']);
   });
 
+  test('a failed Bind is no longer timed, however late its Sync comes', async ({ admin, a, queue }) => {
+    await queue(-1, -1);
+    await setProperties(admin, { [THRESHOLD]: 0.2, big_query_watch_sec: 60 });
+    for (const _ of [1, 2]) {
+      a.send(parse('', 'SELECT count(*) FROM items'), bind('', ['one too many']), FLUSH);
+      await new Promise((resolve) => setTimeout(resolve, 300));
+      expect((await a.ask(SYNC)).code).toBe('08P01');
+    }
+    expect(await a.value('SELECT count(*) FROM items')).toBe('2');
+  });
+
+  test('a portal counts once against the rate, however often it is fetched from', async ({ admin, a, queue }) => {
+    await queue(-1, -1);
+    await setProperties(admin, { max_rate_per_sec: 0.1 });
+    const reply = await a.ask(parse('', 'SELECT * FROM items'), bind(), FLUSH, execute('', 1), FLUSH, execute(), SYNC);
+    expect([reply.code, reply.rows.length]).toEqual([undefined, 2]);
+    expect(await a.error('SELECT * FROM items')).toBe('53000');
+  });
+
   test('a rerun looks like one ordinary execution, and the log links the two', async (desk) => {
     const { admin, a, b, gateway } = desk;
     const withValue = `SELECT $1::text || x FROM (${slow}) t(x)`;

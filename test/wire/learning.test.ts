@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { onEachEngine } from '../support/engines.js';
-import { SYNC, unnamed } from '../support/messages.js';
+import { parse, query, run, SYNC, unnamed } from '../support/messages.js';
 import { logOf, RERUN, setProperties, TAKING_LONG, THRESHOLD, totalsOf } from '../support/policies.js';
 import { eventually } from '../support/wait.js';
 
@@ -75,6 +75,40 @@ onEachEngine((test, engine) => {
     await queue(-1, -1);
     await setProperties(admin, { [COST]: 1e9 });
     expect(await story(a)).toEqual(plain);
+  });
+
+  test('a statement that a transaction prepares outlasts the failure of its estimate', async ({ admin, a, queue }) => {
+    await queue(-1, -1);
+    await setProperties(admin, { [COST]: 1e9 });
+    await a.ok('BEGIN');
+    const reply = await a.ask(parse('p', 'SELECT $1::int + 1'), run('p', ['nonsense']), SYNC);
+    expect(reply).toMatchObject({ code: '22P02', kinds: ['ParseComplete', 'ErrorResponse', 'ReadyForQuery'] });
+    await a.ok('ROLLBACK');
+    expect((await a.run('p', ['1'])).column).toEqual(['2']);
+  });
+
+  if (engine === 'postgres') {
+    test('a cancel on the server that hits the estimate ends the statement', async ({ admin, a, b, queue }) => {
+      await queue(-1, -1);
+      await setProperties(admin, { [COST]: 1e9 });
+      await b.ok('BEGIN', 'LOCK notes');
+      a.send(query('SELECT count(*) FROM notes'));
+      const cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'relation'";
+      await eventually(() => admin.value(cancel), 't');
+      expect((await a.ready()).code).toBe('57014');
+    });
+  }
+
+  test('a dry run leaves a serverless queue where it is', async ({ admin, a, queue, gateway }) => {
+    await queue(-1, -1);
+    await setProperties(admin, { dry_run: true, computing_resource: 'serverless' });
+    await a.ok('SELECT count(*) FROM items');
+    expect(await logOf(gateway, a)).toContainEqual(
+      expect.objectContaining({
+        computing_resource: 'local',
+        detail: expect.objectContaining({ would_have: ['moved'] }),
+      }),
+    );
   });
 
   test('a dry run records what it would have done, and does none of it', async (desk) => {

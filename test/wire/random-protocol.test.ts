@@ -1,7 +1,9 @@
 import fc from 'fast-check';
-import { expect } from 'vitest';
+import { beforeAll, describe, expect } from 'vitest';
 import * as wire from '../support/messages.js';
+import { RERUN, THRESHOLD } from '../support/policies.js';
 import { POOL_SIZE, useStack } from '../support/stack.js';
+import type { Stage } from '../support/stage.js';
 import type { WireClient } from '../support/wire-client.js';
 
 const CLIENTS = 4;
@@ -9,7 +11,7 @@ const SEEDS = Number(process.env.SLUICE_TEST_SEEDS ?? 8);
 const TURNS = 250;
 
 // Each client has a table to itself, found through its search path, so that the order among clients does not matter.
-const { sameAsDirect } = useStack({
+const stack = useStack({
   set: { [POOL_SIZE]: 2 },
   schema: Array.from(
     { length: CLIENTS },
@@ -65,21 +67,51 @@ const request = fc.oneof(
 /** Requests sent in one write. */
 const turn = fc.array(request, { minLength: 1, maxLength: 3 });
 
-async function play(client: WireClient, seed: number): Promise<void> {
-  for (const requests of fc.sample(turn, { seed, numRuns: TURNS, unbiased: true })) {
+async function play(client: WireClient, seed: number, turns: number): Promise<void> {
+  for (const requests of fc.sample(turn, { seed, numRuns: turns, unbiased: true })) {
     client.send(...requests);
     if ((await client.ready(requests.length)).status.endsWith('E')) await client.ok('ROLLBACK');
   }
   await client.ok('ROLLBACK', 'DISCARD ALL', 'SELECT * FROM own ORDER BY id');
 }
 
+async function converse({ connect }: Stage, seed: number, turns: number): Promise<WireClient[]> {
+  const clients = [];
+  while (clients.length < CLIENTS) clients.push(await connect({ search_path: `s${clients.length},public` }));
+  await Promise.all(clients.map((client, index) => play(client, seed * CLIENTS + index, turns)));
+  for (const { transcript } of clients) {
+    expect(transcript.filter((line) => line.startsWith('DataRow')).length).toBeGreaterThan(turns / 4);
+  }
+  return clients;
+}
+
 for (let seed = 1; seed <= SEEDS; seed++) {
-  sameAsDirect(`random steps of ${CLIENTS} clients over a pool of two, seed ${seed}`, async ({ connect }) => {
-    const clients = [];
-    while (clients.length < CLIENTS) clients.push(await connect({ search_path: `s${clients.length},public` }));
-    await Promise.all(clients.map((client, index) => play(client, seed * CLIENTS + index)));
-    for (const { transcript } of clients) {
-      expect(transcript.filter((line) => line.startsWith('DataRow')).length).toBeGreaterThan(TURNS / 4);
-    }
+  stack.sameAsDirect(`random steps of ${CLIENTS} clients over a pool of two, seed ${seed}`, async (stage) => {
+    await converse(stage, seed, TURNS);
   });
 }
+
+const NO_POLICY = { [THRESHOLD]: -1, [RERUN]: false, big_query_cost_threshold: -1, computing_resource: 'local' };
+
+describe.each([
+  ['a breaker with rerun', { [THRESHOLD]: 600, [RERUN]: true }],
+  ['estimates', { big_query_cost_threshold: 1e12, [THRESHOLD]: 600 }],
+  ['every statement moved for its cost', { big_query_cost_threshold: 0.001, [RERUN]: true }],
+  ['a serverless queue', { computing_resource: 'serverless' }],
+])('under %s', (_title, policy) => {
+  beforeAll(async () => {
+    for (const [key, value] of Object.entries({ ...NO_POLICY, ...policy })) {
+      await stack.gateway.query(`CALL hg_set_query_queue_property('default_queue', '${key}', '${value}')`);
+    }
+  });
+  for (let seed = 1; seed <= Math.ceil(SEEDS / 8); seed++) {
+    stack.sameAsDirect(`seed ${seed}`, async (stage) => {
+      const clients = await converse(stage, seed, TURNS / 2);
+      if (!('big_query_cost_threshold' in policy)) return;
+      // A write that lacks a privilege in a read-only transaction may fail for either reason: EXPLAIN checks only one.
+      for (const { transcript } of clients) {
+        for (const [at, line] of transcript.entries()) if (/"C:(25006|42501)"/.test(line)) transcript[at] = 'forbidden';
+      }
+    });
+  }
+});

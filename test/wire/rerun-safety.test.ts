@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startGateway } from '../support/gateway.js';
-import { describeStatement, parse, query, run, SYNC } from '../support/messages.js';
+import { describeStatement, parse, query, run, SYNC, unnamed } from '../support/messages.js';
 import { logOf, RERUN, setProperties, THRESHOLD } from '../support/policies.js';
 import { startPostgres } from '../support/postgres.js';
 import { useStack } from '../support/stack.js';
@@ -16,7 +16,22 @@ const SCHEMA = `
   CREATE VIEW inner_view AS SELECT touch(); CREATE VIEW outer_view AS SELECT * FROM inner_view;
   CREATE FUNCTION noop() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
   CREATE TABLE watched (n int); CREATE TRIGGER t BEFORE INSERT ON watched FOR EACH ROW EXECUTE FUNCTION noop();
-  CREATE TABLE numbered (id serial, n int);`;
+  CREATE TABLE numbered (id serial, n int);
+  CREATE FUNCTION step(int, int) RETURNS int LANGUAGE sql AS 'SELECT 1';
+  CREATE AGGREGATE fold(int) (sfunc = step, stype = int); CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int);
+  CREATE DOMAIN checked AS int CHECK (touch() = 1); CREATE DOMAIN rechecked AS checked;
+  CREATE TABLE typed (n rechecked); CREATE VIEW checking AS SELECT 1::checked::int;
+  CREATE FUNCTION takes(checked) RETURNS int STABLE LANGUAGE sql AS 'SELECT 1';
+  CREATE FUNCTION reading() RETURNS int STABLE LANGUAGE sql AS 'SELECT * FROM outer_view';
+  CREATE FUNCTION atomic() RETURNS int STABLE BEGIN ATOMIC SELECT * FROM outer_view; END;
+  CREATE TYPE mood AS ENUM ('calm'); CREATE TABLE moods (m mood);
+  CREATE FUNCTION rate(mood) RETURNS int LANGUAGE sql AS 'SELECT 1'; CREATE CAST (mood AS int) WITH FUNCTION rate;
+  CREATE TABLE whole (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF whole (CHECK (touch() = 1)) DEFAULT;
+  CREATE FUNCTION steady(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN touch(); END';
+  CREATE TABLE indexed (n int); CREATE INDEX ON indexed (steady(n));
+  CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); END';
+  CREATE TABLE slow_to_commit (n int);
+  CREATE CONSTRAINT TRIGGER t AFTER INSERT ON slow_to_commit INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION dawdle();`;
 
 async function limitDefaultQueue(gateway, properties) {
   const admin = await WireClient.connect(gateway);
@@ -38,17 +53,56 @@ describe('on one server', () => {
       ['SELECT wrapped() FROM pg_sleep(9)', 'it calls touch'],
       ['SELECT * FROM outer_view, pg_sleep(9)', 'it calls touch'],
       ['INSERT INTO watched SELECT 1 FROM pg_sleep(9)', 'watched has a trigger'],
+      ['SELECT fold(1) FROM pg_sleep(9)', 'it calls step'],
+      ['SELECT 1::rechecked FROM pg_sleep(9)', 'it calls touch'],
+      ['INSERT INTO typed SELECT 1 FROM pg_sleep(9)', 'it calls touch'],
+      ['SELECT * FROM checking, pg_sleep(9)', 'it calls touch'],
+      ['SELECT takes(1) FROM pg_sleep(9)', 'it calls touch'],
+      ['SELECT reading() FROM pg_sleep(9)', 'it calls touch'],
+      ['SELECT atomic() FROM pg_sleep(9)', 'it calls touch'],
+      ['SELECT m::int FROM pg_sleep(9) LEFT JOIN moods ON true, pg_sleep(9) s', 'it calls rate'],
+      ['INSERT INTO whole SELECT 1 FROM pg_sleep(9)', 'it calls touch'],
+      ['INSERT INTO indexed SELECT 1 FROM pg_sleep(9)', 'it calls touch'],
       ["SELECT setval('numbered_id_seq', 1), pg_sleep(9)", 'it calls setval'],
       ['SELECT pg_advisory_lock(5), pg_sleep(9)', 'it changes its session'],
     ]) {
       expect((await a.query(sql)).errorText, sql).toContain(`not rerun, because ${why}`);
     }
+    await a.ok('SELECT total(1), (SELECT count(n) FROM typed) FROM pg_sleep(0.2)');
     await a.ok('SELECT calm(), random() FROM pg_sleep(0.2)', 'INSERT INTO numbered (n) SELECT 1 FROM pg_sleep(0.2)');
     await a.ok(
       'CREATE TABLE made AS SELECT 1 AS n FROM pg_sleep(0.2)',
       'INSERT OVERWRITE made SELECT 2 FROM pg_sleep(0.2)',
     );
     expect((await a.ok('SELECT n FROM numbered UNION ALL SELECT n FROM made')).column).toEqual(['1', '2']);
+  });
+
+  story('a commit that the breaker cuts short is never acknowledged', async ({ connect }) => {
+    const client = await connect({ work_mem: '5MB' });
+    const insert = 'INSERT INTO slow_to_commit SELECT 1';
+    for (const sql of [insert, `${insert}; RESET work_mem`]) expect(await client.error(sql), sql).toBe('57014');
+    expect((await client.extended(insert)).code).toBe('57014');
+    expect(await client.value('SELECT count(*) FROM slow_to_commit')).toBe('0');
+  });
+
+  story('a pipeline does not commit while a cancel may be on its way', async ({ a }) => {
+    await limitDefaultQueue(stack.gateway, { [THRESHOLD]: 0.01 });
+    for (let n = 0; n < 60; n++) {
+      const texts = [
+        'BEGIN',
+        `SELECT pg_sleep(${0.008 + n * 0.0001})`,
+        'COMMIT',
+        "DO 'BEGIN PERFORM pg_sleep(0.01); END'",
+      ];
+      const { tags, code } = await a.ask(...texts.map((sql) => unnamed(sql)), SYNC);
+      expect(code === undefined).toBe(tags.includes('COMMIT'));
+      if (code) await a.ok('ROLLBACK');
+    }
+  });
+
+  story('the sequence values of a rerun are within reach of its client', async ({ a }) => {
+    const { column } = await a.ok('INSERT INTO numbered (n) SELECT 1 FROM pg_sleep(0.2) RETURNING id');
+    expect([await a.value('SELECT lastval()')]).toEqual(column);
   });
 
   story('a function that catches the cancel is cancelled again', async ({ a }) => {
@@ -96,6 +150,17 @@ describe('on one server', () => {
       'ParseComplete ParseComplete ParameterDescription RowDescription BindComplete RowDescription DataRow CommandComplete ReadyForQuery',
     );
     expect([(await a.run('s')).column, (await a.run('other')).column]).toEqual([['0'], ['1']]);
+  });
+
+  story('a Describe that is cancelled halfway is answered once', async ({ a, hold, blocked }) => {
+    await a.prepare('s', 'SELECT count(*) FROM notes');
+    await a.run('s');
+    const release = await hold('LOCK notes');
+    a.send(describeStatement('s'), run('s'), SYNC);
+    await eventually(async () => (await logOf(stack.gateway, a)).at(-1)?.status, 'FAILED');
+    await blocked(1);
+    await release();
+    expect((await a.ready()).all('ParameterDescription')).toHaveLength(1);
   });
 
   story("the client's own statement_timeout is not taken for the breaker", async ({ a }) => {

@@ -98,6 +98,7 @@ test('what a replica cannot take runs on the separate pool', async () => {
   for (const sql of [
     'INSERT INTO notes SELECT 1 FROM pg_sleep(0.2)',
     'SELECT n FROM scraps, pg_sleep(0.2)',
+    "SELECT pg_stat_get_live_tuples('notes'::regclass) FROM pg_sleep(0.2)",
     'SELECT n FROM notes, pg_sleep(0.2) FOR UPDATE OF notes',
   ]) {
     await a.ok(sql);
@@ -131,6 +132,48 @@ for (const how of ['shutDown', 'kill']) {
     expect((await last()).detail).toMatchObject({ ran_on: 'separate pool', fallback: expect.any(String) });
   });
 }
+
+async function ownGateway(set) {
+  const own = await startGateway({ backend: primary, set });
+  onTestFinished(() => own.stop());
+  return own;
+}
+
+test('a client keeps its session when the replica goes down in the middle of a long result', async () => {
+  const own = await ownGateway({ 'serverless.url': replica.url(), 'sink.max-buffer-size': '64kB' });
+  const client = await connect(own, { ...ALICE, options: '-c hg_computing_resource=serverless' });
+  onTestFinished(() => replica.start());
+  client.send(query("SELECT repeat('x', 1000), pg_sleep(600 * (n = 200)::int) FROM generate_series(1, 200) n"));
+  await sleepsOnReplica();
+  await replica.shutDown();
+  expect(await client.ready()).toMatchObject({ code: '08006', status: 'I' });
+  expect(await client.value('SELECT pg_is_in_recovery()')).toBe('f');
+});
+
+test('a replica that has fallen silent is passed over', async () => {
+  const own = await ownGateway({ 'warehouse.reads.url': replica.url(), 'serverless.catch-up-timeout': '500ms' });
+  const policy = { big_query_cost_threshold: 0, [RERUN]: true, rerun_big_query_on_computing_resource: 'reads' };
+  await setProperties(await connect(own), policy, 'default_queue');
+  const client = await connect(own, ALICE);
+  const there = 'SELECT pg_backend_pid() WHERE pg_is_in_recovery()';
+  await eventually(async () => (await client.ok(there)).rows.length, 1);
+  const pid = Number(await client.value(there));
+  process.kill(pid, 'SIGSTOP');
+  onTestFinished(() => void process.kill(pid, 'SIGCONT'));
+  expect(await client.value('SELECT pg_is_in_recovery()')).toBe('f');
+  expect((await logOf(own, client)).at(-1).detail.fallback).toContain('did not answer');
+});
+
+test('a replica that has been promoted is never read', async () => {
+  const promoted = await startStandby(primary);
+  onTestFinished(() => promoted.stop());
+  await promoted.promote();
+  const own = await ownGateway({ 'serverless.url': promoted.url() });
+  const client = await connect(own, { ...ALICE, options: '-c hg_computing_resource=serverless' });
+  await client.ok('INSERT INTO notes SELECT 77');
+  expect(await client.value('SELECT count(*) FROM notes WHERE n = 77')).toBe('1');
+  expect((await logOf(own, client)).at(-1).detail.fallback).toContain('promoted');
+});
 
 test("a rerun on another warehouse takes a slot in that warehouse's queue", async () => {
   const { admin, a, last } = await setUp({ rerun_big_query_on_computing_resource: 'reads' });

@@ -27,6 +27,11 @@ const RESULT_SETTINGS = [
   'xmloption',
 ];
 
+/** In hexadecimal with its prefix, or in decimal. */
+export const TIMELINE = `CASE WHEN pg_catalog.pg_is_in_recovery()
+  THEN (SELECT min_recovery_end_timeline::pg_catalog.text FROM pg_catalog.pg_control_recovery())
+  ELSE pg_catalog.concat('0x', pg_catalog.left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()), 8)) END`;
+
 // The insert position covers commits that are not yet flushed. A replica is sent only what is flushed, and the tail of
 // the log stays unflushed until some transaction commits, so this one is made to.
 const ASK = `
@@ -35,6 +40,7 @@ SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_repl
   (SELECT system_identifier FROM pg_catalog.pg_control_system()),
   (SELECT pg_catalog.json_object_agg(pg_catalog.lower(name), reset_val) FROM pg_catalog.pg_settings
     WHERE pg_catalog.lower(name) = ANY ($1) AND reset_val IS NOT NULL),
+  pg_catalog.pg_is_in_recovery(), ${TIMELINE},
   CASE WHEN pg_catalog.pg_is_in_recovery() THEN NULL
     WHEN pg_catalog.pg_current_wal_insert_lsn() > pg_catalog.pg_current_wal_flush_lsn() THEN pg_catalog.txid_current() END`;
 
@@ -42,19 +48,28 @@ SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_repl
 export interface Origin {
   readonly position: bigint;
   readonly cluster: string;
+  readonly isReplica: boolean;
+  /** Each promotion begins a new one. */
+  readonly timeline: number;
   /** The account's defaults, one character per byte. */
   readonly defaults: ReadonlyMap<string, string>;
 }
 
 export async function askOrigin({ pool }: Account): Promise<Origin> {
   const { rows, parameters } = await runErrand(pool, Settings.NONE.forCatalog, ASK, [`{${RESULT_SETTINGS}}`]);
-  const [position, cluster, json] = rows[0] as readonly string[];
+  const [position, cluster, json, inRecovery, timeline] = rows[0] as readonly string[];
   const defaults = new Map(Object.entries<string>(JSON.parse(json as string)));
   for (const [name, value] of defaults) defaults.set(name, Buffer.from(value).toString('latin1'));
   // A session starts out in its database's encoding.
   if (defaults.get('client_encoding') === 'SQL_ASCII')
     defaults.set('client_encoding', parameters.get('server_encoding') as string);
-  return { position: readPosition(position as string), cluster: cluster as string, defaults };
+  return {
+    position: readPosition(position as string),
+    cluster: cluster as string,
+    isReplica: inRecovery === 't',
+    timeline: Number(timeline),
+    defaults,
+  };
 }
 
 /** A log position such as `16/B374D848`. */

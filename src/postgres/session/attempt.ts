@@ -38,14 +38,17 @@ export class Attempt {
 
   append(chunk: Buffer, from: number, to: number): void {
     const { held } = this;
-    if (this.acknowledged < this.preparing) {
-      if (ENDS_OF_PREPARING.has(chunk[from])) this.acknowledged++;
+    if (!held) {
       this.output.append(chunk, from, to);
-    } else if (held) {
-      held.bytes(chunk, from, to);
+      return;
+    }
+    held.bytes(chunk, from, to);
+    if (this.acknowledged >= this.preparing) {
       if (held.length > this.mostHeldBytes) this.release();
-    } else {
-      this.output.append(chunk, from, to);
+    } else if (ENDS_OF_PREPARING.has(chunk[from])) {
+      // Only whole replies go out: a Describe can fail after its ParameterDescription.
+      this.acknowledged++;
+      this.output.append(held.take());
     }
   }
 

@@ -140,7 +140,8 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
     if (lease !== this.tenancy.lease) return false;
     const guard = this.isBreakers(error) ? this.breaker.tripped : undefined;
     if (guard?.hasSucceeded() || this.attempt?.absorb(error)) return true;
-    if (!guard) return false;
+    // The end of another server's session is not the end of the client's.
+    if (!guard) return error.fatal && this.attempt !== undefined && this.tenancy.isAway;
     const told = killed(guard);
     this.relay(errorResponse(told));
     this.runs.fail(told);
@@ -149,6 +150,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   }
 
   onServerError(error: ServerError, lease: Lease): void {
+    this.breaker.halt();
     this.runs.fail(error);
     this.transaction.fail();
     if (lease === this.tenancy.lease) this.tenancy.onServerError(error);
@@ -157,6 +159,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   /** Fails the batch with an error that no server has sent. */
   fail(error: SqlError): void {
     this.output.append(errorResponse(error));
+    this.breaker.halt();
     this.names.onParseFailed();
     this.runs.fail(error);
     this.transaction.fail();

@@ -110,6 +110,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     if (this.pinned || this.keepsNames) return undefined;
     return {
       home: account,
+      sequencePool: this.sequences.pool,
       separatePool: (): Account => warehouse.separatePoolFor(account),
       poolAt: (destination: string): Account | undefined => warehouse.poolAt(destination, account),
     };
@@ -172,7 +173,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     this.announceChanges();
     if (leftovers.residue !== Residue.None) lease.connection.soiledBy = this.client.pid;
     lease.connection.mayHaveUsedTemp ||= leftovers.residue >= Residue.Inspectable;
-    if (leftovers.advancesSequence) this.sequences.onAdvanced(lease.connection);
+    if (leftovers.advancesSequence) this.sequences.onAdvanced(lease.connection, this.lender);
     this.markedForGood ||= leftovers.residue === Residue.Permanent;
     if (this.isSettling) return this.settleUp(lease);
     this.moveOn(lease.connection);

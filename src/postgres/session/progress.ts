@@ -25,8 +25,9 @@ export class Progress implements Watcher {
     private readonly endsBatch: boolean,
   ) {}
 
+  /** A statement of the gateway's at the end of a Query is the one whose report follows the commit. */
   get isComplete(): boolean {
-    return this.index >= this.run.text.shape.statements.length;
+    return this.index >= this.run.text.shape.statements.length && !this.hiding;
   }
 
   onRows(_chunk: Buffer, _from: number, _to: number, count: number): void {

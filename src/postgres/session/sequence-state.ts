@@ -8,6 +8,8 @@ const BRIEF_LINGER_MS = 50;
 
 /** Keeps one client's `currval` and `lastval` from every other client, and within its own reach where it can. */
 export class SequenceState {
+  /** Where the connection that it last used belongs. */
+  pool: Account | undefined = undefined;
   private readsLate = false;
   private lastUsed: ServerConnection | undefined;
 
@@ -31,7 +33,8 @@ export class SequenceState {
     }
   }
 
-  onAdvanced(connection: ServerConnection): void {
+  onAdvanced(connection: ServerConnection, pool: Account): void {
+    this.pool = pool;
     connection.sequenceOwner = this.client;
     this.lastUsed = connection;
   }

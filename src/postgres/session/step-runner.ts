@@ -82,7 +82,7 @@ export class StepRunner {
     }
 
     const lease =
-      sender.readyLease() ?? (yield* sender.getReady(step, run, this.laneFor(route?.fixed !== undefined), true));
+      sender.readyLease(step) ?? (yield* sender.getReady(step, run, this.laneFor(route?.fixed !== undefined), true));
     if (run) run.stage = 'running';
     const progress = run && new Progress(client, lease, run, route?.explanations, endsBatch(step));
     return yield* sender.send(step, lease, route?.plans ?? NO_PLANS, progress);
@@ -94,7 +94,8 @@ export class StepRunner {
     const { tenancy, transaction } = client;
     const staysOn = tenancy.lease !== undefined || tenancy.keepsNames;
     const standsAlone = step.ending !== 'open' && (staysOn ? transaction.isIdle : !transaction.isAborted);
-    const lease = sender.readyLease() ?? (yield* sender.getReady(step, run, this.laneFor(standsAlone), !standsAlone));
+    const lease =
+      sender.readyLease(step) ?? (yield* sender.getReady(step, run, this.laneFor(standsAlone), !standsAlone));
     if (run) run.stage = 'running';
     const shedsLocks = !standsAlone && step.text && transaction.holdsNoLock && tenancy.engine === 'postgres';
     transaction.batchStarted ||= !standsAlone;

@@ -25,9 +25,9 @@ export class StepSender {
   }
 
   /** Undefined: it needs `getReady`. */
-  readyLease(): Lease | undefined {
+  readyLease(step: Step): Lease | undefined {
     const { lease } = this.client.tenancy;
-    return lease?.connection.isCongested || this.client.breaker.tripped ? undefined : lease;
+    return lease?.connection.isCongested || this.awaitsBreaker(step) ? undefined : lease;
   }
 
   /** `begins`: a held transaction starts on the server now. */
@@ -36,8 +36,9 @@ export class StepSender {
     const { held } = client.transaction;
     if (run) run.stage = 'waiting for connection';
     const lease = client.tenancy.lease ?? (yield* client.tenancy.acquire(lane));
-    if (client.breaker.tripped) {
+    if (this.awaitsBreaker(step)) {
       yield* collectReplies(client, lease);
+      client.transaction.batchIsTimed = false;
       client.breaker.reset();
       client.throwIfCancelled();
     }
@@ -62,6 +63,15 @@ export class StepSender {
     if (step.reach !== Reach.Execute || step.ending === 'query' || !statement || !needsFollowUp(statement))
       return false;
     return yield* this.followUp(statement, lease);
+  }
+
+  /**
+   * A cancel that just misses its statement hits the next of the pipeline. That comes to the same while both are in
+   * one transaction, so only a statement that could end the transaction waits.
+   */
+  private awaitsBreaker({ text }: Step): boolean {
+    const { breaker, transaction } = this.client;
+    return breaker.tripped !== undefined || (transaction.batchIsTimed && !text?.shape.statements[0]?.governedAs);
   }
 
   /** True if the server must answer before the step is sent. */

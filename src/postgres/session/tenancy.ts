@@ -11,6 +11,8 @@ import type { Step } from './step.js';
 /** The pools that a session which is tied to no connection can run a big query on. */
 export interface Venues {
   readonly home: Account;
+  /** The one with the connection that knows the client's `currval`. */
+  readonly sequencePool: Account | undefined;
   separatePool(): Account;
   poolAt(destination: string): Account | undefined;
 }

@@ -28,6 +28,8 @@ export class Transaction {
   batchRan = false;
   /** That part may have begun or ended a transaction, so `status` cannot be relied on. */
   batchControls = false;
+  /** Part of it is under the breaker. */
+  batchIsTimed = false;
 
   get isIdle(): boolean {
     return this.status === Status.Idle && !this.batchStarted;
@@ -75,7 +77,7 @@ export class Transaction {
   }
 
   endBatch(): void {
-    this.batchFailed = this.batchStarted = this.batchRan = this.batchControls = false;
+    this.batchFailed = this.batchStarted = this.batchRan = this.batchControls = this.batchIsTimed = false;
     if (this.status === Status.Idle) this.mayHoldLocks = false;
   }
 }

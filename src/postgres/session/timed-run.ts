@@ -1,0 +1,63 @@
+import type { Guard, Suspected } from '../../routing/breaker.js';
+import type { Task } from '../../routing/task.js';
+import type { Lease, Outcome } from '../server/lease.js';
+import { whenReached } from '../server/own-statements.js';
+import type { Execution } from './execution.js';
+import type { Progress } from './progress.js';
+import { endsBatch, Reach } from './step.js';
+
+/** The first try of a step. True if the breaker cancelled it, it had no effect, and its client has heard nothing. */
+export function* runUnderBreaker(execution: Execution, suspected: Suspected): Task<boolean> {
+  const { client, step } = execution;
+  const { breaker } = client;
+  const { thresholdMs, rerunOn, isDryRun } = suspected.policy;
+  const isTimed = thresholdMs < Number.POSITIVE_INFINITY;
+  const mayRerun = isTimed && rerunOn !== undefined && !isDryRun && execution.obstacle === undefined;
+  if (mayRerun) yield* execution.finishEarlierSteps();
+  const lease = yield* execution.getReady();
+  const progress = execution.follow(lease);
+  const guard = guardOf(execution, suspected, lease, progress);
+  if (isTimed) {
+    progress.onFinished = (outcome: Outcome): void => breaker.stop(guard, outcome === 'done' && !guard.run.error);
+    whenReached(lease, () => breaker.start(guard));
+  }
+  if (mayRerun) return yield* runHeldBack(execution, lease, progress);
+  yield* execution.send(lease, progress);
+  if (!isTimed) return false;
+  client.transaction.batchIsTimed = true;
+  if (step.reach === Reach.Bind) whenReached(lease, () => breaker.stop(guard, false));
+  // A server holds its replies back until it is asked, and the breaker must hear that the statement has ended.
+  else if (!endsBatch(step)) lease.askForReplies();
+  return false;
+}
+
+function* runHeldBack(execution: Execution, lease: Lease, progress: Progress): Task<boolean> {
+  const attempt = execution.beginAttempt((error) => execution.client.isBreakers(error) && !progress.isComplete);
+  try {
+    yield* execution.runToEnd(lease, progress, attempt);
+  } finally {
+    execution.endAttempt(attempt);
+  }
+  if (attempt.stoppedBy) return true;
+  yield* execution.awaitReader();
+  return false;
+}
+
+/** Without `progress` it guards an estimate. */
+export function guardOf(execution: Execution, suspected: Suspected, lease: Lease, progress?: Progress): Guard {
+  const { client, config, obstacle, step, isFresh } = execution;
+  // A Query commits before it reports its last statement. An Execute reports first, which is enough for a read.
+  const endsWithCommit = step.ending === 'query' && isFresh;
+  const isRead = obstacle === undefined && execution.fitsReplica;
+  return {
+    ...suspected,
+    cancel: (): Promise<void> => lease.connection.cancel(),
+    hasSucceeded: (): boolean =>
+      progress?.isComplete === true && (isRead || (endsWithCommit && !client.transaction.batchControls)),
+    whyNotRerun: (): string =>
+      obstacle ??
+      (progress?.isComplete
+        ? 'it was cancelled while it committed'
+        : `its result had passed sink.max-buffer-size (${config.serverless.heldBytes} bytes)`),
+  };
+}
