@@ -24,6 +24,8 @@ export class Settings {
         ['application_name', 'sluice'],
         ['client_encoding', 'UTF8'],
         ['default_transaction_isolation', 'read committed'],
+        // With many tables the catalog query looks costly enough to compile, which takes far longer than to run it.
+        ['jit', 'off'],
         ['statement_timeout', '5s'],
       ]),
     );
