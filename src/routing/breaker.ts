@@ -50,14 +50,14 @@ export class Breaker {
     if (completed && !this.isOverdue) guard.policy.onEndedInTime(guard.suspect);
   }
 
-  /** No further cancel is sent. */
-  stopTiming(): void {
+  /** Ends the timing of a statement that has not completed. No further cancel is sent. */
+  halt(): void {
     if (this.timed) this.stop(this.timed, false);
   }
 
   /** Call when no cancel is on its way any more. */
   reset(): void {
-    this.stopTiming();
+    this.halt();
     this.tripped = undefined;
   }
 

@@ -58,7 +58,7 @@ export function* overwrite(
     last = yield* run(insert);
   }
   if (id !== undefined) connection.closeStatement(id);
-  client.breaker.stopTiming();
+  client.breaker.halt();
   const kept = last.error ? undefined : yield* run(keep);
   if (kept?.error) last = kept;
   // A deadlock has undone the whole transaction, with its savepoints, and then this fails harmlessly.
