@@ -60,6 +60,11 @@ export class ClientStatements {
     return this.lastId;
   }
 
+  /** After a reset, an id that the client still has must not come to mean another statement. */
+  numberAfter(earlier: ClientStatements): void {
+    this.lastId = earlier.lastId;
+  }
+
   add(id: number, statement: ClientStatement): void {
     this.statements ??= new Map();
     this.statements.set(id, statement);
