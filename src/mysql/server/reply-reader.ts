@@ -45,6 +45,7 @@ export class ReplyReader {
   private readonly expected = new Fifo<{ readonly reply: Reply; readonly listener: ReplyListener }>();
   private phase = Phase.First;
   private definitionsLeft = 0;
+  private prepareWarnings = 0;
   private rows = 0;
   private rowBytesLeft = 0;
   private rowContinues = false;
@@ -144,6 +145,7 @@ export class ReplyReader {
       const withEnd = (count: number): number => (count > 0 && this.hasEofPackets ? count + 1 : count);
       const countsAt = from + HEADER_BYTES + 5;
       this.definitionsLeft = withEnd(chunk.readUInt16LE(countsAt)) + withEnd(chunk.readUInt16LE(countsAt + 2));
+      this.prepareWarnings = chunk.readUInt16LE(countsAt + 5);
       this.phase = Phase.Definitions;
       listener.onPart(Part.Head, chunk, from, to);
     } else {
@@ -155,15 +157,16 @@ export class ReplyReader {
         to,
       );
     }
-    if (this.definitionsLeft === 0) this.conclude(listener, this.withoutFlags(), chunk, to, to);
+    if (this.definitionsLeft === 0) this.conclude(listener, this.withoutFlags(this.prepareWarnings), chunk, to, to);
   }
 
   private decode(chunk: Buffer, from: number, to: number): Outcome {
     return decodeOutcome(chunk, from + HEADER_BYTES, to, this.hasEofPackets);
   }
 
-  private withoutFlags(): Outcome {
+  private withoutFlags(warnings = 0): Outcome {
     const outcome = new Outcome();
+    outcome.warnings = warnings;
     outcome.status = this.status & ~Status.MoreResults;
     return outcome;
   }

@@ -1,10 +1,11 @@
 import { GatewayError } from '../../errors.js';
 import type { Task } from '../../routing/task.js';
 import type { SqlText } from '../../statement/shape.js';
+import { detailsOf } from '../dialect/statement.js';
 import { overwriteParts } from '../dialect/texts.js';
 import { Command } from '../protocol/codes.js';
 import { MysqlError } from '../protocol/errors.js';
-import { PayloadReader } from '../protocol/reader.js';
+import { malformed, PayloadReader } from '../protocol/reader.js';
 import { Reply } from '../server/reply-reader.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { takeStock } from './aftermath.js';
@@ -100,6 +101,10 @@ export class Commands {
     const statement = new ClientStatement(text, state, head.readUInt16LE(7));
     connection.statements.set(statement.key, head.readUInt32LE(1));
     statements.add(id, statement);
+    if (relay.outcome?.warnings) yield* this.takeStock(connection, relay, false);
+    else if (!client.rules.isMariaDb || (first && detailsOf(first).usesTables)) {
+      client.diagnostics.conditions = connection.warnings = undefined;
+    }
   }
 
   private *fetch(payload: Buffer): Task {
@@ -124,6 +129,8 @@ export class Commands {
       throw new GatewayError('not-supported', 'Sluice does not relay replication: connect to the server directly');
     }
     if (reply === undefined) throw new MysqlError(1047, '08S01', 'Unknown command');
+    // A server would read past the end, and nobody would know which option it had set.
+    if (command === Command.SetOption && payload.length < 3) throw malformed();
     yield* client.doorway.pass(undefined);
     const connection = yield* getConnection(client, 'point', command === Command.InitDb);
     const relay = new Relay(client);
