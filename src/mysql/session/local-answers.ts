@@ -8,6 +8,9 @@ import { MysqlError } from '../protocol/errors.js';
 import type { Client } from './client.js';
 import type { Request } from './request.js';
 
+/** With one of these set, only a server knows the answer to BEGIN or COMMIT. */
+const NEED_A_SERVER = ['completion_type', 'session_track_transaction_info'];
+
 /** Answers a single statement that needs no server. False if it needs one. */
 export function answerLocally(client: Client, { text, execution, moreFollow }: Request): boolean {
   const [statement, second] = text.shape.statements;
@@ -20,7 +23,11 @@ export function answerLocally(client: Client, { text, execution, moreFollow }: R
     diagnostics.rowCount = -1;
     return true;
   }
-  if (action.kind === 'plain' || client.tenancy.connection || client.state.variables.has('completion_type'))
+  if (
+    action.kind === 'plain' ||
+    client.tenancy.connection ||
+    NEED_A_SERVER.some((name) => client.state.variables.has(name))
+  )
     return false;
   // A BEGIN is held until a statement needs a server, so an open transaction costs no connection before then.
   const begins = action.kind === 'begin' && action.deferrable;
