@@ -1,4 +1,4 @@
-import { PayloadReader } from '../protocol/reader.js';
+import { readColumnDefinition } from '../adapter/columns.js';
 import type { Answer } from './answer.js';
 
 /** The column types of numbers. */
@@ -26,14 +26,10 @@ export function literalsOf(answer: Answer, values: readonly (Buffer | null)[] = 
   return values.map((value, index) => {
     if (value === null) return 'NULL';
     const text = value.toString('latin1');
-    if (NUMERIC.has(typeOf(answer.definitions[2 * index] as Buffer)) && /^[-+.\de]+$/i.test(text)) return text;
+    const { name, type, collation } = readColumnDefinition(answer.definitions[2 * index] as Buffer);
+    // This variable really holds a collation, which labels every column of text. Its name leaves that out.
+    if (name === sessionVariable('character_set_results')) return `${collation}`;
+    if (NUMERIC.has(type) && /^[-+.\de]+$/i.test(text)) return text;
     return /^[\w ,.:=+*/-]+$/.test(text) ? `'${text}'` : `_utf8mb4 x'${value.toString('hex')}'`;
   });
-}
-
-function typeOf(definition: Buffer): number {
-  const reader = new PayloadReader(definition);
-  for (let field = 0; field < 6; field++) reader.counted();
-  reader.skip(7);
-  return reader.int(1);
 }
