@@ -11,16 +11,18 @@ import { Challenger } from './challenger.js';
 import type { Identity } from './client-login.js';
 import { checkClientCharset, decodeName } from './collations.js';
 import { connectServer, type PooledLogin } from './connect-server.js';
+import type { LoginRequest } from './login-request.js';
 import { accessDenied, insecureTransport } from './refusals.js';
 import { ServerAccounts } from './server-accounts.js';
-import { collationOf, type ServerProfile, UNKNOWN_SERVER } from './server-profile.js';
+import { collationOf, handshakeCollation, type ServerProfile, UNKNOWN_SERVER } from './server-profile.js';
 
 /** How long a greeting waits for a server that has never answered. */
 const FIRST_ANSWER_MS = 2000;
 /** MariaDB's limit, which is the higher. */
 const LONGEST_USER = 128;
 const LONGEST_DATABASE = 64;
-const UNKNOWN_DATABASE = 1049;
+/** Not allowed, and unknown. */
+const DATABASE_ERRORS: readonly number[] = [1044, 1049];
 
 /** A request whose names have yet to be read. */
 export type Caller = Omit<Applicant, 'warehouse' | 'user' | 'database'>;
@@ -85,17 +87,15 @@ export class Authenticator {
       .admit({ ...caller, warehouse: warehouse.name, user, database })
       .catch((error: unknown) => rethrowWithHint(error, named ? '' : database));
     const { profile } = accounts;
-    const collation = collationOf(profile, request.collation);
-    const behaviour = request.capabilities & BEHAVIOUR;
-    const login = { user, database, credentials, account, behaviour, collation, collationId: request.collation };
+    const login = { user, credentials, account, ...repetitionOf(request, named, profile) };
     const identity = {
       warehouse: warehouse.name,
       user,
       database,
       isAdmin: isAdmin(config, warehouse, user),
-      programName: request.programName,
+      programName: decodeName(request.programName, spoken),
       collation: request.collation,
-      charset: collation.charset,
+      charset: collationOf(profile, request.collation).charset,
       server: profile.facts,
       fingerprint,
       connect: connector(login, this.config),
@@ -133,9 +133,25 @@ export class Authenticator {
   }
 }
 
+/** What a server connection takes over from the client's own request. */
+function repetitionOf(
+  request: LoginRequest,
+  named: WarehouseConfig | undefined,
+  profile: ServerProfile,
+): Omit<PooledLogin, 'user' | 'credentials' | 'account'> {
+  const database = request.database.toString('latin1');
+  const collation = handshakeCollation(profile, request.collation);
+  return {
+    sent: { user: request.user.toString('latin1'), database: named ? database.replace(/@[^@]*$/, '') : database },
+    behaviour: request.capabilities & BEHAVIOUR,
+    collation,
+    laterCollation: collation === request.collation ? undefined : collationOf(profile, request.collation),
+  };
+}
+
 function rethrowWithHint(error: unknown, database: string): never {
   const at = database.lastIndexOf('@');
-  if (at < 0 || !(error instanceof MysqlError) || error.code !== UNKNOWN_DATABASE) throw error;
+  if (at < 0 || !(error instanceof MysqlError) || !DATABASE_ERRORS.includes(error.code)) throw error;
   const message = `${error.message}, and there is no warehouse '${database.slice(at + 1)}'`;
   throw new MysqlError(error.code, error.sqlState, message);
 }

@@ -21,7 +21,7 @@ const ENCODINGS: Readonly<Record<string, string>> = {
   ujis: 'euc-jp',
 };
 
-/** A user's or database's name. */
+/** The name of a user, database or program. */
 export function decodeName(bytes: Buffer, { charset }: Collation): string {
   if (charset.startsWith('utf8') || bytes.every((byte) => byte < 0x80)) return bytes.toString();
   try {

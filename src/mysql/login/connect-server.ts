@@ -18,9 +18,12 @@ const NO_SUCH_THREAD = 1094;
 const LAYOUT = Capability.DeprecateEof | Capability.SessionTrack;
 
 /** A client's login as its server connections repeat it. */
-export interface PooledLogin extends Omit<ServerLogin, 'collation'> {
-  readonly collationId: number;
-  readonly collation: Collation;
+export interface PooledLogin extends Omit<ServerLogin, 'user' | 'database'> {
+  readonly user: string;
+  /** The names as the client sent them, one character for each byte. */
+  readonly sent: { readonly user: string; readonly database: string };
+  /** Set after the login, where the client's own collation has an id that a handshake cannot hold. */
+  readonly laterCollation: Collation | undefined;
   /** The one that the client was admitted to. Undefined if the server had never answered by then. */
   readonly account: AccountName | undefined;
 }
@@ -28,7 +31,7 @@ export interface PooledLogin extends Omit<ServerLogin, 'collation'> {
 /** For the gateway's own statements: in UTF-8, with no database. */
 export function errandLogin(user: string, credentials: Credentials | undefined): ServerLogin {
   const behaviour = Capability.MultiStatements | Capability.MultiResults;
-  return { user, credentials, database: '', collation: UTF8MB4, behaviour };
+  return { user: Buffer.from(user), credentials, database: Buffer.alloc(0), collation: UTF8MB4, behaviour };
 }
 
 /** The account in the backend URL. */
@@ -38,17 +41,15 @@ export function ownLogin({ user, password }: MysqlBackend): ServerLogin {
 
 /** The stream comes paused. Rejects with the server's own error, or with `server-unreachable`. */
 export function connectServer(backend: MysqlBackend, login: PooledLogin, timeoutMs: number): Promise<ServerLink> {
-  const { name, charset } = login.collation;
-  const readsAlike = charset.startsWith('utf8') || /^[ -~]*$/.test(login.user + login.database);
-  const fitsHandshake = login.collationId <= 0xff && readsAlike;
-  const collation = fitsHandshake ? login.collationId : UTF8MB4;
-  return dial(backend, { ...login, collation }, { timeoutMs }, async (line) => {
+  const { sent, laterCollation: later } = login;
+  const names = { user: Buffer.from(sent.user, 'latin1'), database: Buffer.from(sent.database, 'latin1') };
+  return dial(backend, { ...login, ...names }, { timeoutMs }, async (line) => {
     if (login.behaviour & LAYOUT & ~line.capabilities) {
       const problem = 'This server lacks a protocol capability of the default warehouse, which the client has chosen';
       throw new MysqlError(1235, '42000', problem);
     }
     await checkAccount(line, login.account);
-    if (!fitsHandshake) await query(line, `SET NAMES '${charset}' COLLATE '${name}'`);
+    if (later) await query(line, `SET NAMES '${later.charset}' COLLATE '${later.name}'`);
     const { exchange } = line.channel;
     if (exchange.closed || exchange.release().length > 0) throw new Error('the connection was closed');
     const stream = exchange.socket;
@@ -56,10 +57,14 @@ export function connectServer(backend: MysqlBackend, login: PooledLogin, timeout
     const tlsMode = backend.sslMode.startsWith('verify') ? backend.sslMode : 'require';
     const sameRoute: MysqlBackend = { ...backend, sslMode: stream instanceof TLSSocket ? tlsMode : 'disable' };
     const dialing = { timeoutMs, address: stream.remoteAddress };
-    const cancel = async (): Promise<boolean> =>
-      (await killQuery(sameRoute, errandLogin(login.user, login.credentials), dialing, pid)) ||
-      // The account may have no connection left, or a new password. After a restart, the id would be somebody else's.
-      (!stream.destroyed && killQuery(sameRoute, ownLogin(backend), dialing, pid));
+    const cancel = (): Promise<boolean> =>
+      killQuery(sameRoute, errandLogin(login.user, login.credentials), dialing, pid)
+        .catch((error: unknown) => {
+          // The account may have no connection left, or a new password. After a restart, the id is somebody else's.
+          if (!(error instanceof MysqlError) || stream.destroyed) throw error;
+          return killQuery(sameRoute, ownLogin(backend), dialing, pid);
+        })
+        .catch(() => false);
     return { stream, pid, status: line.status, cancel };
   });
 }
@@ -80,5 +85,5 @@ function killQuery(backend: MysqlBackend, login: ServerLogin, dialing: Dialing, 
     });
     void hangUp(line);
     return true;
-  }).catch(() => false);
+  });
 }

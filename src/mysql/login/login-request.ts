@@ -19,7 +19,7 @@ export interface LoginRequest {
   readonly proof: Buffer;
   readonly database: Buffer;
   readonly plugin: string;
-  readonly programName: string;
+  readonly programName: Buffer;
 }
 
 export function asksForTls(payload: Buffer): boolean {
@@ -88,10 +88,10 @@ function readTail(reader: PayloadReader, capabilities: number): Pick<LoginReques
   const plugin = capabilities & Capability.PluginAuth ? lastString(reader).toString() : '';
   const attributes = capabilities & Capability.ConnectAttrs && reader.remaining > 0 ? reader.counted() : NOTHING;
   if (attributes.length > MOST_ATTRIBUTE_BYTES) throw badHandshake();
-  let programName = '';
+  let programName: Buffer = NOTHING;
   for (const pairs = new PayloadReader(attributes); pairs.remaining > 0; ) {
     const [name, value] = [pairs.counted(), pairs.counted()];
-    if (name.toString() === 'program_name') programName = value.toString();
+    if (name.toString() === 'program_name') programName = value;
   }
   return { plugin: plugin || NATIVE, programName };
 }

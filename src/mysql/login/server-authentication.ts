@@ -17,13 +17,15 @@ const SIGNATURE_BYTES = 64;
 /** What a key of 2048 bits holds under OAEP. */
 const MOST_RSA_BYTES = 214;
 const MOST_TURNS = 10;
+const PROGRAM = Buffer.from('sluice');
 
 export interface ServerLogin {
-  readonly user: string;
-  readonly database: string;
+  /** Both names are in the character set of `collation`. */
+  readonly user: Buffer;
+  readonly database: Buffer;
   /** Undefined: the backend URL has no password. */
   readonly credentials: Credentials | undefined;
-  /** One that fits in a byte, and in which the names' UTF-8 means the same. */
+  /** An id that fits in a byte. */
   readonly collation: number;
   /** The `BEHAVIOUR` capabilities. */
   readonly behaviour: number;
@@ -39,10 +41,10 @@ interface Terms {
 /** Returns the status flags of the server's OK. */
 export async function authenticateToServer(channel: PayloadChannel, login: ServerLogin, terms: Terms): Promise<number> {
   const { greeting, capabilities, isPrivate } = terms;
-  const { credentials, collation } = login;
+  const { user, database, credentials, collation } = login;
   const plugin = greeting.plugin === CACHING_SHA2 && credentials?.kind !== 'native-key' ? CACHING_SHA2 : NATIVE;
   let answers = new Answers(plugin, greeting.nonce, credentials, isPrivate);
-  const names = { user: Buffer.from(login.user), database: Buffer.from(login.database), programName: 'sluice' };
+  const names = { user, database, programName: PROGRAM };
   channel.send(responsePayload({ ...names, capabilities, collation, plugin, proof: answers.first() }));
   for (let turn = 0; turn < MOST_TURNS; turn++) {
     const payload = await channel.next();

@@ -47,6 +47,13 @@ export function collationOf({ collations, defaultCollation }: ServerProfile, id:
   return collations.get(id) ?? defaultCollation;
 }
 
+/** An id that fits in a handshake's one byte: `id` itself, or else another of its character set. */
+export function handshakeCollation(profile: ServerProfile, id: number): number {
+  if (id <= 0xff) return id;
+  const { charset } = collationOf(profile, id);
+  return [...profile.collations].find(([other, each]) => other <= 0xff && each.charset === charset)?.[0] ?? UTF8MB4;
+}
+
 export function versionNumber(text: string): number {
   const [major = 0, minor = 0, patch = 0] = text.split('.').map((part) => Number.parseInt(part, 10));
   return major * 10_000 + minor * 100 + patch;

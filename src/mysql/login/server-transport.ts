@@ -67,7 +67,7 @@ export async function dial<Result>(
     const greeting = await readGreeting(channel);
     offersTls = (greeting.capabilities & Capability.Ssl) !== 0;
     if (wantsTls && !offersTls && mode !== 'prefer') throw new Error(`it does not offer TLS, and sslmode is ${mode}`);
-    const wanted = BASIC | login.behaviour | (login.database ? Capability.ConnectWithDb : 0);
+    const wanted = BASIC | login.behaviour | (login.database.length > 0 ? Capability.ConnectWithDb : 0);
     const capabilities = (wanted | (wantsTls ? Capability.Ssl : 0)) & greeting.capabilities;
     if (capabilities & Capability.Ssl) {
       channel.send(responseHead(capabilities, login.collation));
