@@ -2,6 +2,8 @@ import { Fifo } from '../../pool/fifo.js';
 import { FULL_PACKET, HEADER_BYTES, Marker, Status } from '../protocol/codes.js';
 import { decodeOutcome, Outcome } from '../protocol/outcome.js';
 
+const OUT_PARAMETERS = 0x1000;
+
 /** What answers a command. */
 export enum Reply {
   /** OK, ERR or result sets, for as long as they say that more follow. */
@@ -46,6 +48,8 @@ export class ReplyReader {
   private phase = Phase.First;
   private definitionsLeft = 0;
   private prepareWarnings = 0;
+  /** An OK follows them, although MySQL's EOF packet says that nothing does. */
+  private hasOutParameters = false;
   private rows = 0;
   private rowBytesLeft = 0;
   private rowContinues = false;
@@ -125,6 +129,7 @@ export class ReplyReader {
       listener.onPart(Part.Definition, chunk, from, to);
     } else if (this.phase === Phase.DefinitionsEnd) {
       this.phase = Phase.Rows;
+      this.hasOutParameters = (chunk.readUInt16LE(to - 2) & OUT_PARAMETERS) !== 0;
       const outcome = reply === Reply.Cursor ? this.decode(chunk, from, to) : undefined;
       if (outcome?.status && outcome.status & Status.CursorExists) this.conclude(listener, outcome, chunk, from, to);
       else listener.onPart(Part.DefinitionsEnd, chunk, from, to);
@@ -172,9 +177,11 @@ export class ReplyReader {
   }
 
   private conclude(listener: ReplyListener, outcome: Outcome, chunk: Buffer, from: number, to: number): void {
-    const isLast = ((outcome.status ?? 0) & Status.MoreResults) === 0;
+    const { status } = outcome;
+    const isLast = status === undefined || (!this.hasOutParameters && (status & Status.MoreResults) === 0);
+    this.hasOutParameters = false;
     if (this.phase === Phase.Rows) outcome.rows = this.rows;
-    this.status = outcome.status ?? this.status;
+    this.status = status ?? this.status;
     this.phase = Phase.First;
     this.rows = 0;
     if (isLast) this.expected.shift();
