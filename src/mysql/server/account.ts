@@ -1,11 +1,14 @@
 import { PooledAccount } from '../../pool/account.js';
 import type { ServerLink } from '../server-link.js';
+import { SharedReads } from '../shared-reads/shared-reads.js';
 import { ServerConnection } from './server-connection.js';
 
 /** A pool of MySQL connections. Its variant begins with the capabilities that they are opened with. */
 export class Account extends PooledAccount<ServerLink, ServerConnection> {
+  readonly reads = new SharedReads(this.pool);
+
   protected get pipelineCount(): number {
-    return 0;
+    return this.reads.pipelineCount;
   }
 
   protected adopt(link: ServerLink): ServerConnection {

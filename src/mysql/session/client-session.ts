@@ -83,7 +83,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   }
 
   get serverPid(): number | undefined {
-    return this.client.tenancy.connection?.pid;
+    return this.client.tenancy.connection?.pid ?? this.conversation.reads.read?.serverPid;
   }
 
   get state(): ClientActivity['state'] {
@@ -142,6 +142,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     const { client } = this;
     const isInsidePart = client.relay && client.tenancy.connection?.replies.isInsidePart;
     client.breaker.reset();
+    this.conversation.reads.withdraw();
     client.outgoing.discard();
     if (client.isAnswered) client.outgoing.sequence = this.input.isInsideCommand ? this.input.sequence : 0;
     if (reason && !isInsidePart) client.outgoing.send(errorPayload(reason));
@@ -158,6 +159,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
       const identity = isReset ? before.identity : yield* changeUser(before, this.login, payload);
       this.become(identity);
       this.conversation.farewell = conversation.farewell;
+      this.client.statements.numberAfter(before.statements);
       if (isReset) this.client.adopt(stateAfterReset(before));
       yield* awaitPromise(this.leave(before), this.client);
       this.client.outgoing.sequence = before.outgoing.sequence;

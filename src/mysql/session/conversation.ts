@@ -10,6 +10,8 @@ import type { Client } from './client.js';
 import { Commands } from './commands.js';
 import { ConnectionLost, HangUp } from './endings.js';
 import { recoverFromLoss } from './loss.js';
+import { PointReads } from './point-reads.js';
+import type { Request } from './request.js';
 import { RequestRunner, type RunnerParts } from './request-runner.js';
 import { closeCursor } from './server-statements.js';
 
@@ -19,6 +21,7 @@ export class Conversation {
   working = false;
   /** The client is sent away as soon as it is between transactions. */
   farewell: string | undefined = undefined;
+  readonly reads: PointReads;
   private readonly client: Client;
   private readonly runner: RequestRunner;
   private readonly commands: Commands;
@@ -31,12 +34,13 @@ export class Conversation {
   ) {
     this.client = parts.client;
     this.runner = new RequestRunner(parts);
+    this.reads = new PointReads(parts.client, parts.router);
     this.commands = new Commands(parts);
   }
 
   /** Returns the command that asks for a new session: COM_CHANGE_USER or COM_RESET_CONNECTION. */
   *run(): Task<Buffer> {
-    const { client } = this;
+    const { client, reads } = this;
     const { input, output, outgoing, slots } = client;
     for (;;) {
       const payload = output.isCongested ? undefined : input.next(0);
@@ -51,7 +55,15 @@ export class Conversation {
       this.working = true;
       client.cancelRequested = client.isAnswered = false;
       try {
-        yield* this.serve(payload);
+        const request = this.read(payload);
+        if (!('text' in request)) {
+          yield* request;
+        } else {
+          this.text = request.text;
+          const isShared = reads.submit(request);
+          while (reads.isPending) yield;
+          if (!isShared || !reads.finish()) yield* this.runner.run(request);
+        }
       } catch (error) {
         if (error instanceof SqlError) client.fail(error);
         else this.recover(error);
@@ -90,20 +102,19 @@ export class Conversation {
     recoverFromLoss(client, wasPlain);
   }
 
-  private serve(payload: Buffer): Task<unknown> {
+  /** Returns the request of a command that runs one statement, and for any other the task that serves it. */
+  private read(payload: Buffer): Request | Task {
     const { client } = this;
     switch (payload[0]) {
       case Command.Query: {
         const text = this.texts.read(payload.subarray(1), client.rules);
         if (text instanceof Promise || text.shape.statements.length > 1) return this.query(payload, text);
-        this.text = text;
-        return this.runner.run({ text, query: payload, execution: undefined, moreFollow: false });
+        return { text, query: payload, execution: undefined, moreFollow: false };
       }
       case Command.StmtExecute: {
         const execution = client.statements.readExecution(payload);
-        this.text = execution.statement.text;
         closeCursor(client, execution.statement);
-        return this.runner.run({ text: this.text, query: undefined, execution, moreFollow: false });
+        return { text: execution.statement.text, query: undefined, execution, moreFollow: false };
       }
       case Command.StmtPrepare:
         // The statement outlives the chunk that it came in, and must not keep that alive.

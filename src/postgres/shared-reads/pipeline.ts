@@ -1,12 +1,12 @@
 import { Fifo } from '../../pool/fifo.js';
 import type { Loan } from '../../pool/loan.js';
+import type { Pace } from '../../pool/pace.js';
 import { BIND_COMPLETE, PARSE_COMPLETE, readyForQuery, ServerError } from '../protocol/backend.js';
 import { Backend, Status } from '../protocol/codes.js';
 import { MessageWriter } from '../protocol/writer.js';
 import { Description } from '../server/description.js';
 import type { Receiver, ServerConnection } from '../server/server-connection.js';
 import { type Batch, type Slot, writeBatch } from './batch.js';
-import type { Pace } from './pace.js';
 import type { SharedRead } from './read.js';
 
 /** A larger reply is streamed by the plain path, where a slow reader holds up nobody else. */

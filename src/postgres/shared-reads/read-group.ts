@@ -1,11 +1,11 @@
 import type { Borrower, Loan } from '../../pool/loan.js';
+import type { Pace } from '../../pool/pace.js';
 import type { Pool } from '../../pool/pool.js';
 import type { MessageWriter } from '../protocol/writer.js';
 import { converse } from '../server/errand.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { isSetUpFor, NO_CLIENT } from '../server/session-setup.js';
 import type { Settings } from '../server/settings.js';
-import type { Pace } from './pace.js';
 import { Pipeline, type PipelineOwner } from './pipeline.js';
 import type { SharedRead } from './read.js';
 

@@ -1,9 +1,9 @@
+import { Pace } from '../../pool/pace.js';
 import type { Pool } from '../../pool/pool.js';
 import { MessageWriter } from '../protocol/writer.js';
 import type { AccountFacts } from '../server/greetings.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { startDeadline } from './deadline.js';
-import { Pace } from './pace.js';
 import type { Pipeline } from './pipeline.js';
 import type { SharedRead } from './read.js';
 import { type GroupOwner, ReadGroup } from './read-group.js';

@@ -1,0 +1,70 @@
+import { Pace } from '../../pool/pace.js';
+import type { Pool } from '../../pool/pool.js';
+import type { ServerConnection } from '../server/server-connection.js';
+import type { Pipeline } from './pipeline.js';
+import type { SharedRead } from './read.js';
+import { type GroupOwner, ReadGroup } from './read-group.js';
+
+/** Silence is counted in ticks, not in time, so that a pause of this process is not taken for one of the server. */
+const TICK_MS = 10;
+const STALL_TICKS = 4;
+
+/**
+ * Carries one account's point reads on shared pipelines, one for each session state.
+ * - When a pipeline stalls, its reads take the plain path, where each has its own connection and timeouts.
+ * - The stalled pipeline is left waiting. Until it moves, reads of its table enter no other.
+ */
+export class SharedReads implements GroupOwner {
+  readonly pace = new Pace();
+  private readonly groups = new Map<string, ReadGroup>();
+  private readonly stalls = new Map<Pipeline, readonly string[]>();
+  private watch: NodeJS.Timeout | undefined;
+
+  constructor(readonly pool: Pool<ServerConnection>) {}
+
+  get pipelineCount(): number {
+    return this.stalls.size + [...this.groups.values()].filter(({ pipeline }) => pipeline).length;
+  }
+
+  submit(read: SharedRead): void {
+    const { key } = read.session;
+    let group = this.groups.get(key);
+    // A server that waits for its disk needs many connections. A read that finds the pipeline empty keeps timing it.
+    if (this.isLocked(read.table) || (this.pace.isSlow && group && !group.isIdle)) {
+      read.settle('declined');
+      return;
+    }
+    if (!group) {
+      group = new ReadGroup(read.session, this);
+      this.groups.set(key, group);
+      this.watch ??= setInterval(() => this.tick(), TICK_MS);
+    }
+    group.add(read);
+  }
+
+  onStalledDrained(pipeline: Pipeline): void {
+    this.stalls.delete(pipeline);
+  }
+
+  private isLocked(table: string): boolean {
+    if (this.stalls.size === 0) return false;
+    for (const tables of this.stalls.values()) if (tables.includes(table)) return true;
+    return false;
+  }
+
+  private tick(): void {
+    const patience = Math.max(STALL_TICKS, (4 * this.pace.usualBatchMs) / TICK_MS);
+    for (const [key, group] of this.groups) {
+      const { pipeline } = group;
+      if (group.isIdle) this.groups.delete(key);
+      if (!pipeline || ++pipeline.quietTicks <= patience) continue;
+      this.stalls.set(pipeline, pipeline.suspects);
+      group.drop();
+      this.pool.moveTo(pipeline.loan, 'stalled');
+      pipeline.declineAll();
+    }
+    if (this.groups.size > 0) return;
+    clearInterval(this.watch);
+    this.watch = undefined;
+  }
+}
