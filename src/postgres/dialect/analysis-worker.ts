@@ -1,13 +1,19 @@
 import { parentPort } from 'node:worker_threads';
 import { loadModule } from 'libpg-query';
-import { analyse, FULL_LIMITS } from './analyse.js';
-import type { AnalysisReply, AnalysisRequest } from './analysis-thread.js';
+import type { AnalysisRequest } from '../../statement/analysis-thread.js';
+import type { LexRules } from '../../statement/shape.js';
+import { type Analysis, analyse, FULL_LIMITS } from './analyse.js';
 import { ReadText } from './sql-text.js';
 import { customSettingNames } from './texts.js';
 
+export interface AnalysisReply extends Analysis {
+  readonly tags: readonly string[];
+  readonly settingNames: readonly string[];
+}
+
 await loadModule();
 
-parentPort?.on('message', ({ buffer, rules }: AnalysisRequest) => {
+parentPort?.on('message', ({ buffer, rules }: AnalysisRequest<LexRules>) => {
   const bytes = Buffer.from(buffer);
   const analysis = analyse({ bytes, rules }, FULL_LIMITS);
   const text = new ReadText(bytes, rules, analysis.shape, undefined, analysis.ranges, undefined);

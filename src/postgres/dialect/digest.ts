@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { type Digest, DigestBuilder } from '../../statement/digest-builder.js';
 import { isLiteral, Kind } from './lexer.js';
 import { nesting, type Tokens, textAt, words } from './tokens.js';
 
@@ -11,47 +11,24 @@ const WORDS_BEFORE_A_VALUE = words(`
   symmetric then to when where`);
 const ROLE_OBJECTS = words('role user group');
 const SECRET_MODIFIERS = words('or replace persistent temporary');
-const MAX_NORMALIZED_LENGTH = 65_536;
-
-export interface Digest {
-  readonly digest: string;
-  readonly normalized: string;
-}
-
-/** An open IN list. Both numbers are offsets into the output. */
-interface List {
-  previousItem: number | undefined;
-  item: number;
-}
 
 export function digestOf(tokens: Tokens): Digest {
-  const out: string[] = [];
-  const brackets: (List | undefined)[] = [];
+  const out = new DigestBuilder();
   const secretsStart = secretsStartOf(tokens);
   for (const [at, { text }] of tokens.entries()) {
     if (at === secretsStart) {
-      out.push('?');
+      out.add('?');
       break;
     }
     if (isValue(tokens, at)) {
-      for (let sign = at - 1; isUnarySign(tokens, sign); sign--) out.pop();
-      out.push('?');
-      continue;
-    }
-    const step = nesting(text);
-    const list = brackets.at(-1);
-    if (list !== undefined && (text === ',' || step < 0)) endItem(out, list);
-    out.push(text);
-    if (step < 0) brackets.pop();
-    else if (step > 0)
-      brackets.push(opensInList(tokens, at) ? { previousItem: undefined, item: out.length } : undefined);
+      for (let sign = at - 1; isUnarySign(tokens, sign); sign--) out.dropLast();
+      out.add('?');
+    } else if (text === ',') out.comma();
+    else if (nesting(text) > 0) out.open(text, opensInList(tokens, at));
+    else if (nesting(text) < 0) out.close(text);
+    else out.add(text);
   }
-  const normalized = out.join(' ');
-  return {
-    digest: createHash('md5').update(normalized).digest('hex'),
-    // A slice alone would keep the whole text alive.
-    normalized: Buffer.from(normalized.slice(0, MAX_NORMALIZED_LENGTH)).toString(),
-  };
+  return out.finish();
 }
 
 /** A password in the wrong quotes, or in none, is no literal, and must still not be shown. */
@@ -83,16 +60,4 @@ function isUnarySign(tokens: Tokens, at: number): boolean {
   if (before === undefined) return true;
   if (before.kind === Kind.Symbol) return nesting(before.text) >= 0 && before.text !== '?';
   return WORDS_BEFORE_A_VALUE.has(before.text) && textAt(tokens, at - 2) !== '.';
-}
-
-/** Drops the item that ends here, and the comma before it, if it repeats the previous one. */
-function endItem(out: string[], list: List): void {
-  const { previousItem, item } = list;
-  const repeats =
-    previousItem !== undefined &&
-    out.length - item === item - 1 - previousItem &&
-    out.slice(item).every((text, offset) => text === out[previousItem + offset]);
-  if (repeats) out.length = item - 1;
-  else list.previousItem = item;
-  list.item = out.length + 1;
 }

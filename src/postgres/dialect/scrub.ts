@@ -1,11 +1,9 @@
+import { embeddedSecrets, MASK, MAX_SECRETS, maskSecrets, spellingsOf } from '../../statement/secrets.js';
 import type { SqlText } from '../../statement/shape.js';
 import { decode } from './encodings.js';
 import { isLiteral, Kind } from './lexer.js';
 import { detailsOf } from './statement.js';
 import { eachToken, literalValue, nameOf, type Token, words } from './tokens.js';
-
-const MASK = '********';
-const MAX_SECRETS = 1000;
 
 /** Most texts have none of these, and need no second look. */
 const SUSPECT = /pass(?:w|ph)|pwd|secret|crypt|identified|_token|:\/\/|\b(?:role|user|group)\b/i;
@@ -15,17 +13,6 @@ const SECRET_NAME =
 /** What may stand between such a name and its value. */
 const LINKS = words('= := => ( to by');
 const ROLE_OBJECTS = words('role user group');
-/** Inside a string or a comment: a connection string's password, a URL's, or that of nested SQL. */
-const EMBEDDED: readonly RegExp[] = [
-  /(?:password|pwd|secret)\s*(?:=\s*)?e?'+((?:[^'\\]|\\.|''){1,1000})/gis,
-  /(?:password|pwd|secret)\s*\$\w{0,63}\$([^$]{1,1000})/gi,
-  /(?:password|pwd|secret)\s*=\s*([^\s'&;]+)/gi,
-  /:\/\/[^\s/:@]*:([^\s/]+)@/g,
-];
-
-function embeddedSecrets(value: string): string[] {
-  return EMBEDDED.flatMap((pattern) => Array.from(value.matchAll(pattern), ([, secret = '']) => secret));
-}
 
 /** The tokens that are or hold a secret. */
 function* secretTokens(text: SqlText): Generator<Token> {
@@ -88,12 +75,8 @@ export function scrubMessage(message: string, text: SqlText): string {
     if (token.kind === Kind.Symbol) continue;
     const written = decode(bytes, rules.encoding, token.start, token.end);
     const value = nameOf(token) ?? literalValue(text, token);
-    const inner = embeddedSecrets(value).flatMap((secret) => [secret, secret.replaceAll("''", "'")]);
-    const quoted = Array.from(value.matchAll(/'([^']+)(?:'|$)/g), ([, string = '']) => string);
-    for (const secret of [written, value, ...inner, ...quoted]) if (secret.trim() !== '') secrets.add(secret);
+    for (const secret of spellingsOf(written, value)) secrets.add(secret);
     if (secrets.size > MAX_SECRETS) return MASK;
   }
-  // NUL stands in for the mask until the end, so that no secret is looked for in a mask.
-  const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
-  return longestFirst.reduce((scrubbed, secret) => scrubbed.replaceAll(secret, '\0'), message).replaceAll('\0', MASK);
+  return maskSecrets(message, secrets);
 }

@@ -1,5 +1,5 @@
 import type { LexRules, Shape, SqlText } from '../../statement/shape.js';
-import { commentTags, NO_TAGS } from '../../statement/sqlcommenter.js';
+import { commentTags, MAX_COMMENT_BYTES, MAX_TAGS, NO_TAGS } from '../../statement/sqlcommenter.js';
 import { SLASH } from './characters.js';
 import { decode } from './encodings.js';
 import { Kind, Lexer } from './lexer.js';
@@ -8,9 +8,6 @@ import { eachToken, type Source } from './tokens.js';
 
 /** Going through a longer text would hold up other clients, so only a worker thread does. */
 export const MAX_INLINE_BYTES = 256 * 1024;
-
-const MAX_TAGS = 64;
-const MAX_COMMENT_BYTES = 8192;
 
 export function tagsOf({ bytes, rules }: Source): readonly string[] {
   const tags: string[] = [];

@@ -1,34 +1,23 @@
 import { loadModule } from 'libpg-query';
-import { LRUCache } from 'lru-cache';
+import { AnalysisThread } from '../../statement/analysis-thread.js';
 import type { LexRules, Shape, SqlText } from '../../statement/shape.js';
+import { ShapeCache } from '../../statement/shape-cache.js';
 import { NO_TAGS } from '../../statement/sqlcommenter.js';
 import { type Analysis, analyse, FULL_LIMITS, type Limits } from './analyse.js';
-import { AnalysisThread } from './analysis-thread.js';
-import { RecentShapes } from './recent-shapes.js';
+import type { AnalysisReply } from './analysis-worker.js';
 import { ShapeKey } from './shape-key.js';
 import { MAX_INLINE_BYTES, ReadText, tagsOf } from './sql-text.js';
 
 const INLINE_LIMITS: Limits = { tokens: 10_000, parserBytes: 4096, valueBytes: 16 * 1024 };
-const MAX_SHAPES = 10_000;
-const MAX_CACHE_BYTES = 64 * 1024 * 1024;
-
-/** A rough count of the bytes that a shape keeps alive. */
-function sizeOf({ statements }: Shape, key: string): number {
-  return 256 + 4 * key.length + 2048 * new Set(statements).size;
-}
+const WORKER = new URL('./analysis-worker.js', import.meta.url);
 
 /** Turns the bytes of a query into its shape. Only the first text of each shape is parsed. */
 export class TextReader {
   private readonly key = new ShapeKey(MAX_INLINE_BYTES);
-  private readonly recent = new RecentShapes();
-  private readonly shapes = new LRUCache<string, Shape>({
-    max: MAX_SHAPES,
-    maxSize: MAX_CACHE_BYTES,
-    sizeCalculation: sizeOf,
-  });
+  private readonly shapes = new ShapeCache();
   // Two threads, so that a text of a few kilobytes never waits behind one of many megabytes.
-  private readonly longTexts = new AnalysisThread();
-  private readonly hugeTexts = new AnalysisThread();
+  private readonly longTexts = new AnalysisThread<LexRules, AnalysisReply>(WORKER);
+  private readonly hugeTexts = new AnalysisThread<LexRules, AnalysisReply>(WORKER);
 
   private constructor() {}
 
@@ -43,7 +32,7 @@ export class TextReader {
     const { key } = this;
     key.scan(bytes, rules);
     const tags = key.sawComment ? undefined : NO_TAGS;
-    const shape = this.recent.get(key) ?? this.recall(key);
+    const shape = this.shapes.get(key);
     if (shape !== undefined) return new ReadText(bytes, rules, shape, tags, undefined, key.literals);
     const analysis = analyse({ bytes, rules }, INLINE_LIMITS);
     if (!analysis.complete) return this.readLong(bytes, rules, key.toString(), key.literals);
@@ -54,26 +43,20 @@ export class TextReader {
     await Promise.all([this.longTexts.close(), this.hugeTexts.close()]);
   }
 
-  private recall(key: ShapeKey): Shape | undefined {
-    const shape = this.shapes.get(key.toString());
-    if (shape !== undefined) this.recent.set(key, shape);
-    return shape;
-  }
-
   private async readLong(
     bytes: Buffer,
     rules: LexRules,
     key: string,
     literals: ReadText['literals'],
   ): Promise<SqlText> {
-    const reply = await this.longTexts.analyse({ bytes, rules });
+    const reply = await this.longTexts.analyse(bytes, plainRules(rules));
     const analysis = reply ?? analyse({ bytes, rules }, FULL_LIMITS);
     const shape = this.remember(key, analysis);
     return new ReadText(bytes, rules, shape, reply?.tags, analysis.ranges, literals, reply?.settingNames);
   }
 
   private async readHuge(bytes: Buffer, rules: LexRules): Promise<SqlText> {
-    const reply = await this.hugeTexts.analyse({ bytes, rules });
+    const reply = await this.hugeTexts.analyse(bytes, plainRules(rules));
     if (reply !== undefined) {
       return new ReadText(bytes, rules, reply.shape, reply.tags, reply.ranges, undefined, reply.settingNames);
     }
@@ -84,9 +67,10 @@ export class TextReader {
   }
 
   private remember(key: string, { shape, reusable }: Analysis): Shape {
-    if (!reusable) return shape;
-    const earlier = this.shapes.get(key);
-    if (earlier === undefined) this.shapes.set(key, shape);
-    return earlier ?? shape;
+    return reusable ? this.shapes.remember(key, shape) : shape;
   }
+}
+
+function plainRules({ standardStrings, encoding }: LexRules): LexRules {
+  return { standardStrings, encoding };
 }

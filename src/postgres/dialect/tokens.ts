@@ -5,6 +5,8 @@ import { continuation } from './enclosures.js';
 import { decode, maskTrailBytes } from './encodings.js';
 import { isLiteral, Kind, Lexer } from './lexer.js';
 
+export { words } from '../../statement/words.js';
+
 export interface Source {
   readonly bytes: Buffer;
   readonly rules: LexRules;
@@ -48,10 +50,6 @@ function foldCase(word: string): string {
 
 export function textAt(tokens: Tokens, at: number): string {
   return tokens[at]?.text ?? '';
-}
-
-export function words(list: string): ReadonlySet<string> {
-  return new Set(list.trim().split(/\s+/));
 }
 
 /** 1 for an opening bracket and -1 for a closing one. */
