@@ -2,6 +2,8 @@ import type { Shape } from '../../statement/shape.js';
 import { analyseStatement, opaqueStatement } from './analyse-statement.js';
 import { statementEnd } from './compound.js';
 import { TextContext } from './context.js';
+import { secretsStartOf } from './digest.js';
+import { Kind } from './lexer.js';
 import type { Statement } from './statement.js';
 import { type Source, type Tokens, tokenize } from './tokens.js';
 
@@ -62,7 +64,9 @@ export function analyse(source: Source, limits: Limits): Analysis {
   const last = tokens.findLastIndex(({ word }) => word !== ';');
   let isLost = false;
   for (let start = 0; start <= last; ) {
-    const end = isLost || statements.length >= MAX_STATEMENTS ? undefined : statementEnd(tokens, start);
+    let end = isLost || statements.length >= MAX_STATEMENTS ? undefined : statementEnd(tokens, start);
+    // After a stray quote, what looks like the next statement may be the rest of a password.
+    if (tokens[last]?.kind === Kind.Broken && secretsStartOf(tokens.slice(start, end)) !== undefined) end = undefined;
     const statement =
       end === undefined
         ? opaqueStatement(tokens.slice(start, start + MAX_OPAQUE_TOKENS))

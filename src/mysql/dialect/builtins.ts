@@ -30,8 +30,8 @@ const CHEAP = words(`
 /** These may take long. */
 const HARMLESS = words(`
   aes_decrypt aes_encrypt benchmark coercibility compress cume_dist dense_rank export_set extractvalue first_value
-  from_base64 geometrycollection group_concat is_ipv4 is_ipv4_compat is_ipv4_mapped is_ipv6 json_arrayagg json_merge
-  json_objectagg json_search json_table lag last_value lead linestring lpad make_set multilinestring multipoint
+  geometrycollection group_concat is_ipv4 is_ipv4_compat is_ipv4_mapped is_ipv6 json_arrayagg json_merge
+  json_objectagg json_search lag last_value lead linestring lpad make_set multilinestring multipoint
   multipolygon name_const nth_value ntile percent_rank period_add period_diff polygon random_bytes rank regexp_instr
   regexp_replace regexp_substr repeat row_number rpad sleep soundex space std stddev stddev_pop stddev_samp uncompress
   uncompressed_length updatexml var_pop var_samp variance weight_string`);
@@ -54,12 +54,16 @@ const HARMLESS_FAMILY = /^(?:st_|mbr|json_|column_|vec_)/;
 
 export const SEQUENCE_FUNCTIONS = words('nextval lastval setval');
 
+export const ALWAYS_BUILT_IN: ReadonlySet<string> = new Set([
+  ...CHEAP,
+  ...HARMLESS,
+  ...OF_THE_SERVER,
+  ...OF_THE_SESSION,
+]);
+
 /** No stored function can be meant by it. */
 export function isBuiltin({ schema, name }: TableName): boolean {
-  return (
-    schema === undefined &&
-    (CHEAP.has(name) || HARMLESS.has(name) || OF_THE_SERVER.has(name) || OF_THE_SESSION.has(name))
-  );
+  return schema === undefined && ALWAYS_BUILT_IN.has(name);
 }
 
 /** It is harmless unless a stored function has its name. */

@@ -39,7 +39,7 @@ export function digestOf(tokens: Tokens): Digest {
 }
 
 /** A password in the wrong quotes, or in none, is no literal, and must still not be shown. */
-function secretsStartOf(tokens: Tokens): number | undefined {
+export function secretsStartOf(tokens: Tokens): number | undefined {
   if (!TAKES_PASSWORD.test(phraseAt(tokens, 0, 4))) return undefined;
   const keyword = tokens.findIndex(({ word }) => word === 'identified' || word.endsWith('password'));
   return keyword === -1 ? undefined : keyword + 1;

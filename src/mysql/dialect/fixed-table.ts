@@ -21,12 +21,12 @@ interface Matching {
 const TEXT = [Kind.String, Kind.Digits];
 const MATCHING: ReadonlyMap<string, Matching> = new Map(
   Object.entries<Matching>({
-    // A double holds each of these exactly, so no two of them equal one value.
-    'tinyint smallint mediumint int': {
+    // Drivers bind numbers as doubles or strings. The server converts them to the column's type to search its index.
+    'tinyint smallint mediumint int bigint': {
       literals: [Kind.Integer, Kind.Digits],
       parameters: [...INTEGERS, ...DECIMALS, ...FLOATS, ...STRINGS],
     },
-    'bigint decimal': { literals: [Kind.Integer, Kind.Digits], parameters: [...INTEGERS, ...DECIMALS] },
+    decimal: { literals: [Kind.Integer, Kind.Decimal, Kind.Digits], parameters: [...INTEGERS, ...DECIMALS] },
     'char varchar tinytext text mediumtext longtext enum uuid inet4 inet6': { literals: TEXT, parameters: STRINGS },
     'binary varbinary tinyblob blob mediumblob longblob': { literals: [...TEXT, Kind.Binary], parameters: STRINGS },
     'date datetime timestamp time': { literals: TEXT, parameters: [...TIMES, ...STRINGS] },
@@ -72,9 +72,7 @@ function needsOf(columns: readonly string[], table: Table, equalities: readonly 
     const matching = MATCHING.get(type);
     if (matching === undefined) return undefined;
     const given = equalities.filter(({ column }) => column === name);
-    const fits = (kind: Kind): boolean =>
-      matching.literals.includes(kind) || (type === 'decimal' && kind === Kind.Decimal);
-    if (given.some(({ kind }) => fits(kind))) continue;
+    if (given.some(({ kind }) => matching.literals.includes(kind))) continue;
     const parameter = given.find((equality) => equality.parameter !== undefined)?.parameter;
     if (parameter === undefined) return undefined;
     needs.push({ parameter, types: matching.parameters });

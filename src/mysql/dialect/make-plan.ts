@@ -44,7 +44,7 @@ export function makePlan(statement: Statement, catalog: Catalog | undefined, con
       !(reach.traits & OF_THIS_SERVER),
     insertId: insertIdOf(statement, reach),
     runsStoredCode: isOpaque || reach.runsStoredCode,
-    whyNotAtomic: action.kind === 'insert-overwrite' ? whyNotAtomic(statement, reach) : undefined,
+    whyNotAtomic: action.kind === 'insert-overwrite' ? whyNotAtomic(statement, reach, catalog) : undefined,
   };
 }
 
@@ -75,7 +75,7 @@ function insertIdOf({ usage, insert }: Statement, reach: Reach): MysqlPlan['inse
   return isGenerated && !insert.meetsRows ? 'reported' : 'ask-if-reported';
 }
 
-function whyNotAtomic({ usage }: Statement, reach: Reach): string | undefined {
+function whyNotAtomic({ usage }: Statement, reach: Reach, catalog: Catalog | undefined): string | undefined {
   const { written, read } = reach;
   if (written.length === 0) return `Sluice does not know the table ${usage.writes[0]?.name}`;
   const loose = written.find(({ isTransactional }) => !isTransactional);
@@ -84,5 +84,12 @@ function whyNotAtomic({ usage }: Statement, reach: Reach): string | undefined {
     read.some(({ schema, name }) => schema === table.schema && name === table.name),
   );
   if (reread !== undefined) return `it reads its own target, ${reread.name}`;
+  const spreading = written.find(
+    (table) =>
+      read.length > 0 &&
+      (table.triggers?.some(({ event }) => event === 'DELETE') ||
+        catalog?.cascades(table).some(({ onDelete }) => onDelete)),
+  );
+  if (spreading !== undefined) return `a trigger or foreign key of ${spreading.name} may change what it reads`;
   return reach.hidesReads ? 'Sluice cannot tell whether it reads its own target' : undefined;
 }

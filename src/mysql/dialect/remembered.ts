@@ -23,8 +23,10 @@ const VARIABLES: ReadonlyMap<string, keyof Remembered> = new Map([
   ['warning_count', 'warningCount'],
   ['error_count', 'errorCount'],
 ] as const);
+const SIGNED: ReadonlySet<keyof Remembered> = new Set(['rowCount', 'foundRows'] as const);
 
-const REPLACED = /IF\(0,((?:[`"]?(?:row_count|found_rows|connection_id)\b[^)]*\))|@@[^,]*_count[`"]?),-?\d+\)/gi;
+const REPLACED =
+  /IF\(0,((?:[`"]?(?:row_count|found_rows|connection_id)\b[^)]*\))|@@[^,]*_count[`"]?),(?:-?\d+|CAST\(\d+ AS UNSIGNED\))\)/gi;
 
 /** The first statement's tokens, without the values and commas that make up nearly all of a huge one. */
 function namesOfFirst(source: Source): Tokens {
@@ -70,8 +72,10 @@ export function withRemembered(text: SqlText, values: Remembered): Buffer | unde
     const { end } = tokens[last] as Token;
     // As in `SELECT@@error_count`.
     const gap = /[\w$\x80-\xff]/.test(text.bytes.toString('latin1', start - 1, start)) ? ' ' : '';
+    // Signed and unsigned together would make a decimal.
+    const literal = SIGNED.has(field) ? values[field] : `CAST(${values[field]} AS UNSIGNED)`;
     parts.push(text.bytes.subarray(copied, start), Buffer.from(`${gap}IF(0,`));
-    parts.push(text.bytes.subarray(start, end), Buffer.from(`,${values[field]})`));
+    parts.push(text.bytes.subarray(start, end), Buffer.from(`,${literal})`));
     copied = end;
   }
   return parts.length === 0 ? undefined : Buffer.concat([...parts, text.bytes.subarray(copied)]);

@@ -4,6 +4,8 @@ import type { MysqlRules } from './statement.js';
 
 const SPACE = 0x20;
 const QUOTE = 0x27;
+const DOT = 0x2e;
+const BACKTICK = 0x60;
 /** Stands before a token that could pass for a literal's mark. */
 const ESCAPE = 0x1f;
 
@@ -55,7 +57,7 @@ export class ShapeKey {
     while (at < size) {
       let byte = bytes[at] as number;
       const role = roles[byte];
-      // Most of a text is words and what stands between them, which are copied as they are read, without the lexer.
+      // Most of a text is names, whole numbers and what stands between them, which are taken without the lexer.
       if (role === BLANKS) {
         at++;
         continue;
@@ -65,8 +67,9 @@ export class ShapeKey {
         at++;
         continue;
       }
+      const start = at;
+      const lengthBefore = length;
       if (role === LETTER) {
-        const start = at;
         do {
           scratch[length++] = byte;
           byte = ++at < size ? (bytes[at] as number) : SPACE;
@@ -75,10 +78,32 @@ export class ShapeKey {
           scratch[length++] = SPACE;
           continue;
         }
-        length -= at - start;
-        at = start;
+      } else if (role === NUMERAL) {
+        do byte = ++at < size ? (bytes[at] as number) : SPACE;
+        while (roles[byte] === NUMERAL);
+        const next = roles[byte];
+        if ((next === BLANKS || next === PUNCTUATION) && (start === 0 || bytes[start - 1] !== DOT)) {
+          scratch[length++] = Kind.Integer;
+          continue;
+        }
+      } else if (byte === BACKTICK) {
+        do {
+          scratch[length++] = byte;
+          byte = ++at < size ? (bytes[at] as number) : 0x80;
+        } while (byte !== BACKTICK && byte < 0x80);
+        if (byte === BACKTICK && (++at === size || bytes[at] !== BACKTICK)) {
+          scratch[length++] = BACKTICK;
+          scratch[length++] = SPACE;
+          continue;
+        }
+      } else if (byte === DOT && at + 1 < size && roles[bytes[at + 1] as number] !== NUMERAL) {
+        scratch[length++] = DOT;
+        scratch[length++] = SPACE;
+        at++;
+        continue;
       }
-      lexer.end = at;
+      length = lengthBefore;
+      lexer.end = start;
       const kind = lexer.next();
       at = lexer.end;
       if (isLiteral(kind)) scratch[length++] = kind;

@@ -10,7 +10,7 @@ const UNREADABLE = withTraits(NO_USAGE, Trait.Opaque);
 /** Bodies are read on the main thread. */
 const MAX_TOKENS = 20_000;
 /** What a misread quote could hide. */
-const LOOKS_LIKE_CODE = /;|:=|\w\(|\binto\s*@/i;
+const LOOKS_LIKE_CODE = /;\s*\w|:=|\w\(|\binto\s*@/i;
 
 export interface Flavour {
   readonly isMariaDb: boolean;

@@ -79,14 +79,20 @@ export interface TokenList {
 
 /** Further into a statement, values and their punctuation share tokens that have no place. A dump has millions. */
 const MAX_PLACED_TOKENS = 10_000;
-const ROW_PUNCTUATION: ReadonlySet<number> = new Set(Buffer.from('(),'));
+const ROW_PUNCTUATION = Uint8Array.from({ length: 256 }, (_, byte) =>
+  Number('(),'.includes(String.fromCharCode(byte))),
+);
+
+function unplaced(kind: Kind, text: string): Token {
+  return { kind, start: 0, end: 0, text, word: text, name: undefined };
+}
 
 /** The tokens that are code. */
 export function tokenize(source: Source, limit = Infinity, placed = MAX_PLACED_TOKENS): TokenList {
   const { bytes, rules } = source;
   const lexer = new Lexer(bytes, rules);
   const tokens: Token[] = [];
-  const shared: (Token | undefined)[] = [];
+  const shared = new Array<Token | undefined>(256).fill(undefined);
   let hintsAtIndexes = false;
   let statementStart = 0;
   let previous: Token | undefined;
@@ -95,8 +101,8 @@ export function tokenize(source: Source, limit = Infinity, placed = MAX_PLACED_T
     if (!isCode(kind)) continue;
     if (tokens.length >= limit) return { tokens, isWhole: false, hintsAtIndexes };
     const slot = isLiteral(kind) ? kind : (bytes[lexer.start] as number);
-    if (tokens.length - statementStart > placed && (isLiteral(kind) || ROW_PUNCTUATION.has(slot))) {
-      shared[slot] ??= { ...tokenAt(source, lexer, kind), start: 0, end: 0 };
+    if (tokens.length - statementStart > placed && (isLiteral(kind) || ROW_PUNCTUATION[slot] === 1)) {
+      shared[slot] ??= unplaced(kind, isLiteral(kind) ? '' : String.fromCharCode(slot));
       previous = shared[slot];
     } else {
       const token = tokenAt(source, lexer, kind, previous);
@@ -137,6 +143,14 @@ export function closerOf(tokens: Tokens, open: number): number {
     else if (word === ')' && --depth === 0) return at;
   }
   return tokens.length;
+}
+
+/** The index after `(a, b, …)`, or `at` if no bracket opens there. Unlike `closerOf`, it never looks past the list. */
+export function afterNames(tokens: Tokens, at: number): number {
+  if (wordAt(tokens, at) !== '(') return at;
+  let end = at + 1;
+  while (tokens[end]?.name !== undefined || wordAt(tokens, end) === ',') end++;
+  return wordAt(tokens, end) === ')' ? end + 1 : at;
 }
 
 /** The index of the first of these words that is outside brackets, or the number of tokens. */

@@ -3,7 +3,7 @@ import type { TableName } from '../../statement/plan.js';
 import { words } from '../../statement/words.js';
 import { NOT_FUNCTIONS, SEQUENCE_FUNCTIONS } from './builtins.js';
 import { isLiteral, Kind } from './lexer.js';
-import { closerOf, foldedNameAt, phraseAt, qualifiedNameAt, type Token, type Tokens, wordAt } from './tokens.js';
+import { afterNames, foldedNameAt, phraseAt, qualifiedNameAt, type Token, type Tokens, wordAt } from './tokens.js';
 import { Trait, type Usage } from './usage.js';
 import { INSERT_ID_VARIABLES, systemVariableAt } from './variables.js';
 
@@ -116,7 +116,7 @@ export class UsageScan {
     if (name === undefined) return at;
     if (level.inWith === 'recursive') this.defineWithName(name);
     else level.pendingName = name;
-    return wordAt(tokens, at + 1) === '(' ? closerOf(tokens, at + 1) + 1 : at + 1;
+    return afterNames(tokens, at + 1);
   }
 
   /** Undefined if the word is no keyword that matters. */
@@ -221,6 +221,10 @@ export class UsageScan {
     }
     const found = qualifiedNameAt(tokens, at);
     if (found === undefined || word === 'dual') return at + 1;
+    if (word === 'json_table' && wordAt(tokens, found.next) === '(') {
+      this.traits |= Trait.MayRunLong;
+      return found.next;
+    }
     if (wordAt(tokens, found.next) === '(') return this.name(at);
     const { name: table, next } = found;
     if (table.schema === undefined && this.withNames.get(table.name.toLowerCase())) return next;
@@ -228,7 +232,7 @@ export class UsageScan {
       this.nested.add(table);
       return next;
     }
-    let aliasAt = wordAt(tokens, next) === 'partition' ? closerOf(tokens, next + 1) + 1 : next;
+    let aliasAt = wordAt(tokens, next) === 'partition' ? afterNames(tokens, next + 1) : next;
     if (wordAt(tokens, aliasAt) === 'as') aliasAt++;
     const alias = NOT_ALIASES.has(wordAt(tokens, aliasAt)) ? undefined : foldedNameAt(tokens, aliasAt);
     this.outermost.push({ table, alias: alias ?? table.name.toLowerCase() });
