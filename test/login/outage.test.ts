@@ -1,6 +1,6 @@
 import { afterEach, expect, test } from 'vitest';
 import type { PostgresBackend } from '../../src/config/config.js';
-import { parsePostgresUrl } from '../../src/config/postgres-url.js';
+import { parseServerUrl } from '../../src/config/server-url.js';
 import { pingServer } from '../../src/postgres/login/ping-server.js';
 import { eventually } from '../support/wait.js';
 import { type Startup, WireClient } from '../support/wire-client.js';
@@ -64,7 +64,7 @@ test.each(['catalog', 'passthrough', 'file'])(
 test('host rules hold while the server is down, and an unknown membership counts against the client', async () => {
   const hba = file('host template1 +pg_monitor all reject\nhost all all all scram-sha-256');
   const door = await openDoor(server(), { 'auth.hba-file': hba });
-  const backend: PostgresBackend = parsePostgresUrl(server().url({ password: 'wrong' }), '/');
+  const backend: PostgresBackend = parseServerUrl('postgres', server().url({ password: 'wrong' }), '/');
   expect(await pingServer(backend, 15_000)).toBe(true);
   await shutDown();
   expect(await pingServer(backend, 15_000)).toBe(false);

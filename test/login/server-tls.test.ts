@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { PostgresBackend } from '../../src/config/config.js';
-import { parsePostgresUrl } from '../../src/config/postgres-url.js';
+import { parseServerUrl } from '../../src/config/server-url.js';
 import { connectServer, ownLogin } from '../../src/postgres/login/connect-server.js';
 import type { Certificate } from '../support/certificate.js';
 import type { Login } from '../support/endpoint.js';
@@ -26,7 +26,7 @@ beforeAll(async () => {
 });
 
 const backendOf = (parameters: string, login: Partial<Login> = {}): PostgresBackend =>
-  parsePostgresUrl(`${server().url({ user: 'either', password: PASSWORD, ...login })}?${parameters}`, '/');
+  parseServerUrl('postgres', `${server().url({ user: 'either', password: PASSWORD, ...login })}?${parameters}`, '/');
 
 async function open(backend: PostgresBackend, timeoutMs = 15_000) {
   const link = await connectServer(backend, ownLogin(backend), timeoutMs);
