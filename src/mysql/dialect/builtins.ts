@@ -8,7 +8,7 @@ export const NOT_FUNCTIONS = words(`
   integer intersect interval into is join key lateral like limit match mod not numeric on or over partition real regexp
   return returning rlike row select set some sql_big_result sql_buffer_result sql_cache sql_calc_found_rows
   sql_no_cache sql_small_result straight_join then union update using value values varbinary varchar when where while
-  with xor bigint smallint mediumint tinyint bit datetime nchar leading trailing both`);
+  with xor bigint smallint mediumint tinyint bit datetime nchar leading trailing both enum`);
 
 /** They take no time, have no effect, and are built into every server. */
 const CHEAP = words(`
@@ -47,7 +47,7 @@ const OF_THE_SESSION = words('found_rows get_lock last_insert_id release_all_loc
 /** Built into only some servers, so that a stored function can have the name on another. */
 const CHEAP_ON_SOME = words('any_value bin_to_uuid is_uuid nvl nvl2 sys_guid uuid_to_bin uuid_v4 uuid_v7');
 const HARMLESS_ON_SOME = words(`
-  add_months astext aswkb aswkt chr decode decode_oracle des_decrypt des_encrypt encode encrypt format_bytes
+  add_months astext aswkb aswkt chr crc32c decode decode_oracle des_decrypt des_encrypt encode encrypt format_bytes
   format_pico_time geomfromtext geomfromwkb grouping lengthb median natural_sort_key old_password password
   percentile_cont percentile_disc regexp_like sformat statement_digest statement_digest_text to_char x y`);
 const HARMLESS_FAMILY = /^(?:st_|mbr|json_|column_|vec_)/;

@@ -17,9 +17,7 @@ export interface Flavour {
   readonly version: number;
 }
 
-function rulesOf({ isMariaDb, version }: Flavour, sqlMode: string): MysqlRules {
-  const standardStrings = sqlMode.includes('NO_BACKSLASH_ESCAPES');
-  const ansiQuotes = sqlMode.includes('ANSI_QUOTES');
+function rulesOf({ isMariaDb, version }: Flavour, standardStrings: boolean, ansiQuotes: boolean): MysqlRules {
   return { dialect: 'mysql', encoding: 'utf8mb4', standardStrings, ansiQuotes, isMariaDb, version };
 }
 
@@ -31,9 +29,10 @@ export function usageOfBody(
   flavour: Flavour,
 ): Usage {
   if (!body || sqlMode.includes('ORACLE')) return UNREADABLE;
-  const source = { bytes: Buffer.from(body), rules: rulesOf(flavour, sqlMode) };
+  // Whatever the mode was, a backslash in a body that the catalog shows escapes no quote.
+  const source = { bytes: Buffer.from(body), rules: rulesOf(flavour, true, sqlMode.includes('ANSI_QUOTES')) };
   const { tokens, isWhole } = tokenize(source, MAX_TOKENS);
-  // MySQL's catalog shows strings with their escapes resolved, so a quote inside one seems to end it.
+  // MySQL does not double a quote inside a string either, so that it seems to end the string.
   const mayMisread =
     !flavour.isMariaDb &&
     tokens.some(
@@ -47,7 +46,10 @@ export function usageOfBody(
 /** What a view's query or a column's default uses. The server has written it out, in its own way. */
 export function usageOfExpression(definition: string | null | undefined, flavour: Flavour): Usage {
   if (!definition) return UNREADABLE;
-  const { tokens, isWhole } = tokenize({ bytes: Buffer.from(definition), rules: rulesOf(flavour, '') }, MAX_TOKENS);
+  const { tokens, isWhole } = tokenize(
+    { bytes: Buffer.from(definition), rules: rulesOf(flavour, false, false) },
+    MAX_TOKENS,
+  );
   const usage = new UsageScan(tokens, flavour.isMariaDb).scan(0).usage();
   return isWhole && !(usage.traits & Trait.Unknown) ? usage : UNREADABLE;
 }

@@ -20,6 +20,8 @@ await server.query(`
   CREATE FUNCTION writes() RETURNS INT BEGIN INSERT INTO loose VALUES (1); RETURN 1; END;
   CREATE FUNCTION marks() RETURNS INT RETURN @mark := 1;
   CREATE FUNCTION hides() RETURNS TEXT BEGIN DO 'it''s'; SET @mark = 1; RETURN 'it\\'s'; END;
+  CREATE FUNCTION slashes() RETURNS TEXT BEGIN DO '\\\\'; SET @mark = 1; RETURN '\\\\'; END;
+  CREATE FUNCTION slash() RETURNS TEXT RETURN '\\\\';
   CREATE FUNCTION json_mine() RETURNS INT RETURN marks();
   CREATE PROCEDURE tidy(OUT x INT) BEGIN IF pure(1) THEN SET x = 1; END IF; CALL tidy(x); END;
   CREATE PROCEDURE zoned() SET time_zone = '+01:00';
@@ -153,6 +155,8 @@ test.each([
   ['SELECT missing()', Residue.Incidental, true],
   ['SELECT app.MARKS()', Residue.Permanent, true],
   ['SELECT hides()', Residue.Permanent, true],
+  ['SELECT slashes()', Residue.Permanent, true],
+  ['SELECT slash()', Residue.None, true],
   ['SELECT json_mine()', Residue.Permanent, true],
   ['SELECT * FROM marking', Residue.Permanent, true],
   ['CALL zoned', Residue.Permanent, true],
