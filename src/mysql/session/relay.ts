@@ -55,6 +55,7 @@ export class Relay implements ReplyListener {
     const { outgoing } = this.client;
     if (part === Part.Head) this.onHead(chunk, from, to);
     else if (part === Part.FileRequest) this.fileSequence = (chunk[from + 3] as number) + 1;
+    else if (part === Part.DefinitionsEnd) chunk.writeUInt16LE(chunk.readUInt16LE(to - 2) | this.addedStatus, to - 2);
     this.plan?.onPart(part, chunk, from, to);
     if (part === Part.Definition && this.restoresNames) outgoing.send(withOriginalName(chunk, from, to));
     else outgoing.forward(chunk, from, to, true);
