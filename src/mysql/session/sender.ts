@@ -119,10 +119,12 @@ export class Sender {
 
   /** No statement can set these on a server, so the client's own values go into its text. */
   private remember({ text }: Request): Buffer | undefined {
-    const { pid, diagnostics } = this.client;
+    const { pid, diagnostics, holdings } = this.client;
     const { rowCount, foundRows, conditions } = diagnostics;
     const counts = { warningCount: conditions?.count(false) ?? 0, errorCount: conditions?.count(true) ?? 0 };
-    return withRemembered(text, { rowCount, foundRows, connectionId: pid, ...counts });
+    // The holder of a named lock compares its id with IS_USED_LOCK(), which gives the server's.
+    const connectionId = holdings.hasNamedLocks ? undefined : pid;
+    return withRemembered(text, { rowCount, foundRows, connectionId, ...counts });
   }
 
   /** Passes on the file of a LOAD DATA LOCAL, which ends with an empty packet. */
