@@ -32,18 +32,22 @@ export const USUAL_CAPABILITIES =
   CAN.deprecateEof;
 
 const UTF8MB4_GENERAL_CI = 45;
+/** Query, prepare and execute. */
+const STATEMENT_COMMANDS: readonly unknown[] = [0x03, 0x16, 0x17];
 
 function abridge(line: string): string {
   if (line.length <= 400) return line;
   return `${line.slice(0, 300)}… ${line.length} characters, MD5 ${createHash('md5').update(line).digest('hex')}`;
 }
 
-/** The ids of connections and statements rightly differ between two runs. */
+/** Ids rightly differ between two runs, and each release words its errors about statement handles in its own way. */
 const withoutIds = (line: string): string =>
-  line.replace(/(KILL (?:QUERY |CONNECTION )?|handler \(|thread (?:id: )?|statement \()\d+/gi, '$1#');
+  line
+    .replace(/(KILL (?:QUERY |CONNECTION )?|handler \(|thread (?:id: )?|statement \()\d+/gi, '$1#')
+    .replace(/mysqld?_stmt_\w+|(?<=no open cursor)\./, '');
 
 function describe({ kind, ...fields }: Packet): string {
-  return `${kind} ${JSON.stringify('values' in fields ? fields.values : fields)}`;
+  return `${kind} ${JSON.stringify('values' in fields ? fields.values : fields).replace(/"(\w+)":/g, '$1:')}`;
 }
 
 /** A MySQL client that sends any commands, in any order, and keeps a transcript. */
@@ -111,7 +115,7 @@ export class MysqlClient {
     this.link.sequence = next.sequence;
     const reply = new Reply();
     const failure = await readReply(this, next.command, reply).catch((error: Error) => error);
-    this.record(reply);
+    this.record(next.command, reply);
     if (!failure) return reply;
     failure.message += `. The transcript ends:\n${this.transcript.slice(-20).join('\n')}`;
     throw failure;
@@ -192,12 +196,17 @@ export class MysqlClient {
     this.greeting = { ...this.greeting, nonce };
     const reply = new Reply();
     reply.packets.push(payload[0] === 0 ? decodeOk(payload) : decodeFailure(payload));
-    this.record(reply);
+    // A server's OK also tells a client that tracks its session which database it has just asked for.
+    this.note(reply.error ? describe(reply.error) : `ok ${reply.end.status.filter((flag) => flag !== 'stateChanged')}`);
     return reply;
   }
 
-  private record(reply: Reply): void {
-    for (const packet of reply.packets) this.note(describe(packet));
+  private record({ payload }: commands.Command, reply: Reply): void {
+    // After a command that is no statement, MySQL repeats whatever count of warnings its connection had.
+    const countsWarnings = STATEMENT_COMMANDS.includes(payload[0]);
+    for (const packet of reply.packets) {
+      this.note(describe('status' in packet && !countsWarnings ? { ...packet, warnings: 0 } : packet));
+    }
   }
 
   private note(line: string): void {

@@ -78,7 +78,11 @@ export async function readReply(listener: Listener, command: Command, reply: Rep
     if (!header.isDone) throw new Error(`Not the start of a result: ${payload.toString('hex', 0, 40)}`);
     const columns = await definitions(count);
     cursors.set(statementId, columns);
-    return hasEofPackets && reply.end.status.includes('cursor') ? reply.end : rows(columns);
+    const early = hasEofPackets ? reply.end.status : [];
+    if (early.includes('cursor')) return reply.end;
+    const last = await rows(columns);
+    // MySQL's last EOF after OUT parameters says that nothing follows, and then an OK does.
+    return early.includes('outParameters') ? { ...last, status: ['more'] } : last;
   }
 
   async function prepared(): Promise<void> {
