@@ -94,6 +94,9 @@ function* ask(client: Client, connection: ServerConnection, answered: Answered):
   const shown = error || warnings > 0 ? connection.ask(Command.Query, 'SHOW WARNINGS') : undefined;
   const expressions = ['FOUND_ROWS()', 'DATABASE()', ...names.map(sessionVariable)];
   const values = asksValues ? connection.ask(Command.Query, selectValues(expressions)) : undefined;
+  if (!error && names.includes('autocommit') && mayStayReadOnly(client, connection, statements)) {
+    connection.ask(Command.Query, 'COMMIT AND NO CHAIN NO RELEASE');
+  }
   yield* client.collect(connection);
   if (shown?.error) {
     // Without the flags nobody knows whether a transaction is open.
@@ -105,6 +108,12 @@ function* ask(client: Client, connection: ServerConnection, answered: Answered):
   if (values?.error) client.holdings.forGood = true;
   else if (values) adoptValues(client, connection, values, names, answered);
   noteHoldings(client, connection, answered);
+}
+
+/** When SET autocommit ends a READ ONLY transaction, a server leaves the next one read-only too, whoever's that is. */
+function mayStayReadOnly({ status }: Client, { replies }: ServerConnection, statements: readonly Statement[]): boolean {
+  if (replies.status & Status.InTransaction) return false;
+  return (status & Status.InReadOnlyTransaction) !== 0 || statements.some(({ action }) => action.kind === 'begin');
 }
 
 function adoptValues(

@@ -29,6 +29,7 @@ export function* prepare(
     answer = connection.ask(Command.StmtPrepare, sql);
     yield* client.collect(connection);
   }
+  if (answer.error || answer.outcome?.warnings) connection.warnings = answer;
   if (state.database === '' && then.database !== '') connection.usable = false;
   else yield* setUp(client, connection, state);
   if (answer.error) throw answer.error;
