@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import type { Postgres } from '../test/support/postgres.js';
 import { CACHE_DIR } from '../test/support/programs.js';
 import { cpuSeconds } from './cpu.js';
-import type { Scenario } from './scenarios.js';
+import type { Work } from './loads.js';
+import type { Scenario, Targets } from './scenarios.js';
 import { SIDES, type Side, type SideName } from './sides.js';
 
 export interface Plan {
@@ -25,14 +26,30 @@ export interface Round {
 
 const WARM_UP_SECONDS = 3;
 
-/** Runs one scenario on newly started sides. Each round's two runs are adjacent, so that drift hits both alike. */
+export function profileDirOf({ name }: Targets, { profile }: Plan): string | undefined {
+  return profile ? join(CACHE_DIR, 'profiles', name) : undefined;
+}
+
+/** Runs one scenario on newly started sides. */
 export async function compare(postgres: Postgres, scenario: Scenario, plan: Plan): Promise<Round[]> {
-  const profileDir = plan.profile ? join(CACHE_DIR, 'profiles', scenario.name) : undefined;
-  const subject = await SIDES[plan.subject](postgres, profileDir);
-  const peer = await SIDES[scenario.peer](postgres);
-  const measure = async (side: Side, seconds = plan.seconds): Promise<Sample> => {
+  const sides = [
+    await SIDES[plan.subject](postgres, profileDirOf(scenario, plan)),
+    await SIDES[scenario.peer](postgres),
+  ] as const;
+  return alternate(scenario, plan, sides, (side, seconds) => scenario.load.run(postgres, side.endpoint, seconds));
+}
+
+/** Each round's two runs are adjacent, so that drift hits both alike. It stops the sides. */
+export async function alternate<S extends Omit<Side, 'endpoint'>>(
+  scenario: Targets,
+  plan: Plan,
+  [subject, peer]: readonly [S, S],
+  run: (side: S, seconds: number) => Promise<Work>,
+): Promise<Round[]> {
+  const profileDir = profileDirOf(scenario, plan);
+  const measure = async (side: S, seconds = plan.seconds): Promise<Sample> => {
     const before = cpuSeconds(side.pid) ?? 0;
-    const { rate, statements } = await scenario.load.run(postgres, side.endpoint, seconds);
+    const { rate, statements } = await run(side, seconds);
     const after = cpuSeconds(side.pid);
     return { rate, cpuSecondsPerStatement: after === undefined ? undefined : (after - before) / statements };
   };

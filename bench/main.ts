@@ -2,12 +2,13 @@ import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { admissionCost } from './admission.js';
 import { compare, type Plan } from './compare.js';
 import { startDatabase } from './database.js';
+import { MYSQL_POINT_READ, mysqlPointRead } from './mysql-point-read.js';
 import { overload } from './overload.js';
 import { method, type Result, throughputTable } from './report.js';
 import { SCENARIOS } from './scenarios.js';
 import { SIDES } from './sides.js';
 
-const NAMES = [...SCENARIOS.map(({ name }) => name), 'overload', 'admission'];
+const NAMES = [...SCENARIOS.map(({ name }) => name), MYSQL_POINT_READ.name, 'overload', 'admission'];
 
 function positive(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.');
@@ -17,7 +18,7 @@ function positive(text: string): number {
 async function bench(names: readonly string[], plan: Plan): Promise<void> {
   const chosen = names.length > 0 ? names : NAMES;
   const scenarios = SCENARIOS.filter(({ name }) => chosen.includes(name));
-  const postgres = chosen.some((name) => name !== 'admission') ? await startDatabase() : undefined;
+  const postgres = scenarios.length > 0 || chosen.includes('overload') ? await startDatabase() : undefined;
   const results: Result[] = [];
   const tables: string[] = [];
   try {
@@ -25,6 +26,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
       for (const scenario of scenarios) results.push({ scenario, rounds: await compare(postgres, scenario, plan) });
       if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
     }
+    if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));
     if (chosen.includes('admission')) tables.push(admissionCost(plan));
   } finally {
     // Minutes of finished scenarios are worth printing even when a later one fails.
@@ -36,7 +38,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
 }
 
 await new Command('npm run bench --')
-  .description('Measures Sluice beside PgBouncer and a direct connection, on a throwaway PostgreSQL')
+  .description('Measures Sluice beside PgBouncer and a direct connection, on throwaway servers')
   .addArgument(new Argument('[scenario...]', 'all by default').choices(NAMES))
   .option('--rounds <n>', 'runs of each side', positive, 5)
   .option('--seconds <n>', 'length of a run', positive, 10)

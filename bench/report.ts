@@ -5,11 +5,11 @@ import { findOrInstall } from '../test/support/programs.js';
 import type { Plan, Round, Sample } from './compare.js';
 import { SCALE } from './database.js';
 import { markdownTable, median, spread, verdict, whole } from './figures.js';
-import type { Scenario } from './scenarios.js';
+import type { Targets } from './scenarios.js';
 import { PGBOUNCER, POOL_SIZE } from './sides.js';
 
 export interface Result {
-  readonly scenario: Scenario;
+  readonly scenario: Targets;
   readonly rounds: readonly Round[];
 }
 

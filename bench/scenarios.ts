@@ -1,13 +1,17 @@
 import { bigResult, type Load, pointReads, transactions } from './loads.js';
 import type { SideName } from './sides.js';
 
-export interface Scenario {
+export interface Targets {
   readonly name: string;
-  readonly load: Load;
+  readonly load: Pick<Load, 'unit'>;
   readonly peer: SideName;
   /** Ratios of Sluice's throughput to the peer's. */
   readonly target: number;
   readonly goal: number;
+}
+
+export interface Scenario extends Targets {
+  readonly load: Load;
 }
 
 export const SCENARIOS: readonly Scenario[] = [

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Endpoint } from '../test/support/endpoint.js';
+import { MysqlEndpoint } from '../test/support/mysql-endpoint.js';
 import { freePort } from '../test/support/ports.js';
 import type { Postgres } from '../test/support/postgres.js';
 import { findOrInstall, onPath, PROJECT_DIR, type Program, unprivileged } from '../test/support/programs.js';
@@ -34,15 +35,17 @@ export const SIDES = {
 
 export type SideName = keyof typeof SIDES;
 
-async function startSluice(postgres: Postgres, profileDir?: string): Promise<Side> {
-  const endpoint = new Endpoint(await freePort(), postgres.login);
+export async function startSluice(server: Endpoint | MysqlEndpoint, profileDir?: string): Promise<Side> {
+  const isMysql = server instanceof MysqlEndpoint;
+  const endpoint = new (isMysql ? MysqlEndpoint : Endpoint)(await freePort(), server.login);
   const httpPort = await freePort();
   const daemon = await startDaemon({
     command: process.execPath,
     args: (dir) => [
       ...(profileDir === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profileDir}`]),
-      ...[join(PROJECT_DIR, 'bin/sluice.cjs'), 'serve', '--backend', `${postgres.url()}?sslmode=disable`],
-      ...['--port', String(endpoint.port), '--http-port', String(httpPort), '--data-dir', join(dir, 'data')],
+      ...[join(PROJECT_DIR, 'bin/sluice.cjs'), 'serve', '--backend', `${server.url()}?sslmode=disable`],
+      ...(isMysql ? ['--port', '0', '--mysql-port'] : ['--port']),
+      ...[String(endpoint.port), '--http-port', String(httpPort), '--data-dir', join(dir, 'data')],
       ...['--set', `warehouse.init_warehouse.pool-size=${POOL_SIZE}`],
     ],
     isUp: async () => (await fetch(`http://${endpoint.host}:${httpPort}/healthz`, { method: 'HEAD' })).ok,

@@ -54,6 +54,17 @@ test('a killed SLEEP or GET_LOCK has failed, though the server reports a value',
   }
 });
 
+test('a write whose SLEEP is killed has not happened', async () => {
+  const { a } = await setUp({ [RERUN]: false });
+  for (const rows of ['VALUES (SLEEP(600)), (2)', 'SELECT SLEEP(600)', 'SELECT 1 FROM dual WHERE SLEEP(600) = 0']) {
+    expect([await a.error(`INSERT INTO notes ${rows}`), (await a.extended(`INSERT INTO notes ${rows}`)).code]).toEqual([
+      '3024',
+      '3024',
+    ]);
+  }
+  expect(await primary.query('SELECT n FROM notes')).toEqual([{ n: 0 }]);
+});
+
 test('only what is known to be harmless is rerun', async () => {
   const { a } = await setUp();
   const rows = 'FROM ids WHERE SLEEP(n > 1) = 0';
@@ -79,9 +90,9 @@ test('a cancelled statement leaves its transaction open, as on a server', async 
 test('a big read is rerun on the replica, in the session of its client, and no connection stays there', async () => {
   const { a, last } = await setUp();
   await a.ok("SET sql_mode = 'PIPES_AS_CONCAT'");
-  const sql = "SELECT $1 || 'b', FROM_UNIXTIME(1), SLEEP(0.2)";
-  expect((await a.extended(sql, ['a'])).rows).toEqual([['ab', '1970-01-01 00:00:01', '0']]);
-  expect((await last()).detail.fallback).toBeUndefined();
+  const sql = "SELECT CURRENT_USER(), DATABASE(), $1 || 'b', FROM_UNIXTIME(1), SLEEP(0.2)";
+  const reply = await a.extended(sql, ['a']);
+  expect(reply.errorText ?? reply.rows).toEqual([['alice@%', 'app', 'ab', '1970-01-01 00:00:01', '0']]);
   expect(await last()).toMatchObject({ computing_resource: 'serverless', detail: { ran_on: 'other server' } });
   await eventually(() => replica.query(OF_ALICE), []);
 });

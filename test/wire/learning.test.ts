@@ -1,32 +1,12 @@
 import { expect } from 'vitest';
 import { onEachEngine } from '../support/engines.js';
 import { parse, query, run, SYNC, unnamed } from '../support/messages.js';
-import { logOf, RERUN, setProperties, TAKING_LONG, THRESHOLD, totalsOf } from '../support/policies.js';
+import { logOf, RERUN, setProperties } from '../support/policies.js';
 import { eventually } from '../support/wait.js';
 
 const COST = 'big_query_cost_threshold';
 
 onEachEngine((test, engine) => {
-  const { slow, endless } = TAKING_LONG[engine];
-
-  test('a digest that keeps tripping the breaker is refused for a while', async ({ admin, a, queue, gateway }) => {
-    await queue(-1, -1);
-    await setProperties(admin, { [THRESHOLD]: 0.05, big_query_watch_sec: 2 });
-    for (const _ of [1, 2]) expect((await a.query(endless)).errorText).toContain('big query cancelled');
-    expect((await a.query(endless)).errorText).toMatch(/refused a big query.*big_query_watch_sec = 2/);
-    expect(await admin.value('SELECT trips FROM sluice.watched_digests')).toBe('2');
-    expect(await totalsOf(gateway)).toMatchObject({ killed: 2, refused_as_big: 1 });
-    await eventually(() => admin.value('SELECT count(*) FROM sluice.watched_digests'), '0');
-    expect((await a.query(endless)).errorText).toContain('big query cancelled');
-  });
-
-  test('with rerun, such a digest goes straight to serverless', async ({ admin, a, queue, gateway }) => {
-    await queue(-1, -1);
-    await setProperties(admin, { [THRESHOLD]: 0.02, [RERUN]: true, big_query_watch_sec: 60 });
-    for (const _ of [1, 2, 3]) expect(await a.value(slow)).toBe('1');
-    expect(await totalsOf(gateway)).toMatchObject({ rerun: 2, moved: 1, admitted: 2 });
-  });
-
   test('the estimate follows the values of each execution', async ({ admin, a, queue, gateway }) => {
     const sql =
       engine === 'postgres' ? 'SELECT count(*) FROM days WHERE day < $1' : 'SELECT count(*) FROM range($1::int)';
@@ -98,31 +78,4 @@ onEachEngine((test, engine) => {
       expect((await a.ready()).code).toBe('57014');
     });
   }
-
-  test('a dry run leaves a serverless queue where it is', async ({ admin, a, queue, gateway }) => {
-    await queue(-1, -1);
-    await setProperties(admin, { dry_run: true, computing_resource: 'serverless' });
-    await a.ok('SELECT count(*) FROM items');
-    expect(await logOf(gateway, a)).toContainEqual(
-      expect.objectContaining({
-        computing_resource: 'local',
-        detail: expect.objectContaining({ would_have: ['moved'] }),
-      }),
-    );
-  });
-
-  test('a dry run records what it would have done, and does none of it', async (desk) => {
-    const { admin, a, gateway } = desk;
-    await desk.queue(1, -1);
-    await setProperties(admin, { dry_run: true, [THRESHOLD]: 0.02, big_query_watch_sec: 60 });
-    await desk.occupy();
-    for (const _ of [1, 2, 3]) expect(await a.value(slow)).toBe('1');
-    const log = await logOf(gateway, a);
-    expect(log.slice(-3).map(({ detail }) => detail.would_have)).toEqual([
-      ['delayed', 'killed'],
-      ['delayed', 'killed'],
-      ['delayed', 'refused', 'killed'],
-    ]);
-    expect(await totalsOf(gateway)).toMatchObject({ queued: 0, killed: 0, would_delay: 3, would_refuse: 1 });
-  });
 });

@@ -34,12 +34,11 @@ const HARMLESS = words(`
   json_objectagg json_search lag last_value lead linestring lpad make_set multilinestring multipoint
   multipolygon name_const nth_value ntile percent_rank period_add period_diff polygon random_bytes rank regexp_instr
   regexp_replace regexp_substr repeat row_number rpad sleep soundex space std stddev stddev_pop stddev_samp uncompress
-  uncompressed_length updatexml var_pop var_samp variance weight_string`);
+  uncompressed_length updatexml var_pop var_samp variance weight_string
+  current_role current_user session_user system_user user version`);
 
 /** Their answer depends on which server gives it. */
-const OF_THE_SERVER = words(`
-  connection_id current_role current_user is_free_lock is_used_lock load_file master_pos_wait session_user system_user
-  user uuid_short version`);
+const OF_THE_SERVER = words('connection_id is_free_lock is_used_lock load_file master_pos_wait uuid_short');
 
 /** They read or change what the session keeps. */
 const OF_THE_SESSION = words('found_rows get_lock last_insert_id release_all_locks release_lock row_count');

@@ -41,7 +41,7 @@ export function makePlan(statement: Statement, catalog: Catalog | undefined, con
       lastingEffect === undefined &&
       usage.writes.length === 0 &&
       !reach.readsServerState &&
-      !(reach.traits & OF_THIS_SERVER),
+      !(reach.traits & OF_THIS_SERVER & ~Trait.ReadsSystemVariable),
     insertId: insertIdOf(statement, reach),
     runsStoredCode: isOpaque || reach.runsStoredCode,
     whyNotAtomic: action.kind === 'insert-overwrite' ? whyNotAtomic(statement, reach, catalog) : undefined,

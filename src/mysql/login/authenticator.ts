@@ -4,17 +4,18 @@ import { isAdmin, splitWarehouse, usualWarehouse, wrongPort } from '../../accoun
 import type { Config, LiveConfig, WarehouseConfig } from '../../config/config.js';
 import { GatewayError } from '../../errors.js';
 import { deadline } from '../../wire/deadline.js';
-import { BEHAVIOUR } from '../protocol/codes.js';
+import { BEHAVIOUR, Status } from '../protocol/codes.js';
 import { MysqlError } from '../protocol/errors.js';
 import type { Applicant } from './applicant.js';
 import { Challenger } from './challenger.js';
-import type { Identity } from './client-login.js';
+import type { Identity, ServerFacts } from './client-login.js';
 import { checkClientCharset, decodeName } from './collations.js';
 import { connectServer, type PooledLogin } from './connect-server.js';
 import type { LoginRequest } from './login-request.js';
 import { accessDenied, insecureTransport } from './refusals.js';
 import { ServerAccounts } from './server-accounts.js';
 import { collationOf, handshakeCollation, type ServerProfile, UNKNOWN_SERVER } from './server-profile.js';
+import type { Standing } from './standing.js';
 
 /** How long a greeting waits for a server that has never answered. */
 const FIRST_ANSWER_MS = 2000;
@@ -83,11 +84,11 @@ export class Authenticator {
     const chosen = named?.name ?? chosenBefore;
     const warehouse = chosen ? this.find(chosen) : usualWarehouse(config, this.defaultWarehouse(user), 'mysql');
     const accounts = this.accountsOf(warehouse);
-    const { credentials, account, fingerprint } = await accounts
+    const { credentials, standing, fingerprint } = await accounts
       .admit({ ...caller, warehouse: warehouse.name, user, database })
       .catch((error: unknown) => rethrowWithHint(error, named ? '' : database));
     const { profile } = accounts;
-    const login = { user, credentials, account, ...repetitionOf(request, named, profile) };
+    const login = { user, credentials, account: standing?.account, ...repetitionOf(request, named, profile) };
     const identity = {
       warehouse: warehouse.name,
       user,
@@ -96,7 +97,7 @@ export class Authenticator {
       programName: decodeName(request.programName, spoken),
       collation: request.collation,
       charset: collationOf(profile, request.collation).charset,
-      server: profile.facts,
+      server: factsFor(profile.facts, standing),
       fingerprint,
       connect: connector(login, this.config),
     };
@@ -133,6 +134,12 @@ export class Authenticator {
   }
 }
 
+function factsFor(facts: ServerFacts, standing: Standing | undefined): ServerFacts {
+  if (!standing) return facts;
+  const status = (facts.status & ~Status.Autocommit) | (standing.autocommit ? Status.Autocommit : 0);
+  return { ...facts, status, sqlMode: standing.sqlMode };
+}
+
 /** What a server connection takes over from the client's own request. */
 function repetitionOf(
   request: LoginRequest,
@@ -145,6 +152,7 @@ function repetitionOf(
     sent: { user: request.user.toString('latin1'), database: named ? database.replace(/@[^@]*$/, '') : database },
     behaviour: request.capabilities & BEHAVIOUR,
     collation,
+    collations: profile.collations,
     laterCollation: collation === request.collation ? undefined : collationOf(profile, request.collation),
   };
 }

@@ -7,7 +7,7 @@ export interface ServerFacts {
   readonly isMariaDb: boolean;
   /** As versioned comments write it, such as 80402. */
   readonly version: number;
-  /** The global value. */
+  /** Of a new session. */
   readonly sqlMode: string;
   /** The status flags of a new session. */
   readonly status: number;

@@ -1,7 +1,7 @@
 import { TLSSocket } from 'node:tls';
 import { plainSecret } from '../../accounts/secret.js';
 import type { MysqlBackend } from '../../config/config.js';
-import { Capability } from '../protocol/codes.js';
+import { Capability, Status } from '../protocol/codes.js';
 import { MysqlError } from '../protocol/errors.js';
 import type { ServerLink } from '../server-link.js';
 import { type Collation, UTF8MB4 } from './collations.js';
@@ -9,8 +9,8 @@ import type { Credentials } from './credentials.js';
 import type { AccountName } from './directory.js';
 import { ACCESS_DENIED } from './refusals.js';
 import type { ServerLogin } from './server-authentication.js';
-import { type Dialing, dial, type Line } from './server-transport.js';
-import { CURRENT_USER_SQL, rethrowExpired, sameAccount, showAccount, splitAccount } from './standing.js';
+import { type Dialing, dial } from './server-transport.js';
+import { rethrowExpired, sameAccount, showAccount, splitAccount, WHO } from './standing.js';
 import { hangUp, query } from './text-query.js';
 
 const NO_SUCH_THREAD = 1094;
@@ -24,6 +24,7 @@ export interface PooledLogin extends Omit<ServerLogin, 'user' | 'database'> {
   readonly sent: { readonly user: string; readonly database: string };
   /** Set after the login, where the client's own collation has an id that a handshake cannot hold. */
   readonly laterCollation: Collation | undefined;
+  readonly collations: ReadonlyMap<number, Collation>;
   /** The one that the client was admitted to. Undefined if the server had never answered by then. */
   readonly account: AccountName | undefined;
 }
@@ -48,7 +49,14 @@ export function connectServer(backend: MysqlBackend, login: PooledLogin, timeout
       const problem = 'This server lacks a protocol capability of the default warehouse, which the client has chosen';
       throw new MysqlError(1235, '42000', problem);
     }
-    await checkAccount(line, login.account);
+    const [rows] = await query(line, `SELECT ${WHO}, @@autocommit + 0, LENGTH(@@init_connect) LIMIT 1`).catch(
+      rethrowExpired,
+    );
+    const [account, autocommit, initLength] = rows?.[0] ?? [];
+    checkAccount(splitAccount(account ?? ''), login.account);
+    // Where autocommit is off from the start, MySQL's status flags say otherwise until it has been switched.
+    if (autocommit === '0') await query(line, 'SET autocommit = 1, autocommit = 0');
+    const status = autocommit === '0' ? line.status & ~Status.Autocommit : line.status;
     if (later) await query(line, `SET NAMES '${later.charset}' COLLATE '${later.name}'`);
     const { exchange } = line.channel;
     if (exchange.closed || exchange.release().length > 0) throw new Error('the connection was closed');
@@ -65,14 +73,12 @@ export function connectServer(backend: MysqlBackend, login: PooledLogin, timeout
           return killQuery(sameRoute, ownLogin(backend), dialing, pid);
         })
         .catch(() => false);
-    return { stream, pid, status: line.status, cancel };
+    return { stream, pid, status, isResettable: !Number(initLength), collations: login.collations, cancel };
   });
 }
 
 /** On another server, or after a CREATE USER, the same name and password can land on a stronger account. */
-async function checkAccount(line: Line, expected: AccountName | undefined): Promise<void> {
-  const [rows] = await query(line, CURRENT_USER_SQL).catch(rethrowExpired);
-  const found = splitAccount(rows?.[0]?.[0] ?? '');
+function checkAccount(found: AccountName, expected: AccountName | undefined): void {
   if (!expected || sameAccount(found, expected)) return;
   const problem = `the server takes the gateway's connection for ${showAccount(found)}`;
   throw new MysqlError(ACCESS_DENIED, '28000', `Access denied for user ${showAccount(expected)}: ${problem}`);

@@ -25,7 +25,7 @@ import { type Standing, sameAccount, showAccount } from './standing.js';
 export interface Admission {
   readonly credentials: Credentials;
   /** Undefined if the server has never answered. */
-  readonly account: AccountName | undefined;
+  readonly standing: Standing | undefined;
   readonly fingerprint: string;
 }
 
@@ -75,7 +75,7 @@ export class ServerAccounts {
     const { standing, fingerprint } = await this.verdicts.ask(applicant, credentials, found);
     await this.checkStanding(applicant, standing, profile);
     if (method === 'passthrough') this.passwords.accepted(applicant.user, credentials);
-    return { credentials, account: standing.account, fingerprint };
+    return { credentials, standing, fingerprint };
   }
 
   /** The connections open again when they are next needed. */
@@ -102,7 +102,7 @@ export class ServerAccounts {
       const known = this.verdicts.rememberedWith(applicant, credentials, profile);
       if (!known) throw accessDenied(user, address);
       await this.checkStanding(applicant, known.standing, profile);
-      return { credentials, account: known.standing.account, fingerprint: known.fingerprint };
+      return { credentials, standing: known.standing, fingerprint: known.fingerprint };
     }
     const { password } = this.backend;
     const standing = profile.ownStanding;
@@ -111,7 +111,7 @@ export class ServerAccounts {
     const credentials = await this.challenger.plain(applicant, plainSecret(password));
     if (standing) await this.checkStanding(applicant, standing, profile);
     const fingerprint = this.verdicts.fingerprint(standing, credentials, profile);
-    return { credentials, account: standing?.account, fingerprint };
+    return { credentials, standing, fingerprint };
   }
 
   private async askPassword(applicant: Applicant, profile: ServerProfile): Promise<Credentials> {

@@ -9,7 +9,7 @@ import { query, run } from './text-query.js';
 /** MariaDB lets an expired account in, and then refuses its statements. */
 const MUST_CHANGE_PASSWORD = 1820;
 /** As bytes, so that the connection's character set does not matter. */
-export const CURRENT_USER_SQL = 'SELECT CAST(CURRENT_USER() AS BINARY) LIMIT 1';
+export const WHO = 'CAST(CURRENT_USER() AS BINARY)';
 
 /** What a server tells any account about itself. */
 export interface Standing {
@@ -19,19 +19,25 @@ export interface Standing {
   readonly trustsSocket: boolean;
   /** Changes with its privileges and active roles. */
   readonly grants: string;
+  /** How its sessions begin, which `init_connect` may have changed. */
+  readonly autocommit: boolean;
+  readonly sqlMode: string;
   /** Why it may not use the database that was asked for. */
   readonly databaseError?: MysqlError;
 }
 
 /** The line must take several statements at once. */
 export async function readStanding(line: Line, database: string): Promise<Standing> {
-  const sql = `${CURRENT_USER_SQL}; SHOW CREATE USER CURRENT_USER(); SHOW GRANTS`;
-  const [name, creation, grants = []] = await query(line, sql).catch(rethrowExpired);
+  const sql = `SELECT ${WHO}, @@autocommit + 0, CAST(@@sql_mode AS BINARY) LIMIT 1; SHOW CREATE USER CURRENT_USER(); SHOW GRANTS`;
+  const [session, creation, grants = []] = await query(line, sql).catch(rethrowExpired);
+  const [name, autocommit, sqlMode] = session?.[0] ?? [];
   const definition = creation?.[0]?.[0] ?? '';
   const standing = {
-    account: splitAccount(name?.[0]?.[0] ?? ''),
+    account: splitAccount(name ?? ''),
     requiresTls: / REQUIRE (SSL|X509|ISSUER|SUBJECT|CIPHER)\b/.test(definition),
     trustsSocket: / (VIA|OR|WITH) '?(unix|auth)_socket\b/.test(definition),
+    autocommit: autocommit !== '0',
+    sqlMode: sqlMode ?? '',
     grants: sha256(Buffer.from(grants.map(String).sort().join('\n'))).toString('base64'),
   };
   try {

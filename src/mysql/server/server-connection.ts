@@ -46,7 +46,7 @@ export class ServerConnection implements Poolable {
   private isAbandoned = false;
 
   constructor(
-    private readonly link: ServerLink,
+    readonly link: ServerLink,
     { database, capabilities, preparedStatementLimit }: ConnectionOptions,
   ) {
     const { stream } = link;

@@ -10,9 +10,29 @@ const GLOBAL_ONLY = 1238;
 /** Far more than a server has, so only made-up names reach it. */
 const MOST_ORIGINALS = 2000;
 
-/** No command takes a session back to having no database. */
-export function canTake(connection: ServerConnection, wanted: SessionState): boolean {
+/** No client can speak these, so NAMES refuses them. */
+const WIDE_CHARSETS = /^(ucs2|utf16|utf32)/;
+/** A reset gives these the server's values in place of the login's. */
+const SET_AT_LOGIN = ['character_set_client', 'character_set_results', 'collation_connection', 'sql_mode'];
+
+/** No command takes a session back to having no database. `taker` is undefined for a shared pipeline. */
+export function canTake(connection: ServerConnection, wanted: SessionState, taker: object | undefined): boolean {
+  if (isSoiledFor(connection, taker) && !connection.link.isResettable) return false;
   return wanted.database !== '' || connection.state.database === '';
+}
+
+export function isSoiledFor({ soiledBy }: ServerConnection, taker: object | undefined): boolean {
+  return soiledBy !== undefined && soiledBy !== taker;
+}
+
+/** Removes whatever stored code has left in a session. Its answers must have come before `setUpSession` is called. */
+export function resetSession(connection: ServerConnection): Answer {
+  learnOriginals(connection, SET_AT_LOGIN);
+  connection.statements.clear();
+  connection.soiledBy = connection.warnings = undefined;
+  connection.insertId = 0;
+  connection.state = connection.state.with({ variables: new Map(SET_AT_LOGIN.map((name) => [name, 'DEFAULT'])) });
+  return connection.ask(Command.ResetConnection, '');
 }
 
 /** Asks what variables are before they are first set here. `DEFAULT` would miss the login's and `init_connect`'s. */
@@ -51,12 +71,25 @@ export function setUpSession(connection: ServerConnection, wanted: SessionState)
   learnOriginals(connection, wanted.variables.keys());
   const literalIn = ({ variables }: SessionState, name: string): string | undefined =>
     variables.get(name) ?? originals.get(name);
+  const changed = new Set(
+    [...present.variables.keys(), ...wanted.variables.keys()].filter(
+      (name) => literalIn(present, name) !== literalIn(wanted, name),
+    ),
+  );
+  const assign = (name: string): string =>
+    `${sessionVariable(name)} = ${literalIn(wanted, name) ?? sessionVariable(name)}`;
+  const label =
+    changed.has('character_set_results') &&
+    connection.link.collations.get(Number(literalIn(wanted, 'character_set_results')));
+  const assignments: string[] = [];
+  if (label && !WIDE_CHARSETS.test(label.charset)) {
+    // On MariaDB only NAMES can give results a collation that is not their character set's default.
+    assignments.push(`NAMES '${label.charset}' COLLATE '${label.name}'`);
+    changed.add('character_set_client').add('collation_connection').delete('character_set_results');
+  }
   // In this order a collation follows its character set, and sql_big_selects follows max_join_size.
-  const changed = [...new Set([...present.variables.keys(), ...wanted.variables.keys()])]
-    .filter((name) => literalIn(present, name) !== literalIn(wanted, name))
-    .sort()
-    .map((name) => `${sessionVariable(name)} = ${literalIn(wanted, name) ?? 'DEFAULT'}`);
-  if (changed.length > 0) answers.push(connection.ask(Command.Query, `SET ${changed.join(', ')}`));
+  assignments.push(...[...changed].sort().map(assign));
+  if (assignments.length > 0) answers.push(connection.ask(Command.Query, `SET ${assignments.join(', ')}`));
   connection.state = wanted;
   return answers;
 }

@@ -3,7 +3,7 @@ import type { Task } from '../../routing/task.js';
 import { Command } from '../protocol/codes.js';
 import type { Answer } from '../server/answer.js';
 import type { ServerConnection } from '../server/server-connection.js';
-import { setUpSession } from '../server/session-setup.js';
+import { isSoiledFor, resetSession, setUpSession } from '../server/session-setup.js';
 import type { SessionState } from '../server/session-state.js';
 import type { Client } from './client.js';
 import { ConnectionLost, HangUp } from './endings.js';
@@ -16,7 +16,12 @@ const MOST_TRIES = 3;
 export function isReady(client: Client, connection: ServerConnection): boolean {
   const showsOthersWarnings =
     connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions;
-  return connection.state.key === client.state.key && !client.holdsBegin && !showsOthersWarnings;
+  return (
+    connection.state.key === client.state.key &&
+    !isSoiledFor(connection, client.tenancy) &&
+    !client.holdsBegin &&
+    !showsOthersWarnings
+  );
 }
 
 /**
@@ -39,6 +44,7 @@ export function* getConnection(client: Client, lane: Lane, leavesDatabase = fals
 }
 
 export function* setUp(client: Client, connection: ServerConnection, state: SessionState): Task {
+  if (isSoiledFor(connection, client.tenancy)) yield* check(client, connection, [resetSession(connection)]);
   const answers = connection.state.key === state.key ? [] : setUpSession(connection, state);
   if (connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions) {
     connection.warnings = undefined;

@@ -77,13 +77,19 @@ export class RequestJob implements Job {
     const { thresholdMs, rerunOn, isDryRun } = suspected.policy;
     const connection = yield* this.getReady();
     const guard = this.guard(suspected, connection);
-    const mayRerun = thresholdMs < Number.POSITIVE_INFINITY && rerunOn !== undefined && !isDryRun && !this.obstacle;
+    const isTimed = thresholdMs < Number.POSITIVE_INFINITY;
+    const mayRerun = isTimed && rerunOn !== undefined && !isDryRun && !this.obstacle;
     const judge = (outcome: Outcome): Verdict => {
       breaker.stop(guard, !outcome.error);
       if (!breaker.tripped || client.cancelRequested || !this.wasCutShort(outcome)) return 'pass';
       return outgoing.isHolding ? 'absorb' : killed(guard);
     };
-    const relay = yield* this.attempt(connection, mayRerun, judge, () => breaker.start(guard));
+    const relay = yield* this.attempt(
+      connection,
+      mayRerun,
+      judge,
+      isTimed ? (): void => breaker.start(guard) : undefined,
+    );
     breaker.reset();
     return relay.verdict === 'absorb';
   }
@@ -175,11 +181,15 @@ export class RequestJob implements Job {
     return relay;
   }
 
-  /** A killed SLEEP or GET_LOCK returns a value and no error. A stored function may have written, so its result stands. */
-  private wasCutShort({ error, rows }: Outcome): boolean {
+  /**
+   * A killed SLEEP or GET_LOCK returns a value and no error, and a killed subquery can make a condition false. So a
+   * result stands only if something may have been written.
+   */
+  private wasCutShort({ error, rows, affectedRows }: Outcome): boolean {
     if (error) return KILLED.has(error.code);
     const [statement, second] = this.request.text.shape.statements;
-    return rows !== undefined && !second && statement?.governedAs === 'SELECT' && !this.runsStoredCode;
+    if (!statement || second || this.runsStoredCode || statement.changesCatalog) return false;
+    return rows === undefined ? affectedRows === 0 : statement.governedAs === 'SELECT';
   }
 
   private isOtherServersFault(error: MysqlError | undefined): boolean {

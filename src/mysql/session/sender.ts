@@ -10,9 +10,9 @@ import { packetCount, packets } from '../protocol/fields.js';
 import { Reply } from '../server/reply-reader.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { learnOriginals } from '../server/session-setup.js';
+import { outlivesKill, overwriteOf, writeAtomically } from './atomic-write.js';
 import type { Client } from './client.js';
 import { keyOf } from './client-statements.js';
-import { overwrite } from './overwrite.js';
 import { beginHeld, getConnection, isReady } from './readiness.js';
 import { Relay } from './relay.js';
 import type { Execution, Request } from './request.js';
@@ -44,13 +44,13 @@ export class Sender {
     return connection;
   }
 
-  /** `onSending` is called when nothing more comes before the statement. */
+  /** `onTimed` is given for a statement under a breaker, and called when nothing more comes before it. */
   *send(
     request: Request,
     plans: readonly Plan[],
     connection: ServerConnection,
     relay: Relay,
-    onSending?: () => void,
+    onTimed?: () => void,
   ): Task {
     const { client } = this;
     const { text, execution } = request;
@@ -59,7 +59,17 @@ export class Sender {
     this.carryInsertId(plans as readonly MysqlPlan[], connection);
     if (connection.busy) yield* client.collect(connection);
     if (statements[0]?.action.kind === 'insert-overwrite') {
-      return yield* overwrite(client, connection, request, plans, relay, onSending);
+      return yield* writeAtomically(client, connection, request, overwriteOf(client, request, plans), relay, onTimed);
+    }
+    if (onTimed && outlivesKill(client, request, plans)) {
+      return yield* writeAtomically(
+        client,
+        connection,
+        request,
+        { before: undefined, write: text.bytes },
+        relay,
+        onTimed,
+      );
     }
     const rewritten = statements[0] && detailsOf(statements[0]).readsDiagnostics ? this.remember(request) : undefined;
     relay.restoresNames = rewritten !== undefined;
@@ -71,7 +81,7 @@ export class Sender {
         (yield* this.prepare(execution, connection, rewritten, isOwn)));
     try {
       client.throwIfCancelled();
-      onSending?.();
+      onTimed?.();
       const command = execution ? commandFor(connection, execution, id as number) : queryOf(request, rewritten);
       connection.send(command, execution?.wantsCursor ? Reply.Cursor : Reply.Results, relay);
       client.relay = relay;

@@ -6,7 +6,7 @@ import type { CatalogScope } from '../../statement/plan.js';
 import type { Identity } from '../login/client-login.js';
 import type { Account } from '../server/account.js';
 import type { ServerConnection } from '../server/server-connection.js';
-import { canTake } from '../server/session-setup.js';
+import { canTake, isSoiledFor } from '../server/session-setup.js';
 import type { SessionState } from '../server/session-state.js';
 
 export interface SessionWarehouse {
@@ -54,7 +54,7 @@ export class Tenancy implements Borrower<ServerConnection> {
         }
         const { connection } = loan;
         if (!connection) throw loan.error;
-        connection.usable &&= (connection.soiledBy ?? this) === this && canTake(connection, this.client.state);
+        connection.usable &&= canTake(connection, this.client.state, this);
         if (!connection.usable) continue;
         this.loan = loan;
         this.lender = lender;
@@ -68,7 +68,7 @@ export class Tenancy implements Borrower<ServerConnection> {
   }
 
   prefers(connection: ServerConnection): boolean {
-    return connection.state.key === this.client.state.key && (connection.soiledBy ?? this) === this;
+    return connection.state.key === this.client.state.key && !isSoiledFor(connection, this);
   }
 
   wake(): void {

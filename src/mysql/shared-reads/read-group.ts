@@ -3,7 +3,7 @@ import type { Pace } from '../../pool/pace.js';
 import type { Pool } from '../../pool/pool.js';
 import { flushAtEndOfTurn } from '../../routing/end-of-turn.js';
 import type { ServerConnection } from '../server/server-connection.js';
-import { canTake, setUpSession } from '../server/session-setup.js';
+import { canTake, resetSession, setUpSession } from '../server/session-setup.js';
 import type { SessionState } from '../server/session-state.js';
 import { Pipeline, type PipelineOwner } from './pipeline.js';
 import type { SharedRead } from './read.js';
@@ -68,7 +68,7 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
   wake(): void {
     const loan = this.coming as Loan<ServerConnection>;
     const { connection } = loan;
-    if (connection) connection.usable &&= connection.soiledBy === undefined && canTake(connection, this.state);
+    if (connection) connection.usable &&= canTake(connection, this.state, undefined);
     if (!connection?.usable) this.giveUp(loan);
     else if (this.prefers(connection)) this.start(loan);
     else this.setUp(loan, connection);
@@ -88,13 +88,15 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
   }
 
   private setUp(loan: Loan<ServerConnection>, connection: ServerConnection): void {
-    const answers = setUpSession(connection, this.state);
+    const isSoiled = connection.soiledBy !== undefined;
+    const answers = isSoiled ? [resetSession(connection)] : setUpSession(connection, this.state);
     const wake = (): void => {
       if (connection.busy && !connection.lost) return;
       connection.holder = undefined;
       connection.usable &&= answers.every(({ error }) => !error);
-      if (connection.usable) this.start(loan);
-      else this.giveUp(loan);
+      if (!connection.usable) this.giveUp(loan);
+      else if (isSoiled) this.setUp(loan, connection);
+      else this.start(loan);
     };
     connection.holder = { wake };
     connection.flush();

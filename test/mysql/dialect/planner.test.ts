@@ -167,7 +167,7 @@ test.each([
 test.each([
   ['SELECT SLEEP(1), RAND(), pure(1) FROM nested, loose', undefined, true],
   ['SELECT * FROM items LOCK IN SHARE MODE', undefined, false],
-  ['SELECT @@hostname', undefined, false],
+  ['SELECT @@hostname', undefined, true],
   ['SELECT * FROM INFORMATION_SCHEMA.processlist', undefined, false],
   ['UPDATE plain SET id = id + 1', undefined, false],
   ['DELETE FROM loose', 'it writes loose, which is not transactional', false],
