@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import type { MysqlClient } from '../../support/mysql/client.js';
 import * as wire from '../../support/mysql/commands.js';
 import { BOB, useStack } from '../../support/mysql/stack.js';
@@ -9,14 +9,23 @@ import { eventually } from '../../support/wait.js';
 // With GTIDs, MySQL refuses a write to both a transactional table and another kind.
 const NO_GTIDS = { gtid_mode: 'OFF', enforce_gtid_consistency: 'OFF' };
 const stack = useStack({ mysql: { settings: { local_infile: 1, ...(!IS_MARIADB && NO_GTIDS) } } });
-const { sameAsDirect, throughGateway, withOwnGateway } = stack;
+const { sameAsDirect, throughGateway } = stack;
 
+const THRESHOLD = 'big_query_execution_time_threshold_sec';
 const BLOCKS = `SELECT ${GATE}`;
 
+/** Until the end of the test. */
+async function setQueue(key: string, value: string): Promise<void> {
+  const { mysql } = stack.gateway;
+  const remove = "CALL hg_remove_query_queue_property('default_queue', ?)";
+  await mysql.query("CALL hg_set_query_queue_property('default_queue', ?, ?)", [key, value]);
+  onTestFinished(async () => void (await mysql.query(remove, [key])));
+}
+
 /** Waits until the gateway has the client's statement. */
-function isActive(client: MysqlClient, endpoint = stack.gateway.mysql): Promise<void> {
+function isActive(client: MysqlClient): Promise<void> {
   const sql = `SELECT state FROM hg_stat_activity WHERE pid = ${client.pid}`;
-  return eventually(async () => (await endpoint.query(sql))[0]?.state, 'active');
+  return eventually(async () => (await stack.gateway.mysql.query(sql))[0]?.state, 'active');
 }
 
 sameAsDirect(
@@ -129,23 +138,20 @@ throughGateway('a statement killed while it waits for a connection never runs', 
   expect(await a.value('SELECT count(*) FROM items')).toBe('5');
 });
 
-withOwnGateway(
+throughGateway(
   'a queued statement leaves when it is killed or its client goes',
-  {},
-  async ({ a, b, connect }, gateway) => {
-    const concurrency = (n: number) =>
-      gateway.mysql.query(`CALL hg_set_query_queue_property('default_queue', 'max_concurrency', '${n}')`);
-    await concurrency(0);
+  async ({ a, b, connect, endpoint }) => {
+    await setQueue('max_concurrency', '0');
     const c = await connect();
     for (const client of [a, c]) {
       client.send('DELETE FROM items');
-      await isActive(client, gateway.mysql);
+      await isActive(client);
     }
     await b.ok(`KILL QUERY ${a.pid}`);
     expect((await a.read()).code).toBe(1317);
     c.vanish();
-    await eventually(() => gateway.mysql.query(`SELECT pid FROM hg_stat_activity WHERE pid = ${c.pid}`), []);
-    await concurrency(-1);
+    await eventually(() => endpoint.query(`SELECT pid FROM hg_stat_activity WHERE pid = ${c.pid}`), []);
+    await setQueue('max_concurrency', '-1');
     expect(await a.value('SELECT count(*) FROM items')).toBe('5');
   },
 );
@@ -222,28 +228,25 @@ sameAsDirect('a client that vanishes amid its rows leaves none for the next', as
   expect(await b.rows('SELECT count(*) FROM items')).toEqual([['5']]);
 });
 
-const PROPERTY = "CALL hg_set_query_queue_property('default_queue'";
-
-withOwnGateway(
-  'what the breaker kills has failed, and what left a trace is not rerun',
-  {},
-  async ({ a, direct, connect, database }, gateway) => {
-    await gateway.mysql.query(`${PROPERTY}, 'big_query_execution_time_threshold_sec', '0.2')`);
+throughGateway(
+  'a read that the breaker kills has failed, though the server reports a success',
+  async ({ a, direct }) => {
+    await setQueue(THRESHOLD, '0.1');
     await direct.ok('DO get_lock(database(), 0)');
-    // The server reports both as successes.
     expect(await a.code('SELECT sleep(30)')).toBe(3024);
     expect(await a.code('SELECT get_lock(database(), 30)')).toBe(3024);
-
-    await gateway.mysql.query(
-      `${PROPERTY}, 'enable_rerun_as_big_query_when_exceeded_execution_time_threshold', 'true')`,
-    );
-    // Without the TRIGGER privilege, an account cannot see that there is one.
-    const clerk = { user: 'clerk', password: 'clerk-secret' };
-    await direct.ok(`CREATE USER clerk IDENTIFIED BY '${clerk.password}'; GRANT SELECT, UPDATE ON ${database}.* TO clerk;
-    CREATE TABLE trace (n int) ENGINE = MyISAM;
-    CREATE TRIGGER traced BEFORE UPDATE ON items FOR EACH ROW BEGIN INSERT INTO trace VALUES (1); SET NEW.stock = (SELECT max(n) FROM notes FOR UPDATE); END`);
-    await direct.ok('INSERT INTO notes (n) VALUES (1)', 'BEGIN', 'SELECT * FROM notes FOR UPDATE');
-    expect(await (await connect(clerk)).code('UPDATE items SET stock = 0 WHERE id < 2')).toBe(3024);
-    expect(await direct.value('SELECT count(*) FROM trace')).toBe('1');
   },
 );
+
+throughGateway('a trigger that an account cannot see still prevents a rerun', async ({ direct, connect, database }) => {
+  await setQueue(THRESHOLD, '0.5');
+  await setQueue('enable_rerun_as_big_query_when_exceeded_execution_time_threshold', 'true');
+  await direct.ok(`CREATE USER clerk IDENTIFIED BY 'clerk-secret'; GRANT SELECT, UPDATE ON ${database}.* TO clerk;
+    CREATE TABLE trace (n int) ENGINE = MyISAM;
+    CREATE TRIGGER traced BEFORE UPDATE ON items FOR EACH ROW BEGIN
+      INSERT INTO trace VALUES (1); SET NEW.stock = (SELECT max(n) FROM gate FOR UPDATE); END`);
+  await direct.ok('BEGIN', 'SELECT * FROM gate FOR UPDATE');
+  const clerk = await connect({ user: 'clerk', password: 'clerk-secret' });
+  expect(await clerk.code('UPDATE items SET stock = 0 WHERE id < 2')).toBe(3024);
+  expect(await direct.value('SELECT count(*) FROM trace')).toBe('1');
+});

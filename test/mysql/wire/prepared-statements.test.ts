@@ -135,7 +135,7 @@ sameAsDirect('a prepare that fails leaves nothing behind', async ({ a, b, direct
   expect(await a.code(wire.prepare(statement.sql))).toBe(1146);
   a.send(longData(statement, 0, '1'));
   expect(await a.code(execute(statement, [LONG_DATA]))).toBe(1146);
-  expect(await b.value('SELECT 2')).toBe('2');
+  expect(await b.rows('SHOW WARNINGS')).toEqual([]);
   await direct.ok('RENAME TABLE moved TO notes');
   await a.ok(execute(statement, [1]));
 });
@@ -206,11 +206,13 @@ throughGateway('the server holds a bounded number of statements', async ({ a, di
   const held = async () => Number((await direct.rows("SHOW GLOBAL STATUS LIKE 'Prepared_stmt_count'"))[0]?.[1]);
   const before = await held();
   const first = await a.prepare('SELECT 0');
-  // More than the server's own max_prepared_stmt_count, all open at once.
-  for (let batch = 0; batch < 40; batch++) {
+  for (let batch = 0; batch < 8; batch++) {
     const prepares = Array.from({ length: 500 }, (_, n) => wire.prepare(`DO ${batch * 500 + n}`));
     expect((await a.offRecord(() => a.ask(...prepares))).error).toBeUndefined();
   }
   await eventually(async () => (await held()) - before < 2000, true);
+  // The server's own limit is for all its sessions together.
+  await direct.ok(`SET GLOBAL max_prepared_stmt_count = ${await held()}`);
+  await a.ok(wire.prepare('DO -1')).finally(() => direct.ok('SET GLOBAL max_prepared_stmt_count = DEFAULT'));
   expect(await a.value(execute(first))).toBe('0');
 });

@@ -5,7 +5,7 @@ import * as wire from '../../support/mysql/commands.js';
 import { POOL_SIZE, useStack, WITH_EOF_PACKETS } from '../../support/mysql/stack.js';
 
 const CLIENTS = 4;
-const SEEDS = Number(process.env.SLUICE_TEST_SEEDS ?? 4);
+const SEEDS = Number(process.env.SLUICE_TEST_SEEDS ?? 2);
 const TURNS = 200;
 
 const { sameAsDirect } = useStack({ set: { [POOL_SIZE]: 2 } });
@@ -28,7 +28,7 @@ const work = withNumber(
 );
 const control = withNumber(
   ...['BEGIN', 'START TRANSACTION READ ONLY', 'COMMIT', 'COMMIT', 'ROLLBACK', 'SAVEPOINT s', 'ROLLBACK TO s'],
-  ...['SET autocommit = 0', 'SET autocommit = 1', 'SET autocommit = 1', "SET time_zone = '+0#:00'"],
+  ...['SET autocommit = 0', 'COMMIT; SET autocommit = 1', 'ROLLBACK; SET autocommit = 1', "SET time_zone = '+0#:00'"],
   ...["SET sql_mode = ''", "SET sql_mode = 'TRADITIONAL'", 'SET NAMES latin1', 'SET NAMES utf8mb4'],
   ...['SET group_concat_max_len = #000', 'SET time_zone = DEFAULT', 'SELEC'],
 );

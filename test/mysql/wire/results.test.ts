@@ -3,8 +3,9 @@ import { CAN } from '../../support/mysql/bytes.js';
 import { USUAL_CAPABILITIES } from '../../support/mysql/client.js';
 import * as wire from '../../support/mysql/commands.js';
 import { useStack } from '../../support/mysql/stack.js';
+import { IS_MARIADB } from '../../support/mysql-server.js';
 
-const { sameAsDirect, inBothFramings } = useStack({ mysql: { settings: { local_infile: 1 } } });
+const { sameAsDirect, inBothFramings, throughGateway } = useStack({ mysql: { settings: { local_infile: 1 } } });
 
 const FAILS_AT_ROW_3 = 'SELECT id, (SELECT 1 FROM items o WHERE o.id <= i.id - 1) FROM items i ORDER BY id';
 const LOAD = "LOAD DATA LOCAL INFILE 'numbers' INTO TABLE notes (n)";
@@ -194,4 +195,16 @@ inBothFramings('point reads of many clients at once each get their own answer', 
       }
     }),
   );
+});
+
+throughGateway('EXPLAIN keeps its columns and gains the queue, in both protocols', async ({ a, direct }) => {
+  const sql = 'SELECT * FROM items, notes WHERE stock > 1';
+  const plain = await direct.ok(`EXPLAIN ${sql}`);
+  for (const command of [`EXPLAIN ${sql}`, wire.execute(await a.prepare(`EXPLAIN ${sql}`))]) {
+    const { names, rows } = await a.ok(command);
+    expect(names).toEqual(plain.names);
+    expect(rows.map((row) => /Query Queue: .*; Query Digest: \w{32}$/.test(`${row.at(-1)}`))).toEqual([true, false]);
+  }
+  expect(await a.rows(`EXPLAIN FORMAT=JSON ${sql}`)).toEqual(await direct.rows(`EXPLAIN FORMAT=JSON ${sql}`));
+  if (!IS_MARIADB) expect((await a.ok(`EXPLAIN FORMAT=TREE ${sql}`)).column[1]).toMatch(/^Query Queue: /);
 });

@@ -176,6 +176,11 @@ sameAsDirect('transactions begin and end in all their ways', async ({ a, b }) =>
   expect(await b.value('SELECT count(*) FROM items')).toBe('3');
 });
 
+sameAsDirect('a read-only transaction that autocommit ends binds no other client', async ({ a, b }) => {
+  await a.ok('SET autocommit = 0', 'START TRANSACTION READ ONLY', 'SELECT count(*) FROM items', 'SET autocommit = 1');
+  await b.ok('DELETE FROM items');
+});
+
 sameAsDirect('a consistent snapshot is taken at once', async ({ a, direct }) => {
   await a.ok('START TRANSACTION /*!40100 WITH CONSISTENT SNAPSHOT */');
   await direct.ok('DELETE FROM items');
@@ -257,6 +262,56 @@ sameAsDirect('a handler stays with its client', async ({ a, b, widenPool }) => {
   expect(await b.code('HANDLER h READ FIRST')).toBe(1109);
   expect(await a.value('HANDLER h READ FIRST')).toBe('1');
 });
+
+sameAsDirect(
+  'state that is set in roundabout ways is kept, and shown to nobody else',
+  async ({ connect, direct, database, widenPool }) => {
+    await widenPool();
+    await direct.ok(`CREATE ROLE ${database}; GRANT ${database} TO alice`);
+    const probe = [
+      "SELECT @@time_zone, @@sql_mode, @@autocommit, @v + 0, current_role() LIKE '%story%'",
+      'INSERT INTO notes (n) VALUES (1)',
+    ];
+    for (const sql of [
+      "SET sql_mode = 'NO_BACKSLASH_ESCAPES'; SELECT '\\'; SET time_zone = '+01:00'; -- '",
+      "PREPARE s FROM 'SET time_zone = ''+01:00'''; EXECUTE s",
+      "/*!40101 SET @v = 1, */ /*!40103 time_zone = '+01:00' */",
+      "SET @@`time_zone` := '+01:00'",
+      'DO @v := 1',
+      'SET insert_id = 700',
+      'SET auto_increment_increment = 10',
+      `SET ROLE ${database}`,
+      ...(IS_MARIADB
+        ? [
+            "EXECUTE IMMEDIATE 'SET @v = 1'",
+            "BEGIN NOT ATOMIC SET time_zone = '+01:00'; END",
+            "SET STATEMENT sql_mode = '' FOR SET time_zone = '+01:00'",
+          ]
+        : ["SELECT /*+ SET_VAR(sql_mode = '') */ 1"]),
+    ]) {
+      const [setter, other] = [await connect(), await connect()];
+      await setter.ok(sql);
+      await other.ok(...probe);
+      await setter.ok(...probe);
+      for (const client of [setter, other]) client.vanish();
+    }
+  },
+);
+
+sameAsDirect(
+  'clients carry on when their database is dropped and made again',
+  async ({ a, b, database, widenPool }) => {
+    await widenPool();
+    await a.ok(
+      'SELECT * FROM items WHERE id = 1',
+      `DROP DATABASE ${database}`,
+      `CREATE DATABASE ${database}`,
+      `USE ${database}`,
+    );
+    await b.ok('CREATE TABLE items (id int)', 'INSERT INTO items VALUES (1), (1)');
+    expect(await a.rows('SELECT * FROM items WHERE id = 1')).toHaveLength(2);
+  },
+);
 
 sameAsDirect('UNLOCK TABLES frees the connection', async ({ a, b }) => {
   await a.ok('LOCK TABLES notes WRITE', 'INSERT INTO notes (n) VALUES (1)', 'UNLOCK TABLES');

@@ -47,6 +47,8 @@ const withoutIds = (line: string): string =>
     .replace(/mysqld?_stmt_\w+|(?<=no open cursor)\./, '');
 
 function describe({ kind, ...fields }: Packet): string {
+  // When the gateway shows an error that it raised itself, these have widths of its own.
+  if ('name' in fields && ['Level', 'Message'].includes(fields.name)) return `${kind} ${fields.name}`;
   return `${kind} ${JSON.stringify('values' in fields ? fields.values : fields).replace(/"(\w+)":/g, '$1:')}`;
 }
 
