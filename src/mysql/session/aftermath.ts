@@ -29,8 +29,8 @@ export function takeStock(client: Client, connection: ServerConnection, answered
   const { diagnostics, warehouse } = client;
   const { relay, plans } = answered;
   const statements = answered.statements as readonly Statement[];
-  const { error, warnings } = relay.outcome as Outcome;
-  let asks = error !== undefined || warnings > 0 || answered.changesDatabase === true;
+  const { error } = relay.outcome as Outcome;
+  let asks = error !== undefined || relay.hasWarnings || answered.changesDatabase === true;
   let usesTables = false;
   for (const statement of statements) {
     asks ||= statement.settings.length > 0 || statement.changesDatabase || statement.countsFoundRows;
@@ -84,14 +84,14 @@ function* ask(client: Client, connection: ServerConnection, answered: Answered):
   const { diagnostics } = client;
   const { relay } = answered;
   const statements = answered.statements.map(detailsOf);
-  const { error, warnings } = relay.outcome as Outcome;
+  const { error } = relay.outcome as Outcome;
   const names = [...new Set(statements.flatMap(({ settings }) => settings))].filter(
     (name) => connection.originals.get(name) !== undefined,
   );
   const asksDatabase = answered.changesDatabase || statements.some(({ changesDatabase }) => changesDatabase);
   const asksValues = names.length > 0 || asksDatabase || statements.some(({ countsFoundRows }) => countsFoundRows);
   // An error has no status flags, and the answer to this brings them.
-  const shown = error || warnings > 0 ? connection.ask(Command.Query, 'SHOW WARNINGS') : undefined;
+  const shown = error || relay.hasWarnings ? connection.ask(Command.Query, 'SHOW WARNINGS') : undefined;
   const expressions = ['FOUND_ROWS()', 'DATABASE()', ...names.map(sessionVariable)];
   const values = asksValues ? connection.ask(Command.Query, selectValues(expressions)) : undefined;
   if (!error && names.includes('autocommit') && mayStayReadOnly(client, connection, statements)) {

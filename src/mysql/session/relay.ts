@@ -20,6 +20,8 @@ export class Relay implements ReplyListener {
   verdict: Verdict = 'pass';
   /** How many results have ended without an error. */
   results = 0;
+  /** Of any result, since on MariaDB they outlast later statements that read no table. */
+  hasWarnings = false;
   resultRows = 0;
   affectedRows = 0;
   /** The last that was not zero. */
@@ -70,6 +72,7 @@ export class Relay implements ReplyListener {
     const { outgoing, diagnostics } = this.client;
     const { status, statusAt } = outcome;
     this.outcome = outcome;
+    this.hasWarnings ||= outcome.warnings > 0;
     this.fileSequence = undefined;
     if (isLast && this.judge) this.verdict = this.judge(outcome);
     this.client.isAnswered =

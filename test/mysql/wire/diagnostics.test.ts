@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import * as wire from '../../support/mysql/commands.js';
 import { useStack } from '../../support/mysql/stack.js';
+import { IS_MARIADB } from '../../support/mysql-server.js';
 
 const { sameAsDirect, inBothFramings } = useStack();
 const { execute } = wire;
@@ -118,6 +119,7 @@ sameAsDirect('errors and notes can be shown again', async ({ a, b }) => {
   for (const sql of [
     'SELECT * FROM absent',
     'SELEC',
+    ...(IS_MARIADB ? [`${WARNS}; DO 1`] : []),
     'DROP TABLE IF EXISTS absent',
     "INSERT IGNORE INTO items (id, name) VALUES (1, 'again')",
     "SELECT name FROM items WHERE id = '1x'",
