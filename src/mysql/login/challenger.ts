@@ -1,5 +1,6 @@
 import { generateKeyPair, type KeyObject, privateDecrypt } from 'node:crypto';
 import { promisify } from 'node:util';
+import { isLoopback } from '../../accounts/network.js';
 import { sameSecret } from '../../accounts/scram.js';
 import type { PlainSecret } from '../../accounts/secret.js';
 import { Capability } from '../protocol/codes.js';
@@ -11,6 +12,7 @@ import { accessDenied, clientTooOld } from './refusals.js';
 
 /** Cloud providers' access tokens travel as passwords. */
 const MOST_PASSWORD_BYTES = 65_535;
+const RSA_BITS = 2048;
 
 interface Proof {
   readonly proof: Buffer;
@@ -63,10 +65,12 @@ export class Challenger {
   }
 
   /** With its closing zero byte. */
-  private async readPassword({ channel, encrypted }: Applicant, nonce: Buffer): Promise<Buffer> {
+  private async readPassword({ channel, encrypted, address }: Applicant, nonce: Buffer): Promise<Buffer> {
     let answer = await channel.next();
     if (encrypted) return answer;
-    this.keys ??= promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
+    // MariaDB's client library takes loopback for secure, and sends the password as it is.
+    if (isLoopback(address) && answer.length !== RSA_BITS / 8 && answer.at(-1) === 0) return answer;
+    this.keys ??= promisify(generateKeyPair)('rsa', { modulusLength: RSA_BITS });
     const { publicKey, privateKey } = await this.keys;
     if (answer.length === 1 && answer[0] === Sha2Step.PublicKeyRequest) {
       const pem = publicKey.export({ type: 'spki', format: 'pem' });

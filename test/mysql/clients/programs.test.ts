@@ -57,7 +57,7 @@ for (const name of IS_MARIADB ? ['mariadb'] : ['mariadb', 'mysql']) {
   });
 
   throughGateway(`the ${name} program reads the gateway's own answers`, async (stage) => {
-    await stage.connect(stage.endpoint.login);
+    // On MySQL this is also the admin's first login, which needs the full exchange.
     const args = [...loginOf(stage, name === 'mysql', stage.endpoint.login), '-N', stage.database];
     const output = await runProgram(
       program(),
