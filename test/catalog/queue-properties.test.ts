@@ -71,7 +71,8 @@ test('sluice.explain says where a statement would start, and what could happen t
   expect(await after('dry_run', 'on')).toEqual(['serverless', 'hg_computing_resource is serverless']);
   await admin.query('RESET hg_computing_resource');
   expect(await fate()).toEqual(['local', 'only recorded (dry_run): refused: the queue is a block list']);
-  expect((await after('computing_resource', 'serverless'))[0]).toBe('serverless');
+  expect((await after('computing_resource', 'serverless'))[0]).toBe('local');
+  expect((await after('dry_run', 'off'))[0]).toBe('serverless');
 
   const fixedPlan = 'INSERT INTO orders VALUES (1)';
   expect(await fate(fixedPlan)).toEqual(['local', null]);
