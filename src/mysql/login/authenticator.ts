@@ -137,7 +137,7 @@ export class Authenticator {
 function factsFor(facts: ServerFacts, standing: Standing | undefined): ServerFacts {
   if (!standing) return facts;
   const status = (facts.status & ~Status.Autocommit) | (standing.autocommit ? Status.Autocommit : 0);
-  return { ...facts, status, sqlMode: standing.sqlMode };
+  return { ...facts, status, statusAfterReset: facts.status, sqlMode: standing.sqlMode };
 }
 
 /** What a server connection takes over from the client's own request. */

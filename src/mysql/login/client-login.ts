@@ -11,6 +11,8 @@ export interface ServerFacts {
   readonly sqlMode: string;
   /** The status flags of a new session. */
   readonly status: number;
+  /** Those after a reset, which runs no `init_connect`. Undefined if they are the same. */
+  readonly statusAfterReset?: number;
   readonly maxConnections: number;
 }
 

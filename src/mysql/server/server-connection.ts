@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { ByteWriter } from '../../wire/byte-writer.js';
 import { ServerStream } from '../../wire/server-stream.js';
-import { Capability, Command, FULL_PACKET, HEADER_BYTES } from '../protocol/codes.js';
+import { Capability, Command, FULL_PACKET, HEADER_BYTES, Status } from '../protocol/codes.js';
 import { int, packets } from '../protocol/fields.js';
 import type { ServerLink } from '../server-link.js';
 import { Answer } from './answer.js';
@@ -10,6 +10,12 @@ import { SessionState } from './session-state.js';
 
 const QUIT: Buffer = packets(Buffer.of(Command.Quit), 0);
 const header: Buffer = Buffer.alloc(HEADER_BYTES);
+
+/** A prepared statement, as a connection's cache knows it before and after its first run. */
+export interface StatementKeys {
+  readonly unusedKey: string;
+  readonly key: string;
+}
 
 export interface ConnectionOptions {
   readonly database: string;
@@ -41,7 +47,7 @@ export class ServerConnection extends ServerStream {
   ) {
     super(link, QUIT);
     this.replies = new ReplyReader((capabilities & Capability.DeprecateEof) === 0, link.status);
-    this.state = new SessionState(database, (capabilities & Capability.MultiStatements) !== 0);
+    this.state = SessionState.atStart(database, (capabilities & Capability.MultiStatements) !== 0, link.status);
     this.statements = new LRUCache({
       maxSize: preparedStatementLimit,
       sizeCalculation: (): number => 1,
@@ -54,6 +60,13 @@ export class ServerConnection extends ServerStream {
 
   get busy(): boolean {
     return this.replies.busy;
+  }
+
+  /** Call before it goes back to its pool. Nobody may inherit a transaction, however that came to be left open. */
+  vacate(): void {
+    this.holder = undefined;
+    this.usable &&= (this.replies.status & Status.InTransaction) === 0;
+    this.flush();
   }
 
   /** Adds a command that gets no reply. */
@@ -77,6 +90,16 @@ export class ServerConnection extends ServerStream {
     const reply = command === Command.StmtPrepare ? Reply.Prepared : Reply.Results;
     this.send(Buffer.concat([Buffer.of(command), Buffer.from(argument)]), reply, answer);
     return answer;
+  }
+
+  /** The server's id of a statement that is about to run. One that was just prepared takes the place of an older. */
+  idOf({ key, unusedKey }: StatementKeys): number | undefined {
+    const { statements } = this;
+    const unused = key === unusedKey ? undefined : statements.peek(unusedKey);
+    if (unused === undefined) return statements.get(key);
+    statements.delete(unusedKey);
+    statements.set(key, unused);
+    return unused;
   }
 
   closeStatement(id: number): void {

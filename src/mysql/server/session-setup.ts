@@ -25,14 +25,23 @@ export function isSoiledFor({ soiledBy }: ServerConnection, taker: object | unde
   return soiledBy !== undefined && soiledBy !== taker;
 }
 
-/** Removes whatever stored code has left in a session. Its answers must have come before `setUpSession` is called. */
-export function resetSession(connection: ServerConnection): Answer {
+/** Call before stored code may soil a session, since it may change what a reset has to restore. */
+export function prepareForReset(connection: ServerConnection): void {
   learnOriginals(connection, SET_AT_LOGIN);
+}
+
+/** Removes whatever stored code has left in a session. Its answers must have come before `setUpSession` is called. */
+export function resetSession(connection: ServerConnection): Answer[] {
+  const { originals } = connection;
+  // These may have been read after stored code had changed them.
+  for (const name of originals.keys()) if (!SET_AT_LOGIN.includes(name)) originals.delete(name);
   connection.statements.clear();
   connection.soiledBy = connection.warnings = undefined;
   connection.insertId = 0;
-  connection.state = connection.state.with({ variables: new Map(SET_AT_LOGIN.map((name) => [name, 'DEFAULT'])) });
-  return connection.ask(Command.ResetConnection, '');
+  const variables = new Map(SET_AT_LOGIN.map((name) => [name, 'DEFAULT'])).set('autocommit', '1');
+  connection.state = connection.state.with({ variables });
+  // After a reset MySQL's status flags say that autocommit is on, whatever its default is.
+  return [connection.ask(Command.ResetConnection, ''), connection.ask(Command.Query, 'SET autocommit = 1')];
 }
 
 /** Asks what variables are before they are first set here. `DEFAULT` would miss the login's and `init_connect`'s. */

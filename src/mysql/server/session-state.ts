@@ -1,5 +1,19 @@
-/** Besides the database, these decide what a statement's text means. */
-const PARSING = ['character_set_client', 'collation_connection', 'sql_mode'];
+import { Status } from '../protocol/codes.js';
+
+/** Besides the database, these decide what a statement's text means, or MySQL builds them into a prepared one. */
+const PARSING = [
+  'block_encryption_mode',
+  'character_set_client',
+  'collation_connection',
+  'default_collation_for_utf8mb4',
+  'default_week_format',
+  'div_precision_increment',
+  'group_concat_max_len',
+  'lc_time_names',
+  'sql_auto_is_null',
+  'sql_mode',
+  'time_zone',
+];
 
 /** What a client carries from one connection to the next. */
 export class SessionState {
@@ -8,7 +22,7 @@ export class SessionState {
   /** Equal where a text is prepared alike. */
   readonly parsingKey: string;
 
-  /** `variables`: those that have been set since the login, as SQL literals. */
+  /** `variables`: `autocommit` and those that have been set since the login, as SQL literals. */
   constructor(
     readonly database: string,
     readonly multiStatements: boolean,
@@ -16,6 +30,18 @@ export class SessionState {
   ) {
     this.key = JSON.stringify([database, multiStatements, [...variables].sort()]);
     this.parsingKey = JSON.stringify([database, PARSING.map((name) => variables.get(name))]);
+  }
+
+  /**
+   * How a session with these flags begins. `autocommit` is always named: if the server's default has changed since a
+   * client's login, a connection that followed it would leave that client's writes uncommitted.
+   */
+  static atStart(database: string, multiStatements: boolean, status: number): SessionState {
+    return new SessionState(
+      database,
+      multiStatements,
+      new Map([['autocommit', status & Status.Autocommit ? '1' : '0']]),
+    );
   }
 
   with({

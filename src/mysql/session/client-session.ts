@@ -20,7 +20,7 @@ import { Client } from './client.js';
 import { ClientInput } from './client-input.js';
 import { Conversation } from './conversation.js';
 import { GatewayAnswers } from './gateway-answers.js';
-import { changeUser, stateAfterReset } from './new-session.js';
+import { changeUser, stateAfterReset, withoutInitConnect } from './new-session.js';
 import type { SessionWarehouse } from './tenancy.js';
 
 export interface SessionHost {
@@ -157,10 +157,10 @@ export class ClientSession extends SessionLoop implements ClientActivity {
       before.isAnswered = false;
       const isReset = payload[0] === Command.ResetConnection;
       const identity = isReset ? before.identity : yield* changeUser(before, this.login, payload);
-      this.become(identity);
+      this.become(withoutInitConnect(identity));
       this.conversation.farewell = conversation.farewell;
       this.client.statements.numberAfter(before.statements);
-      if (isReset) this.client.adopt(stateAfterReset(before));
+      if (isReset) this.client.adopt(stateAfterReset(before, this.client.state));
       yield* awaitPromise(this.leave(before), this.client);
       this.client.outgoing.sequence = before.outgoing.sequence;
       this.client.succeed();

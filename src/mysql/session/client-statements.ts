@@ -10,13 +10,20 @@ const NO_LONG_DATA: ReadonlyMap<number, Buffer[]> = new Map();
 /** The command, the statement's id, the flags and the iteration count. */
 const EXECUTE_HEAD_BYTES = 10;
 const READ_ONLY_CURSOR = 1;
+const NULL_TYPE = 0x06;
 /** What keeping a piece of long data costs beyond its bytes. */
 const PIECE_BYTES = 128;
 
 /** A statement that a client prepared. It lives here, and on whichever connections have needed it. */
 export class ClientStatement {
-  /** Its key in a connection's cache. */
-  readonly key: string;
+  /** Its key in a connection's cache, until it has run there. */
+  readonly unusedKey: string;
+  /**
+   * Its key after that. MySQL keeps the types that a statement has run with, and converts later values to them, so
+   * only clients that bind the same types may share one.
+   */
+  key: string;
+  private boundTypes: readonly number[] = [];
   /** Two bytes for each parameter. A client sends them only when they change. */
   types: Buffer | undefined = undefined;
   typeCodes: readonly number[] = [];
@@ -33,12 +40,24 @@ export class ClientStatement {
     readonly context: SessionState,
     readonly parameterCount: number,
   ) {
-    this.key = keyOf(text.bytes, context);
+    this.key = this.unusedKey = this.keyOf(text.bytes);
   }
-}
 
-export function keyOf(sql: Buffer, context: SessionState): string {
-  return context.parsingKey + sql.toString('latin1');
+  /** The key of a text that runs in its place. */
+  keyOf(sql: Buffer): string {
+    return this.boundTypes.join() + this.context.parsingKey + sql.toString('latin1');
+  }
+
+  bind(types: Buffer): void {
+    const { boundTypes } = this;
+    this.types = types;
+    this.typeCodes = [...types].filter((_byte, index) => index % 2 === 0);
+    // A NULL changes no type on the server, and must not multiply the keys of a statement with many parameters.
+    this.boundTypes = this.typeCodes.map((code, index) =>
+      code === NULL_TYPE ? (boundTypes[index] ?? code) : types.readUInt16LE(2 * index),
+    );
+    this.key = this.boundTypes.join() + this.unusedKey;
+  }
 }
 
 /** One client's prepared statements, by the ids that it was given. */
@@ -149,8 +168,7 @@ function withTypes(payload: Buffer, statement: ClientStatement): Buffer {
   if (payload.length < (hasTypes ? typesEnd : typesAt)) throw wrongArguments('execute');
   if (hasTypes) {
     if (statement.types?.compare(payload, typesAt, typesEnd) === 0) return payload;
-    statement.types = Buffer.from(payload.subarray(typesAt, typesEnd));
-    statement.typeCodes = [...statement.types].filter((_byte, index) => index % 2 === 0);
+    statement.bind(Buffer.from(payload.subarray(typesAt, typesEnd)));
     return payload;
   }
   if (!statement.types) throw wrongArguments('execute');

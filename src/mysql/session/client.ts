@@ -102,7 +102,7 @@ export class Client implements RoutedClient, GovernedClient {
     this.tenancy = new Tenancy(this, warehouse.accountFor(identity, capabilities));
     this.scope = warehouse.scopeOf(identity.database);
     this.status = identity.server.status & SESSION_FLAGS;
-    this.adopt(new SessionState(identity.database, (capabilities & Capability.MultiStatements) !== 0));
+    this.adopt(SessionState.atStart(identity.database, (capabilities & Capability.MultiStatements) !== 0, this.status));
   }
 
   get isGoverned(): boolean {

@@ -99,7 +99,7 @@ export class Commands {
     }
     const head = relay.head as Buffer;
     const statement = new ClientStatement(text, state, head.readUInt16LE(7));
-    connection.statements.set(statement.key, head.readUInt32LE(1));
+    connection.statements.set(statement.unusedKey, head.readUInt32LE(1));
     statements.add(id, statement);
     if (relay.outcome?.warnings) yield* this.takeStock(connection, relay, false);
     else if (!client.rules.isMariaDb || (first && detailsOf(first).usesTables)) {

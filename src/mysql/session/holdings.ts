@@ -10,9 +10,10 @@ export class Holdings {
   hasNamedLocks = false;
   hasTableLocks = false;
   cursors = 0;
+  /** A SET TRANSACTION that has yet to apply. */
+  nextTransaction = false;
   /** FLUSH TABLES WITH READ LOCK outlasts a BEGIN, which LOCK TABLES does not. */
   private globalLock = false;
-  private nextTransaction = false;
   /** Without autocommit a server keeps savepoints and metadata locks until the commit, but may report no transaction. */
   private unreportedTransaction = false;
 

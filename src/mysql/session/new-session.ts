@@ -1,7 +1,7 @@
 import { asSqlError } from '../../errors.js';
 import type { Task } from '../../routing/task.js';
 import type { ClientLogin, Identity } from '../login/client-login.js';
-import { SessionState } from '../server/session-state.js';
+import type { SessionState } from '../server/session-state.js';
 import type { Client } from './client.js';
 import { HangUp } from './endings.js';
 
@@ -39,8 +39,14 @@ export function* changeUser({ input, outgoing, wake }: Client, login: ClientLogi
   return outcome.value;
 }
 
+/** A session that follows another on one connection has the server's own `autocommit`, not that of `init_connect`. */
+export function withoutInitConnect(identity: Identity): Identity {
+  const { server } = identity;
+  return { ...identity, server: { ...server, status: server.statusAfterReset ?? server.status } };
+}
+
 /** A reset keeps the database. MariaDB goes back to the login's character set, and MySQL to the server's. */
-export function stateAfterReset({ state, rules }: Client): SessionState {
+export function stateAfterReset({ state, rules }: Client, fresh: SessionState): SessionState {
   const names = rules.isMariaDb ? [] : CHARACTER_SET_VARIABLES;
-  return new SessionState(state.database, state.multiStatements, new Map(names.map((name) => [name, 'DEFAULT'])));
+  return state.with({ variables: new Map([...fresh.variables, ...names.map((name) => [name, 'DEFAULT'] as const)]) });
 }

@@ -31,13 +31,9 @@ export class PointReads {
     const { client } = this;
     const { tenancy, state } = client;
     const [statement, second] = text.shape.statements;
-    if (
-      statement?.governedAs !== 'SELECT' ||
-      second ||
-      !detailsOf(statement).point ||
-      detailsOf(statement).readsDiagnostics
-    )
-      return false;
+    if (statement?.governedAs !== 'SELECT' || second) return false;
+    const { point, readsDiagnostics, countsFoundRows } = detailsOf(statement);
+    if (!point || readsDiagnostics || countsFoundRows) return false;
     if (tenancy.connection || tenancy.isForLife || !client.isAutocommit || !client.doorway.isOpen) return false;
     if (execution && (execution.wantsCursor || execution.longData.size > 0)) return false;
     if (execution && execution.statement.context.parsingKey !== state.parsingKey) return false;

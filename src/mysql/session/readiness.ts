@@ -44,7 +44,7 @@ export function* getConnection(client: Client, lane: Lane, leavesDatabase = fals
 }
 
 export function* setUp(client: Client, connection: ServerConnection, state: SessionState): Task {
-  if (isSoiledFor(connection, client.tenancy)) yield* check(client, connection, [resetSession(connection)]);
+  if (isSoiledFor(connection, client.tenancy)) yield* check(client, connection, resetSession(connection));
   const answers = connection.state.key === state.key ? [] : setUpSession(connection, state);
   if (connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions) {
     connection.warnings = undefined;

@@ -49,12 +49,26 @@ export class RequestJob implements Job {
   /** A failure is hidden, since the statement itself will raise it. */
   *estimate(suspected: Suspected): Task<number | undefined> {
     const { client, request } = this;
-    const { breaker } = client;
     const [statement, second] = request.text.shape.statements;
     // An EXPLAIN evaluates what looks constant, stored functions included.
     const hasEffects = !statement || detailsOf(statement).hold !== undefined || this.runsStoredCode;
     if (hasEffects || second || !isExplainable(statement)) return undefined;
+    // The EXPLAIN would be the transaction that a SET TRANSACTION was meant for.
+    if (client.isAutocommit && client.holdings.nextTransaction) return undefined;
     const connection = yield* this.getReady();
+    // Without autocommit the EXPLAIN begins a transaction, which a statement that is refused or moved would not end.
+    const begins = !client.isAutocommit && !client.inTransaction && client.holdings.isEmpty;
+    const cost = yield* this.explain(suspected, connection);
+    if (begins) {
+      connection.ask(Command.Query, 'ROLLBACK AND NO CHAIN NO RELEASE');
+      yield* client.collect(connection);
+    }
+    return cost;
+  }
+
+  private *explain(suspected: Suspected, connection: ServerConnection): Task<number | undefined> {
+    const { client, request } = this;
+    const { breaker } = client;
     this.run.stage = 'estimating';
     breaker.start(this.guard(suspected, connection));
     try {

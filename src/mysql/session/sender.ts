@@ -2,17 +2,16 @@ import type { StatementRun } from '../../catalog/activity.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Route } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
-import type { Plan } from '../../statement/plan.js';
+import { type Plan, Residue } from '../../statement/plan.js';
 import { detailsOf, type MysqlPlan } from '../dialect/statement.js';
 import { withRemembered } from '../dialect/texts.js';
 import { Command } from '../protocol/codes.js';
 import { packetCount, packets } from '../protocol/fields.js';
 import { Reply } from '../server/reply-reader.js';
 import type { ServerConnection } from '../server/server-connection.js';
-import { learnOriginals } from '../server/session-setup.js';
+import { learnOriginals, prepareForReset } from '../server/session-setup.js';
 import { outlivesKill, overwriteOf, writeAtomically } from './atomic-write.js';
 import type { Client } from './client.js';
-import { keyOf } from './client-statements.js';
 import { beginHeld, getConnection, isReady } from './readiness.js';
 import { Relay } from './relay.js';
 import type { Execution, Request } from './request.js';
@@ -56,6 +55,7 @@ export class Sender {
     const { text, execution } = request;
     const { statements } = text.shape;
     for (const statement of statements) learnOriginals(connection, detailsOf(statement).settings);
+    for (const { residue } of plans) if (residue === Residue.Incidental) prepareForReset(connection);
     this.carryInsertId(plans as readonly MysqlPlan[], connection);
     if (connection.busy) yield* client.collect(connection);
     if (statements[0]?.action.kind === 'insert-overwrite') {
@@ -77,7 +77,7 @@ export class Sender {
     const isOwn = execution !== undefined && (execution.wantsCursor || execution.longData.size > 0);
     const id =
       execution &&
-      ((!isOwn && !rewritten && connection.statements.get(execution.statement.key)) ||
+      ((!isOwn && !rewritten && connection.idOf(execution.statement)) ||
         (yield* this.prepare(execution, connection, rewritten, isOwn)));
     try {
       client.throwIfCancelled();
@@ -102,8 +102,9 @@ export class Sender {
     isOwn: boolean,
   ): Task<number> {
     const sql = rewritten ?? statement.text.bytes;
-    const key = rewritten ? keyOf(sql, statement.context) : statement.key;
-    const id = connection.statements.get(key) ?? (yield* prepare(this.client, connection, statement, sql));
+    const key = rewritten ? statement.keyOf(sql) : statement.key;
+    const cached = rewritten ? connection.statements.get(key) : connection.idOf(statement);
+    const id = cached ?? (yield* prepare(this.client, connection, statement, sql));
     if (isOwn) connection.statements.delete(key);
     else connection.statements.set(key, id);
     return id;

@@ -88,7 +88,7 @@ export class Tenancy implements Borrower<ServerConnection> {
   }
 
   release(): void {
-    this.connection?.flush();
+    this.connection?.vacate();
     const loan = this.detach();
     if (loan) this.lender.pool.release(loan);
   }

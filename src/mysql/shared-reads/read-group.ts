@@ -80,8 +80,7 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
 
   onDrained(pipeline: Pipeline): void {
     const { connection, loan } = pipeline;
-    connection.holder = undefined;
-    connection.flush();
+    connection.vacate();
     if (pipeline === this.pipeline) this.drop();
     else this.owner.onStalledDrained(pipeline);
     this.owner.pool.release(loan);
@@ -89,7 +88,7 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
 
   private setUp(loan: Loan<ServerConnection>, connection: ServerConnection): void {
     const isSoiled = connection.soiledBy !== undefined;
-    const answers = isSoiled ? [resetSession(connection)] : setUpSession(connection, this.state);
+    const answers = isSoiled ? resetSession(connection) : setUpSession(connection, this.state);
     const wake = (): void => {
       if (connection.busy && !connection.lost) return;
       connection.holder = undefined;

@@ -1,9 +1,8 @@
 import type { Outcome } from '../protocol/outcome.js';
+import type { StatementKeys } from '../server/server-connection.js';
 import type { SessionState } from '../server/session-state.js';
 
-/** A prepared statement, as a connection's cache knows it. */
-export interface ReadStatement {
-  readonly key: string;
+export interface ReadStatement extends StatementKeys {
   readonly text: { readonly bytes: Buffer };
 }
 
