@@ -22,6 +22,13 @@ interface Batch {
   readonly sentAt: number;
 }
 
+interface Preparation {
+  readonly waiting: SharedRead[];
+  readonly table: string;
+  /** How many reads had been sent before it. */
+  readonly after: number;
+}
+
 /** One connection that carries the point reads of many clients. The server answers them in order. */
 export class Pipeline implements ReplyListener {
   /** Since the server last sent anything. */
@@ -29,8 +36,11 @@ export class Pipeline implements ReplyListener {
   readonly connection: ServerConnection;
   private readonly reads = new Fifo<SharedRead>();
   private readonly batches = new Fifo<Batch>();
-  /** The reads that wait for a statement to be prepared, by its key. */
-  private readonly preparing = new Map<string, SharedRead[]>();
+  /** By the statement's key, in the order of sending. */
+  private readonly preparing = new Map<string, Preparation>();
+  private answered = 0;
+  /** Its reads have gone elsewhere, so what it is still sent belongs to nobody. */
+  private isVacated = false;
   private lastAnsweredAt = 0;
   private replyBytes = 0;
   /** The latest piece of the head's reply, kept as a range so that the next packet can extend it. */
@@ -46,10 +56,10 @@ export class Pipeline implements ReplyListener {
     this.connection.holder = this;
   }
 
-  /** The tables that its silence may be due to. */
-  get suspects(): string[] {
-    const heads = [this.reads.first, ...[...this.preparing.values()].map(([first]) => first)];
-    return heads.flatMap((read) => read?.table ?? []);
+  /** The table of the command that the server is working on. */
+  get headTable(): string | undefined {
+    const [preparation] = this.preparing.values();
+    return preparation?.after === this.answered ? preparation.table : this.reads.first?.table;
   }
 
   send(reads: readonly SharedRead[]): void {
@@ -58,7 +68,7 @@ export class Pipeline implements ReplyListener {
     if (!connection.busy) this.quietTicks = 0;
     for (const read of reads) {
       const { command, statement } = read;
-      const id = statement && connection.statements.get(statement.key);
+      const id = statement && connection.idOf(statement);
       if (statement && id === undefined) {
         this.prepare(statement, read);
         continue;
@@ -73,15 +83,20 @@ export class Pipeline implements ReplyListener {
     connection.flush();
   }
 
-  /** All that it carries take the plain path. Their answers, if they come, are dropped. */
-  declineAll(): void {
-    for (const read of [...this.reads.toArray(), ...[...this.preparing.values()].flat()]) read.settle('declined');
+  /** Gives up the reads that are still pending. Their answers, if they come, are dropped. */
+  vacate(): SharedRead[] {
+    if (this.isVacated) return [];
+    this.isVacated = true;
+    const unsent = [...this.preparing.values()].flatMap(({ waiting }) => waiting.splice(0));
+    const reads = [...this.reads.toArray(), ...unsent].filter(({ state }) => state === 'pending');
+    for (const { reply } of reads) reply.length = 0;
+    return reads;
   }
 
   wake(): void {
     const { connection } = this;
     this.quietTicks = 0;
-    if (connection.lost) this.declineAll();
+    if (connection.lost) for (const read of this.vacate()) read.settle('declined');
     if (connection.lost || !connection.busy) this.owner.onDrained(this);
   }
 
@@ -91,7 +106,7 @@ export class Pipeline implements ReplyListener {
 
   onRow(chunk: Buffer, from: number, to: number): void {
     this.replyBytes += to - from;
-    if (this.replyBytes > MOST_REPLY_BYTES) return;
+    if (this.replyBytes > MOST_REPLY_BYTES || this.isVacated) return;
     if (chunk !== this.chunk || from !== this.to) {
       this.keepPiece();
       this.chunk = chunk;
@@ -108,14 +123,16 @@ export class Pipeline implements ReplyListener {
     const hasConditions = outcome.error !== undefined || outcome.warnings > 0;
     const isWhole = this.replyBytes <= MOST_REPLY_BYTES;
     this.replyBytes = 0;
+    this.answered++;
     if (hasConditions) this.connection.warnings = outcome;
     if (read === this.batches.first?.last) this.time(this.batches.shift() as Batch);
+    if (this.isVacated) return;
     read.outcome = outcome;
     read.settle(isWhole && !hasConditions ? 'answered' : 'declined');
   }
 
   private keepPiece(): void {
-    if (this.chunk) this.reads.first?.reply.push(this.chunk.subarray(this.from, this.to));
+    if (this.chunk && !this.isVacated) this.reads.first?.reply.push(this.chunk.subarray(this.from, this.to));
     this.chunk = undefined;
   }
 
@@ -127,13 +144,13 @@ export class Pipeline implements ReplyListener {
 
   private prepare({ key, text }: ReadStatement, read: SharedRead): void {
     const { connection, preparing } = this;
-    if (preparing.get(key)?.push(read)) return;
+    if (preparing.get(key)?.waiting.push(read)) return;
     const waiting = [read];
-    preparing.set(key, waiting);
+    preparing.set(key, { waiting, table: read.table, after: this.answered + this.reads.length });
     connection.ask(Command.StmtPrepare, text.bytes, ({ head, error, outcome }) => {
       preparing.delete(key);
       if (head && !error) connection.statements.set(key, head.readUInt32LE(1));
-      else connection.warnings = outcome;
+      if (error || outcome?.warnings) connection.warnings = outcome;
       for (const each of waiting) {
         if (error) each.settle('declined');
         else if (each.state === 'pending') this.owner.submit(each);

@@ -11,13 +11,14 @@ const STALL_TICKS = 4;
 
 /**
  * Carries one account's point reads on shared pipelines, one for each session state.
- * - When a pipeline stalls, its reads take the plain path, where each has its own connection and timeouts.
- * - The stalled pipeline is left waiting. Until it moves, reads of its table enter no other.
+ * - A pipeline that stalls is left waiting. Until it moves, reads of its head's table take the plain path, where each
+ *   has its own connection and timeouts.
+ * - They may fill the pool there, so reads of other tables go to a new pipeline.
  */
 export class SharedReads implements GroupOwner {
   readonly pace = new Pace();
   private readonly groups = new Map<string, ReadGroup>();
-  private readonly stalls = new Map<Pipeline, readonly string[]>();
+  private readonly stalls = new Set<Pipeline>();
   private watch: NodeJS.Timeout | undefined;
 
   constructor(readonly pool: Pool<ServerConnection>) {}
@@ -30,7 +31,7 @@ export class SharedReads implements GroupOwner {
     const { key } = read.session;
     let group = this.groups.get(key);
     // A server that waits for its disk needs many connections. A read that finds the pipeline empty keeps timing it.
-    if (this.isLocked(read.table) || (this.pace.isSlow && group && !group.isIdle)) {
+    if (this.stalls.size > 0 ? this.isLocked(read.table) : this.pace.isSlow && group && !group.isIdle) {
       read.settle('declined');
       return;
     }
@@ -47,8 +48,7 @@ export class SharedReads implements GroupOwner {
   }
 
   private isLocked(table: string): boolean {
-    if (this.stalls.size === 0) return false;
-    for (const tables of this.stalls.values()) if (tables.includes(table)) return true;
+    for (const { headTable } of this.stalls) if (headTable === table) return true;
     return false;
   }
 
@@ -58,10 +58,10 @@ export class SharedReads implements GroupOwner {
       const { pipeline } = group;
       if (group.isIdle) this.groups.delete(key);
       if (!pipeline || ++pipeline.quietTicks <= patience) continue;
-      this.stalls.set(pipeline, pipeline.suspects);
+      this.stalls.add(pipeline);
       group.drop();
       this.pool.moveTo(pipeline.loan, 'stalled');
-      pipeline.declineAll();
+      for (const read of pipeline.vacate()) this.submit(read);
     }
     if (this.groups.size > 0) return;
     clearInterval(this.watch);
