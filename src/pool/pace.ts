@@ -15,7 +15,16 @@ export class Pace {
   private reads = 0;
 
   get isSlow(): boolean {
-    return this.workMs > SLOW_READ_MS * this.reads;
+    return this.backlogMs(SLOW_READ_MS) > 0;
+  }
+
+  /** How much longer the recent reads took than they would have at `readMs` each. */
+  backlogMs(readMs: number): number {
+    return this.workMs - readMs * this.reads;
+  }
+
+  forgetReads(): void {
+    this.workMs = this.reads = 0;
   }
 
   /** `sinceLastMs`: the time since the batch before it on the same connection was answered. */

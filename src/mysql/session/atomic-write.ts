@@ -81,6 +81,7 @@ export function* writeAtomically(
   onSending?.();
   client.relay = relay;
   if (!last.error && before) last = yield* run(before);
+  if (!last.error && client.cancelRequested) last = interrupted();
   if (!last.error && execution) {
     last = new Answer();
     connection.send(commandFor(connection, execution, id as number), Reply.Results, last);
@@ -90,7 +91,7 @@ export function* writeAtomically(
   }
   if (id !== undefined) connection.closeStatement(id);
   client.breaker.halt();
-  if (!last.error && client.breaker.tripped) last = interrupted();
+  if (!last.error && (client.breaker.tripped || client.cancelRequested)) last = interrupted();
   const kept = last.error ? undefined : yield* run(keep);
   if (kept?.error) last = kept;
   // A deadlock has undone the whole transaction, with its savepoints, and then this fails harmlessly.

@@ -8,6 +8,11 @@ import { type GroupOwner, ReadGroup } from './read-group.js';
 /** Silence is counted in ticks, not in time, so that a pause of this process is not taken for one of the server. */
 const TICK_MS = 10;
 const STALL_TICKS = 4;
+/** A server writes each answer by itself, so on a busy machine a cached read takes up to half of this. */
+const SLOW_READ_MS = 0.4;
+const TOLERATED_BACKLOG_MS = 20;
+/** The plain path loads the machine, and timings taken meanwhile would never show that the server is fast again. */
+const SLOW_SPELL_MS = 2000;
 
 /**
  * Carries one account's point reads on shared pipelines, one for each session state.
@@ -19,6 +24,7 @@ export class SharedReads implements GroupOwner {
   readonly pace = new Pace();
   private readonly groups = new Map<string, ReadGroup>();
   private readonly stalls = new Set<Pipeline>();
+  private slowUntil = 0;
   private watch: NodeJS.Timeout | undefined;
 
   constructor(readonly pool: Pool<ServerConnection>) {}
@@ -30,8 +36,8 @@ export class SharedReads implements GroupOwner {
   submit(read: SharedRead): void {
     const { key } = read.session;
     let group = this.groups.get(key);
-    // A server that waits for its disk needs many connections. A read that finds the pipeline empty keeps timing it.
-    if (this.stalls.size > 0 ? this.isLocked(read.table) : this.pace.isSlow && group && !group.isIdle) {
+    // A server that waits for its disk needs many connections.
+    if (this.stalls.size > 0 ? this.isLocked(read.table) : this.isServerSlow()) {
       read.settle('declined');
       return;
     }
@@ -45,6 +51,15 @@ export class SharedReads implements GroupOwner {
 
   onStalledDrained(pipeline: Pipeline): void {
     this.stalls.delete(pipeline);
+  }
+
+  private isServerSlow(): boolean {
+    if (this.pace.backlogMs(SLOW_READ_MS) > TOLERATED_BACKLOG_MS) {
+      this.pace.forgetReads();
+      this.slowUntil = performance.now() + SLOW_SPELL_MS;
+    }
+    if (this.slowUntil > 0 && performance.now() >= this.slowUntil) this.slowUntil = 0;
+    return this.slowUntil > 0;
   }
 
   private isLocked(table: string): boolean {
