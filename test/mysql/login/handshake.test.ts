@@ -51,6 +51,7 @@ test('the identity has what the client asked for and what the server is like', a
     ),
     sqlMode: mode,
     status: Status.Autocommit,
+    statusAfterReset: Status.Autocommit,
     maxConnections: most,
   });
   for (const user of ['boss', 'clerk']) await knock(door, await createUser(server(), { user }));
