@@ -67,6 +67,15 @@ export class Policy {
     this.isLax = !this.rate && !asksServerless && Math.min(this.thresholdMs, this.costThreshold) === Infinity;
   }
 
+  get isTimed(): boolean {
+    return this.thresholdMs < Number.POSITIVE_INFINITY;
+  }
+
+  /** Its breaker cancels, and what that has cancelled is rerun where it is safe. */
+  get rerunsCancelled(): boolean {
+    return this.isTimed && this.rerunOn !== undefined && !this.isDryRun;
+  }
+
   /** Counts a statement against the rate. Returns its refusal, if it is one too many. */
   overRate(): GatewayError | undefined {
     if (!this.rate || this.rate.take(this.clock.now())) return undefined;

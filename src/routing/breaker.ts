@@ -20,7 +20,7 @@ export interface Guard extends Suspected {
   /** Settles when the request has been delivered. */
   cancel(): Promise<void>;
   /** The server had finished with it, so an error that follows changes nothing. */
-  hasSucceeded(): boolean;
+  hasSucceeded?(): boolean;
   whyNotRerun(): string | undefined;
 }
 
@@ -38,7 +38,7 @@ export class Breaker {
     this.stopTimer?.();
     this.timed = guard;
     this.isOverdue = false;
-    if (guard.policy.thresholdMs === Number.POSITIVE_INFINITY) return;
+    if (!guard.policy.isTimed) return;
     this.stopTimer = this.clock.after(guard.policy.thresholdMs, () => this.trip(guard));
   }
 

@@ -1,6 +1,7 @@
 import type { Clock } from '../admission/clock.js';
 import type { Door } from '../admission/door.js';
 import type { StatementRun } from '../catalog/activity.js';
+import type { StatementShape } from '../statement/shape.js';
 import type { SlotHolder, Slots } from './slots.js';
 import type { Task } from './task.js';
 
@@ -60,4 +61,9 @@ export class Doorway {
     }
     if (run) run.stage = 'planning';
   }
+}
+
+/** A suspended warehouse still takes such a statement. */
+export function endsTransaction({ action }: StatementShape): boolean {
+  return action.kind === 'commit' || action.kind === 'rollback';
 }

@@ -40,7 +40,7 @@ export class Governor {
     }
     // During the wait the policy may have changed, or the digest have come to be watched.
     if (yield* this.sendAway(job)) return;
-    const suspected = this.suspect(job);
+    const suspected = this.suspect(job, this.queuesOf(job));
     const { policy } = suspected;
     const watched = policy.whyWatched(suspected.suspect);
     const why = watched ?? (yield* this.whyTooCostly(job, suspected));
@@ -52,16 +52,15 @@ export class Governor {
     return route.placements.map((placement) => this.admission.queueFor(placement));
   }
 
-  private suspect(job: Job): Suspected {
-    const { run, route } = job;
+  private suspect({ run, route }: Job, queues: readonly LiveQueue[]): Suspected {
     const suspect = { database: this.client.facts.database, digest: route.digest ?? run.statement.digest };
-    return { policy: strictest(this.queuesOf(job)), run, suspect };
+    return { policy: strictest(queues), run, suspect };
   }
 
   /** True if the statement needed no slot of its queue, and has been dealt with. */
   private *sendAway(job: Job): Task<boolean> {
     const queues = this.queuesOf(job);
-    const { policy, suspect } = this.suspect(job);
+    const { policy, suspect } = this.suspect(job, queues);
     const serverless = queues.find((queue) => queue.policy.isServerless)?.policy;
     if (serverless || this.client.settings.wantsServerless) {
       refuseIfBlocked(queues);
@@ -141,7 +140,7 @@ export class Governor {
     yield* take();
     yield* doorway.pass(run, take);
     if (job.hasServerAt(SERVERLESS)) {
-      const failure = job.whyBound() ?? (yield* job.runOnServerAt(SERVERLESS));
+      const failure = whyBound(job) ?? (yield* job.runOnServerAt(SERVERLESS));
       if (failure === undefined) return;
       detourOf(run).fallback ??= failure;
     }
@@ -157,7 +156,7 @@ export class Governor {
       const { state } = this.admission.warehouse(warehouse).door;
       return state === 'running' ? undefined : `it is ${state}`;
     };
-    let failure = whyClosed() ?? job.whyBound();
+    let failure = whyClosed() ?? whyBound(job);
     if (failure === undefined) {
       const judged = route.plans.at(-1)?.facts;
       const placements = judged ? [this.admission.place(judged, { ...facts, warehouse }, run.text.tags)] : [];
@@ -176,6 +175,15 @@ export class Governor {
     detourOf(run).fallback = `not on warehouse ${warehouse}: ${failure}`;
     return false;
   }
+}
+
+/** Why only its own warehouse can run it. */
+function whyBound(job: Job): string | undefined {
+  if (job.obstacle !== undefined) return job.obstacle;
+  if (job.isTied) return 'its session is tied to one connection';
+  return job.route.plans.every(({ fitsReplica }) => fitsReplica)
+    ? undefined
+    : "it writes, or reads its server's own state";
 }
 
 /** The server does not say when each statement of one message ends, so they share the lowest threshold in force. */

@@ -12,6 +12,10 @@ export interface Job {
   readonly isFresh: boolean;
   /** It goes on with a statement that an earlier job began, such as an open portal. */
   readonly isResumed?: boolean;
+  /** Why it could not start over if it failed. */
+  readonly obstacle: string | undefined;
+  /** Its session cannot leave its connection now. */
+  readonly isTied: boolean;
   /** The planner's cost. Undefined if there is none, and `Infinity` if the breaker cut planning short. */
   estimate(suspected: Suspected): Task<number | undefined>;
   /** True if the breaker cancelled it, it had no effect, and its client has heard nothing of that. */
@@ -20,8 +24,6 @@ export interface Job {
   vacate(): Task;
   /** Whether `serverless` or a warehouse names another server that this client could reach. */
   hasServerAt(destination: string): boolean;
-  /** Why only its own warehouse can run it. */
-  whyBound(): string | undefined;
   /** Returns why that server could not run it, if it has not. */
   runOnServerAt(destination: string): Task<string | undefined>;
   /** On the separate pool, or on the connection that the client is tied to. */

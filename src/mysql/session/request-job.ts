@@ -33,7 +33,7 @@ export class RequestJob implements Job {
   relay: Relay | undefined = undefined;
   /** Some of a try that broke off had gone to the client. */
   private wasSeen = false;
-  private readonly obstacle: string | undefined;
+  readonly obstacle: string | undefined;
 
   constructor(
     private readonly client: Client,
@@ -88,11 +88,10 @@ export class RequestJob implements Job {
   *runUnderBreaker(suspected: Suspected): Task<boolean> {
     const { client } = this;
     const { breaker, outgoing } = client;
-    const { thresholdMs, rerunOn, isDryRun } = suspected.policy;
+    const { isTimed, rerunsCancelled } = suspected.policy;
     const connection = yield* this.getReady();
     const guard = this.guard(suspected, connection);
-    const isTimed = thresholdMs < Number.POSITIVE_INFINITY;
-    const mayRerun = isTimed && rerunOn !== undefined && !isDryRun && !this.obstacle;
+    const mayRerun = rerunsCancelled && !this.obstacle;
     const judge = (outcome: Outcome): Verdict => {
       breaker.stop(guard, !outcome.error);
       if (!breaker.tripped || client.cancelRequested || !this.wasCutShort(outcome)) return 'pass';
@@ -117,13 +116,8 @@ export class RequestJob implements Job {
     return this.client.warehouse.hasServerAt(destination);
   }
 
-  whyBound(): string | undefined {
-    const { client } = this;
-    if (this.obstacle !== undefined) return this.obstacle;
-    if (client.tenancy.connection || mustStay(client)) return 'its session is tied to one connection';
-    return this.route.plans.every(({ fitsReplica }) => fitsReplica)
-      ? undefined
-      : "it writes, or reads its server's own state";
+  get isTied(): boolean {
+    return this.client.tenancy.connection !== undefined || mustStay(this.client);
   }
 
   *runOnServerAt(destination: string): Task<string | undefined> {
@@ -219,7 +213,6 @@ export class RequestJob implements Job {
     return {
       ...suspected,
       cancel: (): Promise<void> => connection.cancel(),
-      hasSucceeded: (): boolean => false,
       whyNotRerun: (): string => this.obstacle ?? `its result had passed sink.max-buffer-size (${heldBytes} bytes)`,
     };
   }

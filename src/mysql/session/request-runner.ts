@@ -1,5 +1,6 @@
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { Lane } from '../../pool/loan.js';
+import { endsTransaction } from '../../routing/doorway.js';
 import type { Governor } from '../../routing/governor.js';
 import type { Route, Router } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
@@ -116,8 +117,4 @@ export class RequestRunner {
     if (error) this.client.runs.fail(error);
     else this.client.runs.finishAll();
   }
-}
-
-function endsTransaction({ action }: StatementShape): boolean {
-  return action.kind === 'commit' || action.kind === 'rollback';
 }

@@ -139,7 +139,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   intercept(error: ServerError, lease: Lease): boolean {
     if (lease !== this.tenancy.lease) return false;
     const guard = this.isBreakers(error) ? this.breaker.tripped : undefined;
-    if (guard?.hasSucceeded() || this.attempt?.absorb(error)) return true;
+    if (guard?.hasSucceeded?.() || this.attempt?.absorb(error)) return true;
     // The end of another server's session is not the end of the client's.
     if (!guard) return error.fatal && this.attempt !== undefined && this.tenancy.isAway;
     const told = killed(guard);

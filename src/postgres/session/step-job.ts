@@ -25,11 +25,9 @@ export class StepJob extends Execution implements Job {
     return this.client.tenancy.hasServerAt(destination);
   }
 
-  whyBound(): string | undefined {
+  get isTied(): boolean {
     const { tenancy } = this.client;
-    if (this.obstacle !== undefined) return this.obstacle;
-    if (tenancy.lease || !tenancy.venues()) return 'its session is tied to one connection';
-    return this.fitsReplica ? undefined : "it writes, or reads its server's own state";
+    return tenancy.lease !== undefined || !tenancy.venues();
   }
 
   runOnServerAt(destination: string): Task<string | undefined> {

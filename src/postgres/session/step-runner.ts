@@ -1,6 +1,7 @@
 import type { StatementRun } from '../../catalog/activity.js';
 import type { LiveConfig } from '../../config/config.js';
 import type { Lane } from '../../pool/loan.js';
+import { endsTransaction } from '../../routing/doorway.js';
 import type { Governor } from '../../routing/governor.js';
 import type { Route, Router } from '../../routing/router.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
@@ -136,5 +137,5 @@ function runQuietly(lease: Lease, ...statements: string[]): void {
 /** A suspended warehouse still lets a client let go of what it holds. */
 function windsDown({ text, requests }: Step): boolean {
   if (!text) return requests.every(isClose);
-  return text.shape.statements.every(({ action }) => action.kind === 'commit' || action.kind === 'rollback');
+  return text.shape.statements.every(endsTransaction);
 }

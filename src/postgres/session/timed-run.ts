@@ -10,9 +10,8 @@ import { endsBatch, Reach } from './step.js';
 export function* runUnderBreaker(execution: Execution, suspected: Suspected): Task<boolean> {
   const { client, step } = execution;
   const { breaker } = client;
-  const { thresholdMs, rerunOn, isDryRun } = suspected.policy;
-  const isTimed = thresholdMs < Number.POSITIVE_INFINITY;
-  const mayRerun = isTimed && rerunOn !== undefined && !isDryRun && execution.obstacle === undefined;
+  const { isTimed, rerunsCancelled } = suspected.policy;
+  const mayRerun = rerunsCancelled && execution.obstacle === undefined;
   if (mayRerun) yield* execution.finishEarlierSteps();
   const lease = yield* execution.getReady();
   const progress = execution.follow(lease);
