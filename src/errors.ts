@@ -20,6 +20,7 @@ export class SqlError extends Error {
 
 const SQL_STATES = {
   'queue-full': '53000',
+  'row-full': '53000',
   'rate-exceeded': '53000',
   'big-query': '57014',
   suspended: '55000',

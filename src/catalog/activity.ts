@@ -11,7 +11,17 @@ export interface StatementRun {
   /** The first governed statement of the text, or else its first. */
   readonly statement: StatementShape;
   readonly arrivedAt: number;
-  stage: 'paused' | 'planning' | 'queued' | 'estimating' | 'waiting for replica' | 'waiting for connection' | 'running';
+  stage:
+    | 'paused'
+    | 'planning'
+    | 'queued'
+    | 'estimating'
+    | 'waiting for replica'
+    | 'waiting for row'
+    | 'merging'
+    | 'waiting for write-back'
+    | 'waiting for connection'
+    | 'running';
   /** Undefined for a fixed plan, and for a statement that no queue governs. */
   placement: Placement | undefined;
   fixedPlan: boolean;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Admission } from '../admission/admission.js';
 import { systemClock } from '../admission/clock.js';
 import type { EngineSession } from '../engines/engine.js';
+import { HotRows } from '../hot-rows/hot-rows.js';
 import type { ClientActivity, StatementRun } from './activity.js';
 import { defaultWarehouse } from './default-warehouse.js';
 import { DefinitionStore } from './definition-store.js';
@@ -16,10 +17,12 @@ import { warnOfSurprises } from './surprises.js';
 /** What the gateway knows of itself: its definitions, its statistics and its log, and the SQL that reaches them. */
 export class Catalog {
   readonly admission: Admission;
+  readonly hotRows: HotRows;
   private readonly sql: SystemSql;
 
   private constructor(private readonly sources: Sources) {
     this.admission = sources.admission;
+    this.hotRows = sources.hotRows;
     this.sql = new SystemSql(sources);
     this.applyConfig();
   }
@@ -32,7 +35,9 @@ export class Catalog {
     const admission = new Admission(systemClock, (error) => log.error({ err: error }, 'fault in a queued statement'));
     const definitions = await DefinitionStore.open(join(dataDir, 'definitions.json'), admission, log);
     const queryLog = await QueryLog.open(join(dataDir, 'query-log'), config, log);
-    return new Catalog({ ...options, admission, definitions, queryLog, statistics: new Statistics(admission) });
+    const hotRows = await HotRows.open({ config, log, admission, definitions, clients: options.clients });
+    const statistics = new Statistics(admission);
+    return new Catalog({ ...options, admission, definitions, hotRows, queryLog, statistics });
   }
 
   defaultWarehouse(user?: string): string {
@@ -48,15 +53,17 @@ export class Catalog {
     const durationMs = finishedAt - run.arrivedAt;
     this.sources.statistics.count(client.facts, run, durationMs);
     this.sources.queryLog.consider(client, run, durationMs);
+    this.hotRows.advisor.see(client, run);
   }
 
   reload(): void {
     this.applyConfig();
+    this.hotRows.counters.reconfigure();
     void this.sources.queryLog.prune();
   }
 
   async close(): Promise<void> {
-    await this.sql.close();
+    await Promise.all([this.sql.close(), this.hotRows.close()]);
     await Promise.all([this.sources.definitions.settled(), this.sources.queryLog.close()]);
   }
 

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Admission } from '../admission/admission.js';
 import type { LiveConfig } from '../config/config.js';
 import type { PropertyRow } from '../config/property-rows.js';
+import type { HotRows } from '../hot-rows/hot-rows.js';
 import type { StatementFacts } from '../statement/plan.js';
 import type { ClientActivity, PoolActivity } from './activity.js';
 import type { DefinitionStore } from './definition-store.js';
@@ -34,6 +35,7 @@ export interface CatalogOptions {
 export interface Sources extends CatalogOptions {
   readonly admission: Admission;
   readonly definitions: DefinitionStore;
+  readonly hotRows: HotRows;
   readonly queryLog: QueryLog;
   readonly statistics: Statistics;
 }

@@ -35,6 +35,13 @@ export function buildConfig(settings: Settings): Config {
       heldBytes: get('sink.max-buffer-size'),
     },
     fixedPlan: { enabled: get('fixed-plan.enabled'), pipelining: get('fixed-plan.pipelining') },
+    hotRows: {
+      merging: get('hot-rows.merging'),
+      maxWaiters: get('hot-rows.max-waiters'),
+      transactionsPerRow: get('hot-rows.transactions-per-row'),
+    },
+    counters: { redisUrl: get('counters.redis-url') },
+    lockWait: { alertThreshold: get('lock-wait.alert-threshold'), checkIntervalMs: get('lock-wait.check-interval') },
     queryLog: {
       minDurationMs: get('query-log.min-duration'),
       retentionMs: get('query-log.retention'),

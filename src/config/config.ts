@@ -74,6 +74,9 @@ export interface Config {
     readonly heldBytes: number;
   };
   readonly fixedPlan: { readonly enabled: boolean; readonly pipelining: boolean };
+  readonly hotRows: { readonly merging: boolean; readonly maxWaiters: number; readonly transactionsPerRow: number };
+  readonly counters: { readonly redisUrl: string | undefined };
+  readonly lockWait: { readonly alertThreshold: number; readonly checkIntervalMs: number };
   readonly queryLog: { readonly minDurationMs: number; readonly retentionMs: number; readonly redactLiterals: boolean };
   readonly auth: {
     readonly method: 'catalog' | 'passthrough' | 'file';

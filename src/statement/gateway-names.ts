@@ -15,6 +15,12 @@ const SYSTEM_TABLES: ReadonlyMap<string | undefined, readonly string[]> = new Ma
       'watched_digests',
       'elastic_plans',
       'user_warehouses',
+      'hot_rows',
+      'counters',
+      'counter_failures',
+      'lock_waits',
+      'alerts',
+      'advice',
     ],
   ],
 ]);
@@ -39,7 +45,14 @@ const PROCEDURES: ReadonlySet<string> = new Set([
   'hg_alter_warehouse',
 ]);
 
-const SCHEMA_PROCEDURES: ReadonlySet<string> = new Set(['explain', 'pause', 'resume', 'set_elastic_plan']);
+const SCHEMA_PROCEDURES: ReadonlySet<string> = new Set([
+  'explain',
+  'pause',
+  'resume',
+  'set_elastic_plan',
+  'set_counter_strategy',
+  'resolve_counter_failure',
+]);
 
 export function isSystemTable({ schema, name }: TableName): boolean {
   return SYSTEM_TABLES.get(schema)?.includes(name) ?? false;

@@ -1,3 +1,4 @@
+import type { RowPlan } from './rows/plan.js';
 import type { GovernedCommand } from './shape.js';
 
 export interface TableName {
@@ -47,6 +48,7 @@ export interface FixedPlan {
 export interface Plan {
   readonly facts: StatementFacts;
   readonly fixed: FixedPlan | undefined;
+  readonly row?: RowPlan | undefined;
   readonly residue: Residue;
   /** Dotted setting names that the functions it calls may set. The server lists such settings nowhere. */
   readonly customSettings: readonly string[];

@@ -1,3 +1,5 @@
+import type { RowForm } from './rows/form.js';
+
 /** The commands that queues govern. */
 export type GovernedCommand = 'SELECT' | 'INSERT' | 'UPDATE' | 'DELETE' | 'MERGE';
 
@@ -42,6 +44,7 @@ export interface StatementShape {
   readonly changesAccess: boolean;
   /** The database that it drops, renames or copies, which fails while the pool holds connections to it. */
   readonly needsDatabaseIdle: string | undefined;
+  readonly row?: RowForm | undefined;
 }
 
 /** Shared by all texts that differ only in literals, comments and spacing. An empty text has no statements. */

@@ -1,7 +1,9 @@
 import { QUERY_LOG } from '../query-log/entry.js';
 import { POOLS, STAT_ACTIVITY } from './activity.js';
 import { SERVERLESS_SLOTS, WATCHED_DIGESTS } from './big-queries.js';
+import { COUNTER_TABLES } from './counters.js';
 import { CLASSIFIERS, PROPERTIES, QUERY_QUEUES } from './definitions.js';
+import { LOCK_TABLES } from './locks.js';
 import { DIGESTS, QUERY_LOG_STATUS, QUEUES } from './statistics.js';
 import type { Table } from './table.js';
 import { ELASTIC_PLANS, USER_WAREHOUSES, WAREHOUSES } from './warehouses.js';
@@ -21,4 +23,6 @@ export const TABLES: readonly Table[] = [
   WATCHED_DIGESTS,
   ELASTIC_PLANS,
   USER_WAREHOUSES,
+  ...COUNTER_TABLES,
+  ...LOCK_TABLES,
 ];

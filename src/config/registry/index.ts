@@ -2,6 +2,7 @@ import type { PropertyGroup } from '../property.js';
 import { ACCESS } from './access.js';
 import { BIG_QUERIES } from './big-queries.js';
 import { CLIENTS, PROCESS } from './gateway.js';
+import { HOT_ROWS } from './hot-rows.js';
 import { QUERY_LOG, STATEMENTS } from './statements.js';
 import { EMBEDDED, POOLS, WAREHOUSES } from './warehouses.js';
 
@@ -14,6 +15,7 @@ export const SECTIONS = {
   'Logins and TLS': ACCESS,
   Statements: STATEMENTS,
   'Big queries': BIG_QUERIES,
+  'Hot rows': HOT_ROWS,
   'Query log': QUERY_LOG,
   'Embedded DuckDB': EMBEDDED,
 } as const satisfies Record<string, PropertyGroup>;

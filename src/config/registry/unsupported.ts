@@ -1,8 +1,5 @@
 /** Names that belong to features which this version lacks. One that ends in a dot stands for its whole family. */
 const UNSUPPORTED = [
-  'hot-rows.merging',
-  'counters.redis-url',
-  'lock-wait.alert-threshold',
   'cluster.redis-url',
   // openLooKeng's
   'join-distribution-type',

@@ -8,6 +8,7 @@ const MOST_MESSAGE_BYTES = 511;
 
 const CODES: Readonly<Record<Reason, readonly [code: number, sqlState: string]>> = {
   'queue-full': [1226, '42000'],
+  'row-full': [1226, '42000'],
   'rate-exceeded': [1226, '42000'],
   'big-query': [3024, 'HY000'],
   'queue-timeout': [3024, 'HY000'],

@@ -1,0 +1,33 @@
+import { Alerts } from './alerts.js';
+import { LockWatch } from './diagnosis/lock-watch.js';
+import type { HotRowHost } from './host.js';
+import { Advisor } from './review/advisor.js';
+import { RowRegister } from './row-register.js';
+import { Counters } from './strategies/counters.js';
+
+/** All that the gateway keeps about hot rows. */
+export class HotRows {
+  readonly alerts: Alerts;
+  readonly rows: RowRegister;
+  readonly locks: LockWatch;
+  readonly advisor: Advisor;
+
+  private constructor(
+    host: HotRowHost,
+    readonly counters: Counters,
+  ) {
+    this.alerts = host.alerts;
+    this.rows = host.rows;
+    this.locks = new LockWatch(host);
+    this.advisor = new Advisor(host);
+  }
+
+  static async open(surroundings: Omit<HotRowHost, 'alerts' | 'rows'>): Promise<HotRows> {
+    const host = { ...surroundings, alerts: new Alerts(surroundings.log), rows: new RowRegister() };
+    return new HotRows(host, await Counters.open(host));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.counters.close(), this.locks.close()]);
+  }
+}
