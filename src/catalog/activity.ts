@@ -47,6 +47,11 @@ export interface Detour {
   wouldHave?: Measure[];
 }
 
+/** It is not on its way to a server, and passes the warehouse's door again before it goes. */
+export function waitsItsTurn(run: StatementRun | undefined): boolean {
+  return run?.stage === 'queued' || run?.stage === 'waiting for row';
+}
+
 export function detourOf(run: StatementRun): Detour {
   run.detour ??= {};
   return run.detour;

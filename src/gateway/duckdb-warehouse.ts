@@ -15,6 +15,7 @@ import type { Warehouse } from './warehouse.js';
 export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWarehouse {
   readonly scope: CatalogScope;
   isUp = true;
+  catalogWriters = 0;
 
   private constructor(
     public settings: WarehouseConfig,
@@ -40,7 +41,7 @@ export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWareh
 
   tenancyFor(client: Client, { user, settings }: ClientLogin): Tenancy {
     const { engine } = this;
-    return new EngineTenancy(client, this, () =>
+    return new EngineTenancy(client, this, settings, () =>
       engine.connect({ user, database: engine.database, settings, pid: client.pid }),
     );
   }

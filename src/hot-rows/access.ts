@@ -5,7 +5,9 @@ export interface RowAccess {
   readonly plan: RowPlan;
   /** The key's values as text. Undefined if one of them cannot be read with certainty. */
   readonly key: readonly string[] | undefined;
-  /** No other spelling of this key names the row. */
+  /** Each of them that can be read, for display. */
+  readonly labels: readonly (string | undefined)[];
+  /** No other spelling of this key names the row. Another key of the table may: compare `plan.keyId`. */
   readonly isCanonical: boolean;
   /** Equal ids mean the same row, within a database. One row may have several. */
   readonly id: string;

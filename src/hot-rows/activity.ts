@@ -16,8 +16,9 @@ export interface RowActivity {
   /** How many statements have waited in the gateway, and for how long together. */
   readonly waits: number;
   readonly waitedMs: number;
-  /** How many do now. */
+  /** How many do now, and for how long the oldest of them has. */
   readonly waiting: number;
+  readonly longestWaitMs: number;
   /** Why the last statement that could not be merged was not. */
   readonly reason: string | undefined;
   readonly digest: string;

@@ -3,7 +3,10 @@ import { LockWatch } from './diagnosis/lock-watch.js';
 import type { HotRowHost } from './host.js';
 import { Advisor } from './review/advisor.js';
 import { RowRegister } from './row-register.js';
+import { RowWork } from './row-work.js';
 import { Counters } from './strategies/counters.js';
+import type { CounterClient } from './strategies/strategy.js';
+import { Turns } from './turns.js';
 
 /** All that the gateway keeps about hot rows. */
 export class HotRows {
@@ -11,20 +14,26 @@ export class HotRows {
   readonly rows: RowRegister;
   readonly locks: LockWatch;
   readonly advisor: Advisor;
+  private readonly turns: Turns;
 
   private constructor(
-    host: HotRowHost,
+    private readonly host: HotRowHost,
     readonly counters: Counters,
   ) {
     this.alerts = host.alerts;
     this.rows = host.rows;
     this.locks = new LockWatch(host);
     this.advisor = new Advisor(host);
+    this.turns = new Turns(host);
   }
 
   static async open(surroundings: Omit<HotRowHost, 'alerts' | 'rows'>): Promise<HotRows> {
     const host = { ...surroundings, alerts: new Alerts(surroundings.log), rows: new RowRegister() };
     return new HotRows(host, await Counters.open(host));
+  }
+
+  workOf(client: CounterClient): RowWork {
+    return new RowWork(client, this.host, this.counters, this.turns);
   }
 
   async close(): Promise<void> {

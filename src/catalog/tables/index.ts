@@ -3,6 +3,7 @@ import { POOLS, STAT_ACTIVITY } from './activity.js';
 import { SERVERLESS_SLOTS, WATCHED_DIGESTS } from './big-queries.js';
 import { COUNTER_TABLES } from './counters.js';
 import { CLASSIFIERS, PROPERTIES, QUERY_QUEUES } from './definitions.js';
+import { HOT_ROWS } from './hot-rows.js';
 import { LOCK_TABLES } from './locks.js';
 import { DIGESTS, QUERY_LOG_STATUS, QUEUES } from './statistics.js';
 import type { Table } from './table.js';
@@ -23,6 +24,7 @@ export const TABLES: readonly Table[] = [
   WATCHED_DIGESTS,
   ELASTIC_PLANS,
   USER_WAREHOUSES,
+  HOT_ROWS,
   ...COUNTER_TABLES,
   ...LOCK_TABLES,
 ];

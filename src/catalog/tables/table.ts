@@ -12,7 +12,7 @@ export interface Table<C extends Columns = Columns> {
   readonly name: string;
   readonly columns: C;
   /** Runs before `rows`. */
-  refresh?(sources: Sources): Promise<unknown>;
+  refresh?(sources: Sources, viewer: ClientActivity): Promise<unknown>;
   /** Only the rows that the viewer may see. Absent for the query log, which DuckDB loads from its files. */
   rows?(sources: Sources, viewer: ClientActivity): Iterable<RecordOf<NoInfer<C>>>;
 }

@@ -14,6 +14,7 @@ import { digestOf } from './digest.js';
 import { Kind } from './lexer.js';
 import { asPlainInsert, isOverwrite, overwriteForm } from './overwrite-form.js';
 import { pointCandidate } from './point-candidate.js';
+import { rowFormIn } from './row-form.js';
 import type { Skeleton } from './skeleton.js';
 import { NO_USAGE, type Statement, type Usage } from './statement.js';
 import { calledNames, namesSystemTable, usageFromTokens } from './token-usage.js';
@@ -48,6 +49,7 @@ export function analyseStatement(tokens: Tokens, context: Context): Statement {
       governedAs: analyze ? inner.governedAs : undefined,
       changesCatalog: analyze && inner.changesCatalog,
       point: undefined,
+      row: undefined,
       overwrite: undefined,
       memo: {},
     };
@@ -106,6 +108,7 @@ function examine(tokens: Tokens, command: Command, context: Context): Findings {
     governedAs: tree.write ?? command.governedAs,
     changesCatalog: tree.creates !== undefined && tree.creates.relpersistence !== 't',
     point: overwrites ? undefined : pointCandidate(node, tree, usage, tokens, skeleton),
+    row: overwrites ? undefined : rowFormIn(tokens),
     overwrite: overwrites ? overwriteForm(tokens, node, tree, usage) : undefined,
   };
 }
@@ -153,6 +156,7 @@ function assemble(tokens: Tokens, { residue, ...command }: Command, findings: Fi
     ...command,
     ...digestOf(tokens),
     point: undefined,
+    row: undefined,
     overwrite: undefined,
     ...findings,
     usage: TRACKED_ACTIONS.has(action.kind) ? NO_USAGE : { ...usage, residue: Math.max(residue, usage.residue) },

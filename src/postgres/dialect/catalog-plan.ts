@@ -1,10 +1,12 @@
 import type { Config } from '../../config/config.js';
 import { FactsBuilder } from '../../statement/facts.js';
 import { type Plan, Residue, type TableName } from '../../statement/plan.js';
+import { planRow } from '../../statement/rows/plan-row.js';
 import type { Catalog, Hook, Relation } from './catalog.js';
 import { Effects } from './effects.js';
 import { cascades, fixedPlanOf } from './fixed-table.js';
 import { CallWalk, hooksOf, lastingEffectOfCommand, showsServerState } from './lasting-effects.js';
+import { rowTableOf } from './row-table.js';
 import type { Statement } from './statement.js';
 import { ENGINE_TYPES, residueOfDefinition } from './text-plan.js';
 
@@ -49,6 +51,7 @@ export class CatalogPlan {
     effects.leave(residueOfDefinition(statement));
     effects.leave(Math.min(sideEffects.residue, Residue.Incidental));
     const lastingEffect = this.lastingEffect();
+    const table = statement.row && catalog.relation(statement.row.table);
     const advancesSequence = isBlock || effects.advancesSequence || sideEffects.advancesSequence;
     return {
       lastingEffect,
@@ -56,6 +59,7 @@ export class CatalogPlan {
         lastingEffect === undefined && usage.writes.length === 0 && !advancesSequence && !this.readsServerState,
       facts: this.facts.build(statement, ENGINE_TYPES.postgres),
       fixed: effects.residue === Residue.None ? fixedPlanOf(statement, catalog) : undefined,
+      row: statement.row && table && planRow(statement.row, rowTableOf(table)),
       residue: effects.residue,
       customSettings: [...effects.settings].sort(),
       readsSequenceState: effects.readsSequenceState || sideEffects.readsSequenceState,

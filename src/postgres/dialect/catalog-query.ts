@@ -51,6 +51,11 @@ const COLUMNS = list(
     type: 'atttypid::pg_catalog.int8',
     typeName: 'typname',
     baseType: `(CASE WHEN typtype ${IS} 'd' THEN typbasetype ELSE atttypid END)::pg_catalog.int8`,
+    number: 'attnum',
+    definition: 'pg_catalog.format_type(atttypid, atttypmod)',
+    isNullable: 'NOT attnotnull',
+    generation: `(SELECT adbin::pg_catalog.text FROM pg_catalog.pg_attrdef
+      WHERE attgenerated ${IS_NOT} '' AND adrelid ${IS} attrelid AND adnum ${IS} attnum)`,
     isIdentity: `attidentity ${IS_NOT} ''`,
     isGenerated: `attgenerated ${IS_NOT} ''`,
     cascadesUpdate: `attnum ${IS} ANY (cascades.columns)`,
@@ -65,9 +70,41 @@ const KEYS = list(
       WHERE attrelid ${IS} c.oid AND attnum ${IS} indkey[n] AND attcollation ${IS} indcollation[n]
         AND o.oid ${IS} indclass[n] AND opcdefault)
     FROM pg_catalog.unnest(ARRAY(SELECT pg_catalog.generate_series(0, indnkeyatts OPERATOR(pg_catalog.-) 1))) n)`,
-  `FROM pg_catalog.pg_index WHERE indrelid ${IS} c.oid
-     AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL AND indexprs IS NULL`,
+  `FROM (SELECT * FROM pg_catalog.pg_index WHERE indrelid ${IS} c.oid
+     AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL AND indexprs IS NULL
+     ORDER BY indisprimary DESC, indexrelid) AS keys`,
 );
+
+/** The names of the operators and functions in a check. One that a user made comes out as null. */
+const CHECK_CALLS = `ARRAY(SELECT CASE WHEN found[2]::pg_catalog.oid ${IS_USER_MADE} THEN NULL
+    WHEN found[1] ${IS} 'opno' THEN (SELECT oprname FROM pg_catalog.pg_operator WHERE oid ${IS} found[2]::pg_catalog.oid)
+    ELSE (SELECT proname FROM pg_catalog.pg_proc WHERE oid ${IS} found[2]::pg_catalog.oid) END
+  FROM pg_catalog.regexp_matches(conbin::pg_catalog.text, ':(opno|funcid) ([0-9]+)', 'g') AS found)`;
+
+const CONSTRAINTS = list(
+  'pg_catalog.row_to_json(each)',
+  `FROM (SELECT conname AS name, conkey AS numbers, conbin::pg_catalog.text AS tree, ${CHECK_CALLS} AS calls,
+       contype ${IS} 'c' AND convalidated AS "isValidCheck"
+     FROM pg_catalog.pg_constraint WHERE conrelid ${IS} c.oid AND contype ${IS} ANY ('{c,f}')
+   UNION ALL SELECT (SELECT relname FROM pg_catalog.pg_class WHERE oid ${IS} indexrelid),
+       (indkey::pg_catalog.int2[])[0:indnkeyatts OPERATOR(pg_catalog.-) 1], pg_catalog.concat(indexprs, indpred), '{}', false
+     FROM pg_catalog.pg_index WHERE indrelid ${IS} c.oid AND (indisunique OR indisexclusion)) AS each`,
+);
+
+const PARTS_OF_TABLE = {
+  pg_attribute: 'attrelid',
+  pg_constraint: 'conrelid',
+  pg_index: 'indrelid',
+  pg_trigger: 'tgrelid',
+  pg_rewrite: 'ev_class',
+  pg_inherits: 'inhparent',
+};
+
+/** Changes with the definition of the table `c`, since a change gives some row of the catalog a new transaction id. */
+export const TABLE_VERSION = `pg_catalog.concat_ws(' ', c.oid, c.xmin,
+  (SELECT pg_catalog.sum(made::pg_catalog.text::pg_catalog.int8) FROM (${Object.entries(PARTS_OF_TABLE)
+    .map(([table, owner]) => `SELECT xmin FROM pg_catalog.${table} WHERE ${owner} ${IS} c.oid`)
+    .join(' UNION ALL ')}) AS parts(made)))`.replace(/\s+/g, ' ');
 
 const COLUMN_TYPES = `ANY (ARRAY(SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid ${IS} c.oid))`;
 
@@ -117,6 +154,9 @@ const RELATION = `SELECT ${object({
   cascadesDelete: 'cascades.deletes',
   columns: COLUMNS,
   keys: KEYS,
+  constraints: CONSTRAINTS,
+  version: TABLE_VERSION,
+  mayLock: `pg_catalog.has_table_privilege(c.oid, 'UPDATE')`,
   calls: CALLS,
   underView: UNDER_VIEW,
   descendants: list(

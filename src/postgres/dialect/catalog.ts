@@ -18,7 +18,23 @@ export interface StoredCall extends TableName {
   readonly use: 'default' | 'check' | 'policy' | 'view';
 }
 
+export interface StoredConstraint {
+  readonly name: string;
+  /** Of its columns. */
+  readonly numbers: readonly number[] | null;
+  /** Its expressions, as the server stores them. */
+  readonly tree: string | null;
+  readonly calls: readonly (string | null)[];
+  readonly isValidCheck: boolean;
+}
+
 export interface RelationColumn extends Column {
+  readonly number: number;
+  /** Its type, with any modifier. */
+  readonly definition: string;
+  readonly isNullable: boolean;
+  /** The stored expression of a generated column. */
+  readonly generation: string | null;
   readonly isIdentity: boolean;
   readonly isGenerated: boolean;
   readonly cascadesUpdate: boolean;
@@ -29,6 +45,10 @@ export interface Relation extends Stored, KeyedTable {
   readonly hasRules: boolean;
   readonly cascadesDelete: boolean;
   readonly columns: readonly RelationColumn[];
+  readonly constraints: readonly StoredConstraint[];
+  readonly version: string;
+  /** The account may lock it as an UPDATE does, which a right to some columns does not allow. */
+  readonly mayLock: boolean;
   readonly calls: readonly StoredCall[];
   readonly underView: readonly TableName[];
   readonly descendants: readonly Stored[];

@@ -1,6 +1,8 @@
 import type { CatalogScope, TableName, TextRow } from '../../statement/plan.js';
+import type { RowTable } from '../../statement/rows/table.js';
 import { analyse, type Limits } from './analyse.js';
 import { CHEAP_FUNCTIONS } from './builtins.js';
+import { duckDbRowTable } from './duckdb-row-table.js';
 import type { Column, KeyedTable } from './point-plan.js';
 import { detailsOf, type Usage } from './statement.js';
 import { calledNames } from './token-usage.js';
@@ -11,18 +13,25 @@ import { BUILTIN_TYPES } from './type-match.js';
 export interface DuckDbRelation extends TableName, KeyedTable {
   readonly hasCheapDefaults: boolean;
   readonly view: Usage | undefined;
+  readonly rowTable: RowTable;
 }
 
 const WANTED = `database_name = current_database() AND list_contains(from_json($1, '["VARCHAR"]'), lower(table_name))`;
 
 /** Rows of schema, relation, place in the search path, and then what the row describes. */
-const QUERY = `SELECT schema_name, table_name, CAST(list_position(current_schemas(true), schema_name) AS VARCHAR), kind, a, b, c FROM (
-  SELECT database_name, schema_name, table_name, 'column' AS kind, column_name AS a, data_type AS b, column_default AS c
+const QUERY = `SELECT schema_name, table_name, CAST(list_position(current_schemas(true), schema_name) AS VARCHAR), kind, a, b, c, d FROM (
+  SELECT database_name, schema_name, table_name, 'column' AS kind, column_name AS a, data_type AS b, column_default AS c,
+      CAST(is_nullable AS VARCHAR) AS d, column_index AS place
     FROM duckdb_columns()
-  UNION ALL SELECT database_name, schema_name, table_name, 'key', CAST(to_json(constraint_column_names) AS VARCHAR), NULL, NULL
-    FROM duckdb_constraints() WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE')
-  UNION ALL SELECT database_name, schema_name, view_name, 'view', sql, NULL, NULL FROM duckdb_views() WHERE NOT internal
-) WHERE ${WANTED}`;
+  UNION ALL SELECT database_name, schema_name, table_name,
+      CASE WHEN constraint_type IN ('PRIMARY KEY', 'UNIQUE') THEN 'key' ELSE 'constraint' END,
+      CAST(to_json(constraint_column_names) AS VARCHAR), constraint_name, expression, NULL, constraint_index
+    FROM duckdb_constraints() WHERE constraint_type <> 'NOT NULL'
+  UNION ALL SELECT database_name, schema_name, table_name, 'index', expressions, index_name, NULL, NULL, 0
+    FROM duckdb_indexes() WHERE is_unique
+  UNION ALL SELECT database_name, schema_name, table_name, 'trigger', NULL, NULL, NULL, NULL, 0 FROM duckdb_triggers()
+  UNION ALL SELECT database_name, schema_name, view_name, 'view', sql, NULL, NULL, NULL, 0 FROM duckdb_views() WHERE NOT internal
+) WHERE ${WANTED} ORDER BY place`;
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   TINYINT: 'int2',
@@ -78,11 +87,15 @@ function relationOf(rows: readonly TextRow[]): DuckDbRelation {
   const defaults = ofKind('column').flatMap(([, , expression = '']) =>
     calledNames([...eachToken(sourceOf(expression))]),
   );
-  return {
+  const keyed = {
     ...table,
     id: `${table.schema}.${table.name}`,
     columns: ofKind('column').map(columnOf),
     keys: ofKind('key').map(([names = '[]']) => JSON.parse(names.toLowerCase()) as string[]),
+  };
+  return {
+    ...keyed,
+    rowTable: duckDbRowTable(keyed, ofKind),
     hasCheapDefaults: defaults.every(({ name }) => name === 'cast' || CHEAP_FUNCTIONS.has(name)),
     view: ofKind('view').map(([definition = '']) => usageOfView(definition))[0],
   };

@@ -3,9 +3,11 @@ import type { Config, LiveConfig } from '../../config/config.js';
 import { CachingPlanner, type LookUp, type PlanSource } from '../../statement/caching-planner.js';
 import { FactsBuilder } from '../../statement/facts.js';
 import type { FixedPlan, Plan, TableName } from '../../statement/plan.js';
+import { planRow } from '../../statement/rows/plan-row.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { mayBeBuiltin } from './builtins.js';
 import { type DuckDbRelation, fetchRelations, relationKey } from './duckdb-catalog.js';
+import { withFoldedNames } from './duckdb-row-table.js';
 import { pointPlan } from './point-plan.js';
 import { detailsOf, type Statement } from './statement.js';
 import { ENGINE_TYPES, planFromText, touchesFiles } from './text-plan.js';
@@ -23,7 +25,8 @@ function fromCatalog(shape: StatementShape, lookUp: LookUp, config: Config): Pla
       add(find({ schema: table.schema ?? relation.schema, name: table.name }) ?? table, false);
     }
   };
-  const { usage, point } = statement;
+  const { usage, point, row } = statement;
+  const target = row && find(row.table);
   for (const table of usage.reads) add(table, false);
   for (const table of usage.writes) add(table, true);
   if (touchesFiles(usage)) facts.addExternal();
@@ -31,6 +34,7 @@ function fromCatalog(shape: StatementShape, lookUp: LookUp, config: Config): Pla
     ...planFromText(statement, 'duckdb', config),
     facts: facts.build(statement, ENGINE_TYPES.duckdb),
     fixed: fixedPlanOf(statement, point && find(point.table)),
+    row: row && target && !target.view ? planRow(withFoldedNames(row), target.rowTable) : undefined,
   };
 }
 

@@ -40,9 +40,12 @@ export function decodeParameterStatus(message: Buffer): [name: string, value: st
   return [reader.cstring('latin1'), reader.cstring('latin1')];
 }
 
-export function dataRow(values: readonly Buffer[]): Buffer {
+export function dataRow(values: readonly (Buffer | null)[]): Buffer {
   writer.begin(Backend.DataRow).int16(values.length);
-  for (const value of values) writer.int32(value.length).bytes(value);
+  for (const value of values) {
+    if (value) writer.int32(value.length).bytes(value);
+    else writer.int32(-1);
+  }
   return writer.end().take();
 }
 

@@ -102,11 +102,13 @@ export class Answer implements Watcher {
     this.error ??= error;
   }
 
-  takeRows(encoding: 'utf8' | 'latin1'): TextRow[] {
-    const rows: TextRow[] = [];
-    for (let row = this.framer.next(); row; row = this.framer.next()) {
-      rows.push(decodeDataRow(row).map((value) => value?.toString(encoding) ?? null));
-    }
+  takeValues(): (Buffer | null)[][] {
+    const rows: (Buffer | null)[][] = [];
+    for (let row = this.framer.next(); row; row = this.framer.next()) rows.push(decodeDataRow(row));
     return rows;
+  }
+
+  takeRows(encoding: 'utf8' | 'latin1'): TextRow[] {
+    return this.takeValues().map((row) => row.map((value) => value?.toString(encoding) ?? null));
   }
 }

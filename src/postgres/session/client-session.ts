@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { ClientFacts } from '../../admission/ticket.js';
-import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
+import { type ClientActivity, type StatementRun, waitsItsTurn } from '../../catalog/activity.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
@@ -69,6 +69,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
       login,
       config,
       admission: catalog.admission,
+      hotRows: catalog.hotRows,
       settings: new ClientSettings(ownSettings),
       wake: this.wake,
       recorder: {
@@ -130,8 +131,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   worksOn(warehouse: string): boolean {
     const { transaction, tenancy, doorway } = this.client;
     const { run } = this;
-    const isBusy =
-      this.conversation.working && !this.gateway.lease?.busy && !doorway.isWaiting && run?.stage !== 'queued';
+    const isBusy = this.conversation.working && !this.gateway.lease?.busy && !doorway.isWaiting && !waitsItsTurn(run);
     if (warehouse !== this.facts.warehouse) return isBusy && run?.resource === warehouse;
     return isBusy || transaction.isOnServer || (tenancy.lease?.busy ?? false);
   }
@@ -185,6 +185,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     const { client } = this;
     client.breaker.reset();
     this.conversation.reads.withdraw();
+    client.rows.leave();
     const isInsideRow = [client.tenancy.lease, this.gateway.lease].some((lease) => lease?.connection.isInsideRow);
     if (reason && !isInsideRow) client.output.append(errorResponse(reason, 'FATAL'));
     client.runs.fail(reason ?? new GatewayError('server-lost', 'the client closed its connection'));

@@ -4,6 +4,8 @@ import type { WarehouseQueues } from '../../admission/warehouse-queues.js';
 import type { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
 import type { SqlError } from '../../errors.js';
+import type { HotRows } from '../../hot-rows/hot-rows.js';
+import type { RowWork } from '../../hot-rows/row-work.js';
 import { Breaker, killed } from '../../routing/breaker.js';
 import { Doorway } from '../../routing/doorway.js';
 import type { GovernedClient } from '../../routing/governor.js';
@@ -30,6 +32,7 @@ export interface ClientOptions {
   readonly login: ClientLogin;
   readonly config: LiveConfig;
   readonly admission: Admission;
+  readonly hotRows: HotRows;
   readonly settings: ClientSettings;
   readonly recorder: RunRecorder;
   readonly wake: () => void;
@@ -47,6 +50,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   readonly slots: Slots;
   readonly doorway: Doorway;
   readonly breaker: Breaker;
+  readonly rows: RowWork;
   readonly settings: ClientSettings;
   readonly tenancy: Tenancy;
   readonly wake: () => void;
@@ -57,7 +61,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   private readonly queues: WarehouseQueues;
   private readonly reported = new ReportedParameters();
 
-  constructor({ pid, login, config, admission, settings, recorder, wake, tenancyFor }: ClientOptions) {
+  constructor({ pid, login, config, admission, hotRows, settings, recorder, wake, tenancyFor }: ClientOptions) {
     this.pid = pid;
     this.input = new ClientInput(config);
     this.output = new ClientOutput(login.socket);
@@ -70,6 +74,12 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
     this.wake = wake;
     this.facts = { warehouse: login.warehouse, user: login.user, database: login.database, applicationName: '' };
     this.tenancy = tenancyFor(this);
+    this.rows = hotRows.workOf(this);
+  }
+
+  /** Its session's reported settings. */
+  get parameters(): ReadonlyMap<string, string> {
+    return this.reported.values;
   }
 
   get rules(): LexRules {

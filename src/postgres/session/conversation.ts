@@ -182,12 +182,14 @@ export class Conversation {
   }
 
   private closeBatch(): void {
-    const { transaction, names, runs, breaker, settings } = this.client;
+    const { transaction, names, runs, breaker, settings, rows } = this.client;
     breaker.reset();
     runs.finishAll();
     names.rollBack();
     transaction.endBatch();
+    rows.endStatement();
     if (transaction.status !== Status.Idle) return;
+    rows.endTransaction();
     names.dropPortals();
     settings.endTransaction();
   }

@@ -2,9 +2,11 @@ import type { LiveConfig } from '../../config/config.js';
 import type { EngineSession } from '../../engines/engine.js';
 import type { Task } from '../../routing/task.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
-import type { CatalogScope, Plan } from '../../statement/plan.js';
+import { type CatalogScope, type Plan, Residue } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { serveEngine } from '../adapter/serve-engine.js';
+import { detailsOf } from '../dialect/statement.js';
+import { LentSite, type Site } from '../hot-rows/site.js';
 import { checkOut } from '../server/check-out.js';
 import { Lease } from '../server/lease.js';
 import { ServerConnection } from '../server/server-connection.js';
@@ -16,6 +18,8 @@ export interface EngineWarehouse {
   readonly config: LiveConfig;
   readonly planner: CachingPlanner;
   readonly scope: CatalogScope;
+  /** How many open transactions have changed the catalog. */
+  catalogWriters: number;
 }
 
 /** An engine in this process gives every client a session of its own, from login to the end. */
@@ -29,12 +33,23 @@ export class EngineTenancy implements Tenancy {
   lease: Lease | undefined = undefined;
   private changesCatalog = false;
   private left = false;
+  /** A name may mean another table to this session than to the planner. */
+  private hasOwnNames: boolean;
+  /** Settles when a merged statement has given the session back. */
+  private lent: Promise<void> | undefined = undefined;
 
   constructor(
     private readonly client: Client,
     private readonly warehouse: EngineWarehouse,
+    atLogin: ReadonlyMap<string, string>,
     private readonly connect: () => Promise<EngineSession>,
-  ) {}
+  ) {
+    this.hasOwnNames = atLogin.has('search_path');
+  }
+
+  get sessionKey(): string {
+    return `${this.client.facts.user}\0${[...this.client.parameters].sort()}`;
+  }
 
   async greet(): Promise<ReadonlyMap<string, string>> {
     const link = serveEngine(await this.connect());
@@ -48,6 +63,26 @@ export class EngineTenancy implements Tenancy {
   }
 
   share(): undefined {
+    return undefined;
+  }
+
+  mergeObstacle(_plan: Plan, alone: boolean): string | undefined {
+    if (!alone) return 'it is part of a transaction';
+    return this.hasOwnNames ? 'its session has a search path or temporary objects of its own' : undefined;
+  }
+
+  siteFor(statement: StatementShape, plan: Plan): Site | undefined {
+    const { lease, warehouse } = this;
+    if (!lease?.connection.usable || lease.unsynced) return undefined;
+    const isCurrent = (): boolean => warehouse.catalogWriters === 0 && this.planOf(statement) === plan;
+    let giveBack!: () => void;
+    this.lent = new Promise((resolve) => {
+      giveBack = resolve;
+    });
+    return new LentSite(lease, isCurrent, giveBack);
+  }
+
+  timeLimit(): undefined {
     return undefined;
   }
 
@@ -66,7 +101,11 @@ export class EngineTenancy implements Tenancy {
   setQueued(): void {}
 
   note({ text }: Step): void {
-    this.changesCatalog ||= text?.shape.statements.some((statement) => statement.changesCatalog) ?? false;
+    for (const statement of text?.shape.statements ?? []) {
+      if (statement.changesCatalog && !this.changesCatalog) this.warehouse.catalogWriters++;
+      this.changesCatalog ||= statement.changesCatalog;
+      this.hasOwnNames ||= mayChangeNames(statement);
+    }
   }
 
   loginSettingsResetBy(): [string, string][] {
@@ -76,7 +115,9 @@ export class EngineTenancy implements Tenancy {
   onServerError(): void {}
 
   endTransaction(): undefined {
-    if (this.changesCatalog) this.warehouse.planner.invalidate();
+    if (!this.changesCatalog) return undefined;
+    this.warehouse.planner.invalidate();
+    this.warehouse.catalogWriters--;
     this.changesCatalog = false;
     return undefined;
   }
@@ -91,7 +132,18 @@ export class EngineTenancy implements Tenancy {
 
   async leave(): Promise<void> {
     this.left = true;
+    await this.lent;
     if (this.lease) await checkOut(this.lease, false);
     this.endTransaction();
   }
+}
+
+function mayChangeNames(statement: StatementShape): boolean {
+  const { action, commandTag, usage } = detailsOf(statement);
+  if (action.kind === 'set') return action.names.includes('search_path');
+  return (
+    commandTag === 'USE' ||
+    (commandTag.startsWith('CREATE') && usage.residue !== Residue.None) ||
+    usage.functions.some(({ name }) => name === 'set_config')
+  );
 }

@@ -34,6 +34,7 @@ export class PointReads {
     const plan = tenancy.planOf(statement);
     if (plan instanceof Promise) return plan;
     if (plan.fixed?.kind !== 'shared-read' || !this.router.isFixed(plan, step.parameterTypes)) return false;
+    if (this.client.rows.isBehind(plan)) return false;
     const arrivedAt = performance.now();
     this.read = tenancy.share(step, plan, arrivedAt);
     if (!this.read) return false;

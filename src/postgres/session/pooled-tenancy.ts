@@ -1,10 +1,12 @@
 import type { LiveConfig } from '../../config/config.js';
+import type { TimeLimit } from '../../hot-rows/job.js';
 import type { Borrower, Lane, Loan } from '../../pool/loan.js';
 import type { Task } from '../../routing/task.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
 import { type CatalogScope, type Plan, Residue } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { planFromText } from '../dialect/planner.js';
+import { PooledSite, type Site } from '../hot-rows/site.js';
 import type { ServerError } from '../protocol/backend.js';
 import type { Account } from '../server/account.js';
 import { checkOut } from '../server/check-out.js';
@@ -13,6 +15,7 @@ import type { ServerConnection } from '../server/server-connection.js';
 import type { Holding } from '../server/session-probe.js';
 import { canTake, isSetUpFor, setUpSession } from '../server/session-setup.js';
 import { Settings } from '../server/settings.js';
+import { timeLimitOf } from '../server/time-limit.js';
 import { SharedRead } from '../shared-reads/read.js';
 import type { Client } from './client.js';
 import { HangUp } from './endings.js';
@@ -103,6 +106,26 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     const read = new SharedRead(request, this.settings, plan.fixed.table, arrivedAt, this.client);
     this.account.reads.submit(read);
     return read;
+  }
+
+  get sessionKey(): string {
+    return this.settings.key;
+  }
+
+  mergeObstacle({ advancesSequence }: Plan, alone: boolean): string | undefined {
+    if (this.lease || this.keepsNames) return 'its session keeps a server connection';
+    const mayAsk = alone && advancesSequence && this.account.readsSequences;
+    return mayAsk ? 'it draws from a sequence, and clients of its account call currval or lastval' : undefined;
+  }
+
+  siteFor(_statement: StatementShape, plan: Plan): Site {
+    return new PooledSite(this.account, this.settings, plan.advancesSequence, () =>
+      this.warehouse.planner.invalidate(),
+    );
+  }
+
+  timeLimit(): TimeLimit | undefined {
+    return timeLimitOf(this.settings, this.account.facts);
   }
 
   venues(): Venues | undefined {

@@ -8,7 +8,7 @@ const NOTHING: ReadonlyMap<string, string> = new Map();
 export class ReportedParameters {
   rules: LexRules = rulesOf(NOTHING);
   /** Shared with connections and other clients, so it is replaced and never changed. */
-  private values: ReadonlyMap<string, string> = NOTHING;
+  values: ReadonlyMap<string, string> = NOTHING;
 
   get applicationName(): string {
     return this.values.get('application_name') ?? '';

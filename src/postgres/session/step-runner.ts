@@ -7,6 +7,7 @@ import type { Route, Router } from '../../routing/router.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
+import { StepRowJob } from '../hot-rows/row-job.js';
 import { type Lease, Show } from '../server/lease.js';
 import { runOwn } from '../server/own-statements.js';
 import type { Client } from './client.js';
@@ -69,6 +70,11 @@ export class StepRunner {
       run.placement = route.placements[0];
       for (const { needsDatabaseIdle: name } of statements) {
         if (name !== undefined) yield* awaitPromise(this.parts.releaseDatabase(name), client);
+      }
+      if (reach === Reach.Execute && client.rows.concerns(route.plans)) {
+        const isPoint = route.plans.length === 1 && router.isFixed(route.plans[0] as Plan, parameterTypes);
+        if (yield* client.rows.approach(new StepRowJob(client, sender, step, run, route.plans, isPoint))) return false;
+        if (doorway.isHeld || !(doorway.isOpen || windsDown(step))) yield* doorway.pass(run);
       }
       if (!client.isGoverned && !slots.holdsAll(route.placements)) {
         yield* slots.take(route, run);

@@ -1,7 +1,9 @@
+import type { TimeLimit } from '../../hot-rows/job.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
+import type { Site } from '../hot-rows/site.js';
 import type { ServerError } from '../protocol/backend.js';
 import type { Account } from '../server/account.js';
 import type { Lease } from '../server/lease.js';
@@ -35,6 +37,14 @@ export interface Tenancy {
   planOf(statement: StatementShape): Plan | Promise<Plan>;
   /** Sends a point read down a shared pipeline, if it can go there. */
   share(step: Step, plan: Plan, arrivedAt: number): SharedRead | undefined;
+  /** Equal for sessions in which a statement means the same. */
+  readonly sessionKey: string;
+  /** Why its statement may not wait for a row in the gateway, or, if it is `alone`, be merged. */
+  mergeObstacle(plan: Plan, alone: boolean): string | undefined;
+  /** Undefined if a merged statement cannot run just now. */
+  siteFor(statement: StatementShape, plan: Plan): Site | undefined;
+  /** How long the server lets its statements wait for a lock. */
+  timeLimit(): TimeLimit | undefined;
   /** Undefined while the session is tied to one connection. */
   venues(): Venues | undefined;
   hasServerAt(destination: string): boolean;

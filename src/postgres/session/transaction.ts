@@ -71,6 +71,11 @@ export class Transaction {
     }
   }
 
+  /** A statement of the gateway's runs in the client's place. */
+  onOwnSent(): void {
+    this.batchStarted = this.batchRan = this.mayHoldLocks = true;
+  }
+
   fail(): void {
     this.batchFailed = true;
     if (this.held !== undefined) this.status = Status.Failed;

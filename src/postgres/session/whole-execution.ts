@@ -7,6 +7,7 @@ export interface WholeExecution {
   /** It begins by parsing the unnamed statement. */
   readonly parses: boolean;
   readonly describes: boolean;
+  readonly bind: Buffer;
   /** The formats and values of its Bind. */
   readonly bindTail: Buffer;
   readonly maxRows: number;
@@ -24,7 +25,7 @@ export function wholeExecution({ requests }: Step): WholeExecution | undefined {
   const execute = requests[describes ? at + 1 : at];
   if (execute?.kind !== 'execute' || execute.portal !== '') return undefined;
   const bindTail = bind.message.subarray(bind.head.tailAt);
-  return { statement: bind.statement, parses, describes, bindTail, maxRows: execute.maxRows };
+  return { statement: bind.statement, parses, describes, bind: bind.message, bindTail, maxRows: execute.maxRows };
 }
 
 /** The result formats of a Bind that has no values, with their count. Otherwise undefined. */

@@ -18,6 +18,9 @@ export interface FormToken {
 export interface Slot {
   readonly kind: 'literal' | 'parameter';
   readonly index: number;
+  /** Which of the statement's tokens it is, and how many of them stand for the same parameter. */
+  readonly token: number;
+  readonly uses: number;
   /** The value counts negatively, as in `n - 1` or `n > -1`. */
   readonly negated: boolean;
   /** The types that it is cast to, the innermost first. */
@@ -52,6 +55,7 @@ export interface Assignment {
 }
 
 export interface IncrementForm {
+  /** Empty if the only sums are of a kind that `obstacle` names. */
   readonly counters: readonly CounterForm[];
   readonly guards: readonly Guard[];
   readonly assignments: readonly Assignment[];

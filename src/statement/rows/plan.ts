@@ -33,5 +33,9 @@ export interface RowPlan {
   readonly key: readonly PlannedValue[];
   /** False for an increment whose equalities are no unique key. */
   readonly isUnique: boolean;
+  /** The further columns of the key, which an upsert fills with the current date. */
+  readonly datedColumns: readonly string[];
+  /** It is an upsert that may meet its row by another key. */
+  readonly isAmbiguous: boolean;
   readonly increment: IncrementPlan | undefined;
 }

@@ -1,0 +1,43 @@
+import { defineTable, instantOf, roundMs } from './table.js';
+
+export const HOT_ROWS = defineTable({
+  schema: 'sluice',
+  name: 'hot_rows',
+  columns: {
+    warehouse_name: 'text',
+    datname: 'text',
+    schema_name: 'text',
+    table_name: 'text',
+    row_key: 'text',
+    counters: 'text',
+    strategy: 'text',
+    statements: 'int64',
+    updates: 'int64',
+    merge_ratio: 'float64',
+    waits: 'int64',
+    waited_ms: 'float64',
+    waiting: 'int32',
+    not_merged_because: 'text',
+    digest: 'text',
+    last_seen: 'timestamptz',
+  },
+  rows: ({ hotRows }, viewer) =>
+    (viewer.isAdmin ? hotRows.rows.activity() : []).map((row) => ({
+      warehouse_name: row.warehouse,
+      datname: row.database,
+      schema_name: row.schema,
+      table_name: row.table,
+      row_key: row.key,
+      counters: row.counters.join(', '),
+      strategy: row.strategy,
+      statements: row.statements,
+      updates: row.updates,
+      merge_ratio: row.updates > 0 ? Math.round((100 * row.statements) / row.updates) / 100 : undefined,
+      waits: row.waits,
+      waited_ms: roundMs(row.waitedMs),
+      waiting: row.waiting,
+      not_merged_because: row.reason,
+      digest: row.digest,
+      last_seen: instantOf(row.lastSeenAt),
+    })),
+});
