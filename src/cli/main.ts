@@ -1,7 +1,10 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { MASK } from '../config/value-types.js';
+import type { DiagnoseOptions } from './diagnose.js';
 import { properties } from './properties.js';
+import type { ReviewOptions } from './review.js';
 import { addConfigFlags } from './serve-flags.js';
+import { printable } from './terminal.js';
 import { VERSION } from './version.js';
 
 const program = new Command('sluice')
@@ -9,7 +12,7 @@ const program = new Command('sluice')
   .version(VERSION)
   .configureOutput({ outputError: (message, write): void => write(hideValues(message)) });
 
-// `serve` and `check` are imported on use, so that the other commands do not wait for native modules to load.
+// Most commands are imported on use, so that none waits for another's modules to load.
 const serveCommand = program.command('serve').description('run the gateway');
 const configSource = addConfigFlags(serveCommand);
 serveCommand.action(async () => (await import('./serve.js')).serve(configSource()));
@@ -26,12 +29,46 @@ program
   .argument('[word]', 'only the properties that mention this word')
   .action((word?: string) => properties(word));
 
+program
+  .command('diagnose')
+  .description("report a server's lock waits: how many, behind whom, and what to do")
+  .requiredOption('--backend <url>', 'postgres://user:password@host:port/db or mysql://…')
+  .option('--watch', 'report again and again, until interrupted')
+  .option('--interval <duration>', 'the pause between the reports of --watch (default: 2s)')
+  .option('--redact-literals', "leave values and rows' keys out")
+  .addOption(formatOption())
+  .action(async (options: DiagnoseOptions) => (await import('./diagnose.js')).diagnose(options));
+
+program
+  .command('review')
+  .description('find hot rows in SQL text; exits 1 on findings and 2 on bad input')
+  .argument('[files...]', 'SQL files; none, or -, reads standard input')
+  .addOption(
+    new Option('--dialect <dialect>', 'how to read the SQL').choices(['auto', 'postgres', 'mysql']).default('auto'),
+  )
+  .addOption(formatOption())
+  // A mistyped option must not pass for a finding.
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+  .action(async (files: string[], options: ReviewOptions) => {
+    process.exitCode = await (await import('./review.js')).review(files, options);
+  });
+
 try {
   await program.parseAsync();
 } catch (error) {
   const message = error instanceof Error ? error.message : String(error);
   // A start that failed half-way may have left listeners open, which would keep the process alive.
-  process.stderr.write(`${message.replace(/^/gm, 'sluice: ')}\n`, () => process.exit(1));
+  process.stderr.write(
+    `${message
+      .split('\n')
+      .map((line) => `sluice: ${printable(line)}`)
+      .join('\n')}\n`,
+    () => process.exit(1),
+  );
+}
+
+function formatOption(): Option {
+  return new Option('--format <format>', 'the form of the output').choices(['text', 'json']).default('text');
 }
 
 /** Commander quotes the arguments that it does not understand, and a URL or NAME=VALUE may hold a password. */

@@ -28,7 +28,7 @@ export class Snapshot {
 
   async load(table: Table): Promise<void> {
     if (!table.rows) return this.sources.queryLog.withFiles((files) => this.loadLog(table, files));
-    await table.refresh?.(this.sources);
+    await table.refresh?.(this.sources, this.viewer);
     let batch: object[] = [];
     for (const row of table.rows(this.sources, this.viewer)) {
       if (batch.push(row) < BATCH_ROWS) continue;

@@ -68,7 +68,7 @@ export interface LockChain {
 export interface LockReport {
   /** ISO 8601. */
   readonly checkedAt: string;
-  /** Null if no server answered or none was asked; `gaps` then says why. */
+  /** Null for DuckDB, which never waits for a lock, and for a server at rest. `gaps` says why one did not answer. */
   readonly server: ServerKind | null;
   /** Distinct transactions that wait for a lock: the sum of the next two. */
   readonly waiting: number;

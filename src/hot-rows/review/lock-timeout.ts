@@ -1,0 +1,15 @@
+import { type Advice, adviceOnTimeout } from './rules.js';
+import type { Piece } from './script-lexer.js';
+
+export const TIMEOUT_VARIABLE = 'innodb_lock_wait_timeout';
+
+/** For a SET statement, in any scope. */
+export function adviceOnSet(script: Buffer, tokens: readonly Piece[]): Advice | undefined {
+  if (tokens[0]?.word !== 'set') return undefined;
+  const seconds = tokens.flatMap(({ name }, at) => {
+    const value = tokens[at + 2];
+    const isSet = name?.toLowerCase() === TIMEOUT_VARIABLE && /^(?::?=|to)$/.test(tokens[at + 1]?.word ?? '');
+    return isSet && value?.value === 'number' ? [Number(script.toString('latin1', value.start, value.end))] : [];
+  });
+  return adviceOnTimeout(Math.max(...seconds));
+}
