@@ -4,6 +4,7 @@ import { statementEnd } from './compound.js';
 import { TextContext } from './context.js';
 import { secretsStartOf } from './digest.js';
 import { Kind } from './lexer.js';
+import { withRowForm } from './row-form.js';
 import type { Statement } from './statement.js';
 import { type Source, type Tokens, tokenize } from './tokens.js';
 
@@ -52,11 +53,12 @@ export function analyse(source: Source, limits: Limits): Analysis {
   const ends: number[] = [];
   // A script repeats a few statements many times.
   const known = new Map<string, Statement>();
+  const analyseWhole = (part: Tokens): Statement => withRowForm(analyseStatement(part, context), part);
   const analyseOnce = (part: Tokens): Statement => {
-    if (statements.length === 0 || part.length > MAX_SHARED_TOKENS) return analyseStatement(part, context);
+    if (statements.length === 0 || part.length > MAX_SHARED_TOKENS) return analyseWhole(part);
     const key = JSON.stringify(part.map(({ kind, text, name }) => (text ? [text, name] : kind)));
     const valuesBefore = values.count;
-    const statement = known.get(key) ?? analyseStatement(part, context);
+    const statement = known.get(key) ?? analyseWhole(part);
     if (values.count === valuesBefore) known.set(key, statement);
     return statement;
   };

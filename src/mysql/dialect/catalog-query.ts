@@ -10,36 +10,9 @@ import {
   type Table,
 } from './catalog.js';
 import { isGranted, parseGrants } from './grants.js';
+import { Inquiry, NO_ROWS, OF_TABLES } from './inquiry.js';
+import { fetchRestrictions } from './restrictions.js';
 import { usageOfBody, usageOfExpression } from './stored-code.js';
-
-/** The objects that are wanted of one database. */
-class Inquiry {
-  constructor(
-    private readonly scope: CatalogScope,
-    readonly server: Server,
-    readonly schema: string,
-    readonly names: readonly string[],
-  ) {}
-
-  /**
-   * Gives the rows of each name. The query's first column is the name, and it ends where the list of names goes.
-   * MariaDB opens only the tables that such a condition lets through, but compares names without their case.
-   */
-  async rows(sql: string, foldsNames = this.server.foldsNames): Promise<(name: string) => TextRow[]> {
-    const fold = (name: string): string => (foldsNames ? name.toLowerCase() : name);
-    const list = `(${this.names.map(() => '?').join(', ')})`;
-    const byName = new Map<string, TextRow[]>();
-    for (const [name, ...row] of await this.scope.query(`${sql} IN ${list}`, [this.schema, ...this.names])) {
-      const rows = byName.get(fold(name ?? '')) ?? [];
-      byName.set(fold(name ?? ''), rows);
-      rows.push(row);
-    }
-    return (name): TextRow[] => byName.get(fold(name)) ?? [];
-  }
-}
-
-const OF_TABLES = 'WHERE table_schema = ? AND table_name';
-const NO_ROWS = (): TextRow[] => [];
 
 async function fetchServer(scope: CatalogScope): Promise<Server> {
   const [[text, lowerCase] = []] = await scope.query('SELECT VERSION(), @@lower_case_table_names', []);
@@ -55,10 +28,21 @@ async function fetchServer(scope: CatalogScope): Promise<Server> {
   };
 }
 
-function columnOf([name, type, extra, fallback]: TextRow): Column {
+async function fetchDefaults(scope: CatalogScope, { isMariaDb }: Server): Promise<Map<string, string>> {
+  const limit = isMariaDb ? 'max_statement_time' : 'max_execution_time';
+  const names = ['innodb_lock_wait_timeout', limit, 'time_zone', 'system_time_zone', 'lc_messages'];
+  // It fails on a server without InnoDB.
+  const [values = []] = await scope.query(`SELECT ${names.map((name) => `@@global.${name}`)}`, []).catch(NO_ROWS);
+  return new Map(values.map((value, index) => [names[index] as string, value ?? '']));
+}
+
+function columnOf([name, type, extra, fallback, fullType, nullable, expression]: TextRow): Column {
   return {
     name: name?.toLowerCase() ?? '',
     type: type?.toLowerCase() ?? '',
+    fullType: fullType ?? '',
+    isNullable: nullable !== 'NO',
+    expression: expression || undefined,
     isAutoIncrement: /auto_increment/i.test(extra ?? ''),
     isGenerated: /(?:virtual|stored) generated|on update/i.test(extra ?? ''),
     usesSequence: /^(?!')(?:.*\W)?(?:next|last|set)val\(/is.test(fallback ?? ''),
@@ -71,6 +55,8 @@ function indexesOf(rows: readonly TextRow[]): Index[] {
     return {
       name,
       columns: parts.map(([, column]) => column?.toLowerCase() ?? ''),
+      expressions: parts.flatMap(([, , , , expression]) => expression ?? []),
+      isUnique: parts.every(([, , , nonUnique]) => nonUnique === '0'),
       isKey: parts.every(([, column, isUsable]) => column && isUsable === '1'),
     };
   });
@@ -93,10 +79,13 @@ async function fetchTables(inquiry: Inquiry): Promise<(Table | undefined)[]> {
   const ifStored = (sql: string): Promise<(name: string) => TextRow[]> | typeof NO_ROWS =>
     types.some((type) => type !== 'VIEW') ? inquiry.rows(sql) : NO_ROWS;
   const columns = await ifStored(
-    `SELECT table_name, column_name, data_type, extra, column_default FROM information_schema.columns ${OF_TABLES}`,
+    `SELECT table_name, column_name, data_type, extra, column_default, column_type, is_nullable, generation_expression
+     FROM information_schema.columns ${OF_TABLES}`,
   );
+  const expression = !server.isMariaDb && server.version >= 80_013 ? 'expression' : 'NULL';
   const indexes = await ifStored(
-    `SELECT table_name, index_name, column_name, ${usableKey(server)} FROM information_schema.statistics ${OF_TABLES}`,
+    `SELECT table_name, index_name, column_name, ${usableKey(server)}, non_unique, ${expression}
+     FROM information_schema.statistics ${OF_TABLES}`,
   );
   const triggers = await ifStored(`
     SELECT event_object_table, event_manipulation, action_statement, sql_mode FROM information_schema.triggers
@@ -122,6 +111,7 @@ async function fetchTables(inquiry: Inquiry): Promise<(Table | undefined)[]> {
           }))
         : undefined,
       view: type === 'VIEW' ? usageOfExpression(views(name)[0]?.[0], server) : undefined,
+      readAt: inquiry.startedAt,
     };
   });
 }
@@ -166,6 +156,7 @@ async function fetchRoutines(inquiry: Inquiry, kind: EntryKind): Promise<(Routin
 
 function fetchKind(inquiry: Inquiry, kind: EntryKind): Promise<readonly unknown[]> {
   if (kind === 'table') return fetchTables(inquiry);
+  if (kind === 'restrictions') return fetchRestrictions(inquiry);
   return kind === 'cascades' ? fetchCascades(inquiry) : fetchRoutines(inquiry, kind);
 }
 
@@ -181,6 +172,7 @@ export async function fetchEntries(scope: CatalogScope, keys: readonly string[])
     const { kind, schema: written, name } = parseKey(key);
     const schema = fold(written || scope.key);
     if (kind === 'server') entries.set(key, server);
+    else if (kind === 'defaults') entries.set(key, await fetchDefaults(scope, server));
     else if (!IMPOSSIBLE_NAME.test(schema) && !IMPOSSIBLE_NAME.test(name)) {
       const group = groups.get(`${kind} ${schema}`) ?? { kind, schema, keys: [], names: [] };
       groups.set(`${kind} ${schema}`, group);

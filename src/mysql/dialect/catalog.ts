@@ -1,5 +1,6 @@
 import type { LookUp } from '../../statement/caching-planner.js';
 import type { TableName } from '../../statement/plan.js';
+import type { Constraint } from '../../statement/rows/table.js';
 import type { Grant } from './grants.js';
 import type { Flavour } from './stored-code.js';
 import type { Usage } from './usage.js';
@@ -17,14 +18,22 @@ export interface Column {
   /** In lower case. */
   readonly name: string;
   readonly type: string;
+  /** With its width and sign, such as `decimal(10,2) unsigned`. */
+  readonly fullType: string;
+  readonly isNullable: boolean;
   readonly isAutoIncrement: boolean;
+  /** The server computes it from an expression, or sets it at each update. */
   readonly isGenerated: boolean;
+  readonly expression: string | undefined;
   readonly usesSequence: boolean;
 }
 
 export interface Index {
   readonly name: string;
   readonly columns: readonly string[];
+  /** Those of its parts that are no columns. */
+  readonly expressions: readonly string[];
+  readonly isUnique: boolean;
   /** It is unique, and the server finds a row by it. */
   readonly isKey: boolean;
 }
@@ -47,6 +56,16 @@ export interface Table {
   /** Undefined if the account is not shown them. */
   readonly triggers: readonly Trigger[] | undefined;
   readonly view: Usage | undefined;
+  /** When the server was asked, as `performance.now()`. */
+  readonly readAt: number;
+}
+
+/** What only an increment needs to know of its table. */
+export interface Restrictions {
+  /** Their columns are not known yet, since the server gives only a clause. */
+  readonly checks: readonly { readonly name: string; readonly clause: string; readonly kind: Constraint['kind'] }[];
+  readonly foreignKeys: readonly Constraint[];
+  readonly readAt: number;
 }
 
 export interface Routine {
@@ -54,7 +73,7 @@ export interface Routine {
   readonly body: Usage;
 }
 
-/** A foreign key that changes its own rows when those that it refers to change. */
+/** A foreign key that refers to a table, and whether it changes its own rows when those of that table change. */
 export interface Cascade {
   /** The index that it refers to. */
   readonly index: string | undefined;
@@ -62,7 +81,7 @@ export interface Cascade {
   readonly onDelete: boolean;
 }
 
-export type EntryKind = 'server' | 'table' | 'cascades' | 'FUNCTION' | 'PROCEDURE';
+export type EntryKind = 'server' | 'defaults' | 'table' | 'restrictions' | 'cascades' | 'FUNCTION' | 'PROCEDURE';
 
 /** An empty schema is the client's current database. No name can hold a NUL. */
 function keyOf(kind: EntryKind, { schema = '', name }: TableName): string {
@@ -84,6 +103,15 @@ export class Catalog {
 
   table(name: TableName): Table | undefined {
     return this.lookUp(keyOf('table', name)) as Table | undefined;
+  }
+
+  /** The global values of the variables that bear on a statement which locks a row. */
+  defaults(): ReadonlyMap<string, string> | undefined {
+    return this.lookUp(keyOf('defaults', { schema: undefined, name: '' })) as Map<string, string> | undefined;
+  }
+
+  restrictions(table: Table): Restrictions | undefined {
+    return this.lookUp(keyOf('restrictions', table)) as Restrictions | undefined;
   }
 
   cascades(table: Table): readonly Cascade[] {

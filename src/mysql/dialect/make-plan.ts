@@ -4,6 +4,7 @@ import { Residue } from '../../statement/plan.js';
 import type { Catalog } from './catalog.js';
 import { fixedPlanOf } from './fixed-table.js';
 import { Reach } from './reach.js';
+import { rowPlanOf } from './row-table.js';
 import { detailsOf, type MysqlPlan, type Statement } from './statement.js';
 import { has, Trait } from './usage.js';
 
@@ -29,9 +30,13 @@ export function makePlan(statement: Statement, catalog: Catalog | undefined, con
   const isShared = point?.command === 'SELECT' && lastingEffect === undefined && !has(usage, OF_THIS_SERVER);
   const isOpaque = has(usage, Trait.Opaque);
   const ownResidue = isOpaque ? Residue.Permanent : has(usage, Trait.Unknown) ? Residue.Incidental : Residue.None;
+  const { row, readAt } = (catalog && rowPlanOf(statement, catalog)) ?? {};
   return {
     facts: facts.build(statement, ENGINE_TYPES),
     fixed: mayBeFixed && catalog ? fixedPlanOf(point, isShared, catalog) : undefined,
+    row,
+    readAt,
+    defaults: row?.form.locks ? catalog?.defaults() : undefined,
     residue: Math.max(reach.residue, ownResidue),
     customSettings: [],
     readsSequenceState: isOpaque || reach.isPartial || (reach.traits & Trait.ReadsInsertId) !== 0,

@@ -80,7 +80,7 @@ export function pointByKey(tokens: Tokens, usage: Usage, command: Point['command
 }
 
 /** Conditions that must all hold for this one to. */
-function conjuncts(tokens: Tokens, depth: number): Tokens[] {
+export function conjuncts(tokens: Tokens, depth: number): Tokens[] {
   if (depth > MAX_DEPTH || findOutside(tokens, 0, LOOSER_THAN_AND) < tokens.length) return [];
   const parts: Tokens[] = [];
   let start = 0;
@@ -100,6 +100,11 @@ function conjuncts(tokens: Tokens, depth: number): Tokens[] {
 }
 
 function equalityOf(tokens: Tokens, parameters: Tokens): Equality | undefined {
+  // The server reads a list of one value as an equality.
+  const list = tokens.findIndex(({ word }) => word === 'in');
+  if (wordAt(tokens, list + 1) === '(' && closerOf(tokens, list + 1) === tokens.length - 1 && list > 0) {
+    return compare(tokens.slice(0, list), tokens.slice(list + 2, -1), parameters);
+  }
   const equals = tokens.findIndex(({ word }) => word === '=');
   if (equals === -1) return undefined;
   const [left, right] = [tokens.slice(0, equals), tokens.slice(equals + 1)];

@@ -1,5 +1,6 @@
 import type { Config } from '../../config/config.js';
 import type { Plan } from '../../statement/plan.js';
+import type { RowPlan } from '../../statement/rows/plan.js';
 import type { LexRules, StatementShape } from '../../statement/shape.js';
 import type { InsertForm } from './insert-form.js';
 import type { Point } from './point.js';
@@ -46,8 +47,8 @@ export interface Statement extends StatementShape {
   readonly usage: Usage;
   readonly insert: InsertForm | undefined;
   readonly point: Point | undefined;
-  /** Its plan from the text, made at first use. */
-  readonly memo: { config?: Config; plan?: MysqlPlan };
+  /** Its plan from the text, made at first use, and its latest row plan. */
+  readonly memo: { config?: Config; plan?: MysqlPlan; row?: RowPlan };
 }
 
 /** `readsSequenceState` says that it may read LAST_INSERT_ID(). */
@@ -63,6 +64,10 @@ export interface MysqlPlan extends Plan {
   readonly runsStoredCode: boolean;
   /** Why an INSERT OVERWRITE cannot run as a DELETE and an INSERT in one transaction, as a clause: "it reads …". */
   readonly whyNotAtomic: string | undefined;
+  /** For a statement that locks one row: the server's global time limits, time zone and language. */
+  readonly defaults: ReadonlyMap<string, string> | undefined;
+  /** For an increment: when the oldest of what `row` rests on was read, as `performance.now()`. */
+  readonly readAt: number | undefined;
 }
 
 export function detailsOf(statement: StatementShape): Statement {

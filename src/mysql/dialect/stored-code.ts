@@ -17,7 +17,7 @@ export interface Flavour {
   readonly version: number;
 }
 
-function rulesOf({ isMariaDb, version }: Flavour, standardStrings: boolean, ansiQuotes: boolean): MysqlRules {
+export function rulesOf({ isMariaDb, version }: Flavour, standardStrings: boolean, ansiQuotes: boolean): MysqlRules {
   return { dialect: 'mysql', encoding: 'utf8mb4', standardStrings, ansiQuotes, isMariaDb, version };
 }
 

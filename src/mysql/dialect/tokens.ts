@@ -192,7 +192,10 @@ export function qualifiedNameAt(tokens: Tokens, from: number): { name: TableName
 }
 
 /** The bytes that a literal stands for, or a number's own. */
-export function literalBytes({ bytes, rules }: Source, { kind, start, end }: Token): Buffer {
+export function literalBytes(
+  { bytes, rules }: Source,
+  { kind, start, end }: Pick<Token, 'kind' | 'start' | 'end'>,
+): Buffer {
   if (kind === Kind.Binary) {
     const [, hex] = /^(?:0x|x')([\da-f]*)/i.exec(bytes.toString('latin1', start, end)) ?? [];
     if (hex !== undefined) return Buffer.from(hex.length % 2 === 0 ? hex : `0${hex}`, 'hex');

@@ -6,6 +6,8 @@ import { ServerConnection } from './server-connection.js';
 /** A pool of MySQL connections. Its variant begins with the capabilities that they are opened with. */
 export class Account extends PooledAccount<ServerLink, ServerConnection> {
   readonly reads = new SharedReads(this.pool);
+  /** Tells it from the other pools of its warehouse. */
+  readonly lane: string = JSON.stringify([this.user, this.database, this.variant]);
 
   protected get pipelineCount(): number {
     return this.reads.pipelineCount;

@@ -83,7 +83,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   }
 
   get serverPid(): number | undefined {
-    return this.client.tenancy.connection?.pid ?? this.conversation.reads.read?.serverPid;
+    return this.client.tenancy.connection?.pid ?? this.conversation.serverPid;
   }
 
   get state(): ClientActivity['state'] {
@@ -101,8 +101,8 @@ export class ClientSession extends SessionLoop implements ClientActivity {
 
   worksOn(warehouse: string): boolean {
     const { client, run } = this;
-    const isBusy =
-      this.conversation.working && !this.gateway.isBusy && !client.doorway.isWaiting && run?.stage !== 'queued';
+    const isHeld = client.doorway.isWaiting || run?.stage === 'queued' || run?.stage === 'waiting for row';
+    const isBusy = this.conversation.working && !this.gateway.isBusy && !isHeld;
     if (warehouse !== this.facts.warehouse) return isBusy && run?.resource === warehouse;
     return isBusy || client.isOnServer || (client.tenancy.connection?.busy ?? false);
   }
@@ -170,14 +170,25 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   private become(identity: Identity): void {
     const { host, input, output, pid, wake } = this;
     const { catalog, config } = host;
-    const { admission } = catalog;
+    const { admission, hotRows } = catalog;
     const recorder = {
       nextSequence: (): number => host.nextSequence(),
       record: (run: StatementRun): void => catalog.record(this, run, performance.now()),
     };
     const warehouse = host.mysqlWarehouse(identity.warehouse);
     const { capabilities } = this.login;
-    const client = new Client({ pid, identity, capabilities, input, output, warehouse, admission, recorder, wake });
+    const client = new Client({
+      pid,
+      identity,
+      capabilities,
+      input,
+      output,
+      warehouse,
+      admission,
+      hotRows,
+      recorder,
+      wake,
+    });
     this.client = client;
     this.gateway = new GatewayAnswers(client, () => catalog.session(this));
     this.conversation = new Conversation(
@@ -193,7 +204,8 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     );
   }
 
-  private async leave({ tenancy, slots }: Client = this.client): Promise<void> {
+  private async leave({ tenancy, slots, rowWork }: Client = this.client): Promise<void> {
+    rowWork.leave();
     await tenancy.leave();
     slots.releaseAll();
   }

@@ -3,6 +3,8 @@ import type { ClientFacts } from '../../admission/ticket.js';
 import type { WarehouseQueues } from '../../admission/warehouse-queues.js';
 import { ClientSettings } from '../../catalog/client-settings.js';
 import type { SqlError } from '../../errors.js';
+import type { HotRows } from '../../hot-rows/hot-rows.js';
+import type { RowWork } from '../../hot-rows/row-work.js';
 import { Breaker } from '../../routing/breaker.js';
 import { Doorway } from '../../routing/doorway.js';
 import type { GovernedClient } from '../../routing/governor.js';
@@ -46,6 +48,7 @@ export interface ClientOptions {
   readonly output: ClientOutput;
   readonly warehouse: SessionWarehouse;
   readonly admission: Admission;
+  readonly hotRows: HotRows;
   readonly recorder: RunRecorder;
   readonly wake: () => void;
 }
@@ -67,6 +70,7 @@ export class Client implements RoutedClient, GovernedClient {
   readonly doorway: Doorway;
   readonly breaker: Breaker;
   readonly tenancy: Tenancy;
+  readonly rowWork: RowWork;
   readonly wake: () => void;
   /** What SQL's PREPARE has named. */
   namedStatements: Map<string, StatementShape> | undefined = undefined;
@@ -85,7 +89,8 @@ export class Client implements RoutedClient, GovernedClient {
   private scope: CatalogScope;
   private readonly queues: WarehouseQueues;
 
-  constructor({ pid, identity, capabilities, input, output, warehouse, admission, recorder, wake }: ClientOptions) {
+  constructor(options: ClientOptions) {
+    const { pid, identity, capabilities, input, output, warehouse, admission, hotRows, recorder, wake } = options;
     this.pid = pid;
     this.identity = identity;
     this.input = input;
@@ -103,6 +108,7 @@ export class Client implements RoutedClient, GovernedClient {
     this.scope = warehouse.scopeOf(identity.database);
     this.status = identity.server.status & SESSION_FLAGS;
     this.adopt(SessionState.atStart(identity.database, (capabilities & Capability.MultiStatements) !== 0, this.status));
+    this.rowWork = hotRows.workOf(this);
   }
 
   get isGoverned(): boolean {

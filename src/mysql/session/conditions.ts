@@ -44,6 +44,14 @@ export class Conditions {
     return this.select(errorsOnly).length;
   }
 
+  codes(): number[] {
+    return this.rows.map((row) => {
+      const reader = new PayloadReader(row);
+      reader.counted();
+      return Number(reader.counted().toString());
+    });
+  }
+
   show(
     { errorsOnly, countOnly }: WarningsQuery,
     { offset, limit }: { offset: number; limit: number },

@@ -1,4 +1,5 @@
 import { GatewayError, SqlError } from '../../errors.js';
+import { endsTransaction } from '../../routing/doorway.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { detailsOf } from '../dialect/statement.js';
@@ -38,6 +39,11 @@ export class Conversation {
     this.commands = new Commands(parts);
   }
 
+  /** Of the connection that carries the client's statement together with those of others. */
+  get serverPid(): number | undefined {
+    return this.reads.read?.serverPid ?? this.runner.rowJob?.errand?.serverPid;
+  }
+
   /** Returns the command that asks for a new session: COM_CHANGE_USER or COM_RESET_CONNECTION. */
   *run(): Task<Buffer> {
     const { client, reads } = this;
@@ -54,6 +60,7 @@ export class Conversation {
       if (payload[0] === Command.ChangeUser || payload[0] === Command.ResetConnection) return payload;
       this.working = true;
       client.cancelRequested = client.isAnswered = false;
+      const wasOnServer = client.isOnServer;
       try {
         const request = this.read(payload);
         if (!('text' in request)) {
@@ -80,11 +87,20 @@ export class Conversation {
       } catch (error) {
         this.recover(error);
       }
+      this.tellRows(wasOnServer, this.text);
       this.text = undefined;
       // The connection goes first, so that whoever gets the slot finds it free.
       if (client.inTransaction) slots.releaseLater();
       else slots.releaseAll();
     }
+  }
+
+  /** One command can end a transaction and begin the next, as COMMIT AND CHAIN does. */
+  private tellRows(wasOnServer: boolean, text: SqlText | undefined): void {
+    const { rowWork, inTransaction, isOnServer, runs } = this.client;
+    const isChained = wasOnServer && !runs.current?.error && text?.shape.statements.some(leavesTransaction);
+    if (isChained || !(inTransaction || isOnServer)) rowWork.endTransaction();
+    else rowWork.endStatement();
   }
 
   private rest(): void {
@@ -142,9 +158,11 @@ export class Conversation {
     for (const [index, part] of parts.entries()) {
       client.isAnswered = false;
       const moreFollow = index < parts.length - 1;
+      const wasOnServer = client.isOnServer;
       if (!(yield* runner.run({ text: part, query: undefined, execution: undefined, moreFollow }))) return;
       client.runs.finishAll();
       client.breaker.reset();
+      this.tellRows(wasOnServer, part);
       while (client.output.isCongested) yield;
     }
   }
@@ -155,6 +173,10 @@ function needsOwnCommand(statement: StatementShape, index: number): boolean {
   if (action.kind === 'gateway' || action.kind === 'signal' || action.kind === 'insert-overwrite') return true;
   // What follows a USE must be planned in the new database.
   return changesDatabase || (showsWarnings !== undefined && index === 0);
+}
+
+function leavesTransaction(statement: StatementShape): boolean {
+  return endsTransaction(statement) || statement.action.kind === 'begin';
 }
 
 function leavesSessionAlone(statement: StatementShape): boolean {

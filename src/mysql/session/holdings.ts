@@ -41,6 +41,12 @@ export class Holdings {
     if (status & Status.Autocommit) this.unreportedTransaction = false;
   }
 
+  /** Call when a statement of the gateway's has used a table in the client's place. */
+  onTableUsed(status: number): void {
+    this.unreportedTransaction = (status & Status.Autocommit) === 0;
+    this.nextTransaction = false;
+  }
+
   private letGo({ action: { kind }, unlocksTables, changesCatalog, governedAs, usesTables }: Statement): void {
     if (unlocksTables || (kind === 'begin' && !this.globalLock)) this.hasTableLocks = this.globalLock = false;
     if (kind === 'commit' || kind === 'rollback' || kind === 'begin' || changesCatalog) {

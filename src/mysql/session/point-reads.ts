@@ -41,6 +41,7 @@ export class PointReads {
     const plan = client.planOf(statement);
     if (plan instanceof Promise || plan.fixed?.kind !== 'shared-read' || plan.readsSequenceState) return false;
     if (!this.router.isFixed(plan, execution?.statement.typeCodes ?? NO_TYPES)) return false;
+    if (client.rowWork.isBehind(plan)) return false;
     const command = execution?.payload ?? query;
     // The reply is passed on with the server's packet numbers, which are the client's only after a single packet.
     if (!command || command.length >= FULL_PACKET || !client.warehouse.config().fixedPlan.pipelining) return false;

@@ -6,6 +6,7 @@ import type { Route, Router } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { killedId } from '../dialect/texts.js';
+import { MysqlRowJob } from '../hot-rows/row-job.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { takeStock } from './aftermath.js';
 import type { Client } from './client.js';
@@ -29,6 +30,8 @@ export interface RunnerParts {
 
 /** Takes one request to whoever answers it: the session itself, the gateway or a server. */
 export class RequestRunner {
+  /** The request in hand, while the hot-row code has it. */
+  rowJob: MysqlRowJob | undefined = undefined;
   private readonly client: Client;
   private readonly sender: Sender;
 
@@ -57,6 +60,7 @@ export class RequestRunner {
     if (run) {
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
+      if (client.rowWork.concerns(route.plans) && (yield* this.approachRow(request, run, route, types))) return true;
       if (!client.isGoverned && !slots.holdsAll(route.placements)) {
         yield* slots.take(route, run);
         if (!doorway.isOpen) yield* doorway.pass(run, slots.take.bind(slots, route, run));
@@ -104,6 +108,22 @@ export class RequestRunner {
     run.stage = 'running';
     run.resultRows = yield* gateway.run(request);
     return true;
+  }
+
+  /** True if the request has been answered. */
+  private *approachRow(request: Request, run: StatementRun, { plans }: Route, types: readonly number[]): Task<boolean> {
+    const { client, router } = this.parts;
+    const [plan, second] = plans;
+    const job = new MysqlRowJob(client, request, run, plans, !!plan && !second && router.isFixed(plan, types));
+    this.rowJob = job;
+    try {
+      if (yield* client.rowWork.approach(job)) return true;
+    } finally {
+      this.rowJob = undefined;
+    }
+    // A pause waits for increments that are being merged, so the one at their head must not wait for the pause.
+    if (job.standing === 'opening' && !client.doorway.isOpen) yield* client.doorway.pass(run);
+    return false;
   }
 
   private laneFor({ fixed }: Route): Lane {
