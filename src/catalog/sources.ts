@@ -4,6 +4,7 @@ import type { LiveConfig } from '../config/config.js';
 import type { PropertyRow } from '../config/property-rows.js';
 import type { HotRows } from '../hot-rows/hot-rows.js';
 import type { StatementFacts } from '../statement/plan.js';
+import type { RowPlan } from '../statement/rows/plan.js';
 import type { ClientActivity, PoolActivity } from './activity.js';
 import type { DefinitionStore } from './definition-store.js';
 import type { QueryLog } from './query-log/query-log.js';
@@ -11,6 +12,7 @@ import type { Statistics } from './statistics/statistics.js';
 
 export interface Explanation {
   readonly facts: StatementFacts;
+  readonly row: RowPlan | undefined;
   readonly lastingEffect: string | undefined;
   readonly fixedPlan: boolean;
   readonly tags: readonly string[];
@@ -28,7 +30,8 @@ export interface CatalogOptions {
   readonly checkWarehouse: (name: string) => Promise<unknown>;
   readonly closeIdleConnections: (warehouse: string) => Promise<void>;
   readonly properties: () => readonly PropertyRow[];
-  readonly explain: (client: ClientActivity, sql: string) => Promise<Explanation>;
+  /** `fresh`: nothing that was learnt of the server's catalog before now is used. */
+  readonly explain: (client: ClientActivity, sql: string, fresh?: boolean) => Promise<Explanation>;
 }
 
 /** Everything that procedures and system tables work from. */

@@ -15,9 +15,10 @@ export async function explain(asker: Asker, sql: string, config: Config): Promis
   const text = await asker.read(sql);
   const [statement, second] = text.shape.statements;
   if (!statement || second) throw new GatewayError('bad-value', 'the text must hold exactly one statement');
-  const { facts, fixed, lastingEffect } = await asker.client.planOf(statement);
+  const { facts, fixed, row, lastingEffect } = await asker.client.planOf(statement);
   return {
     facts,
+    row,
     lastingEffect,
     fixedPlan: config.fixedPlan.enabled && (fixed?.accepts([]) ?? false),
     tags: text.tags,

@@ -132,8 +132,10 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       checkWarehouse: (name: string): Promise<boolean> => warehouses.answers(name),
       closeIdleConnections: async (name: string): Promise<void> => warehouses.get(name)?.closeIdleConnections(),
       properties: (): PropertyRow[] => propertyRows(this.loaded),
-      explain: (asker: ClientActivity, sql: string): Promise<Explanation> =>
-        explain(asker as PostgresSession | MysqlSession, sql, config()),
+      explain: (asker: ClientActivity, sql: string, fresh = false): Promise<Explanation> => {
+        if (fresh) warehouses.get(asker.facts.warehouse)?.planner.invalidate();
+        return explain(asker as PostgresSession | MysqlSession, sql, config());
+      },
     });
     await warehouses.open();
     const seats = new Seats(() => config().maxClients);

@@ -1,9 +1,11 @@
 import type { PoolActivity } from '../catalog/activity.js';
 import type { WarehouseConfig } from '../config/config.js';
+import type { CachingPlanner } from '../statement/caching-planner.js';
 
 /** A running warehouse. A reload that gives it another backend replaces it. */
 export interface Warehouse {
   settings: WarehouseConfig;
+  readonly planner: CachingPlanner;
   /** As of the last contact. */
   readonly isUp: boolean;
   /** Asks the backend now. */

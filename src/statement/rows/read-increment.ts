@@ -69,8 +69,8 @@ class Reader {
   }
 
   private counterOf(column: string, sum: Span): CounterForm | undefined {
-    // The search starts past a sign.
-    const at = findOuter(sum, ['+', '-'], 1);
+    const isSigned = /^[+-]$/.test(wordAt(sum, 0));
+    const at = findOuter(sum, ['+', '-'], isSigned ? 1 : 0);
     const [left, right] = [sum.slice(0, at), sum.slice(at + 1)];
     const subtracts = wordAt(sum, at) === '-';
     const isReversed = !subtracts && this.baseOf(column, left) === undefined;
