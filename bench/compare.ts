@@ -11,6 +11,10 @@ export interface Plan {
   readonly rounds: number;
   readonly seconds: number;
   readonly profile?: boolean;
+  /** These three are for `hot-row`. */
+  readonly clients: readonly number[];
+  readonly strategies: readonly string[];
+  readonly chart?: string;
 }
 
 export interface Sample {
@@ -26,7 +30,7 @@ export interface Round {
 
 const WARM_UP_SECONDS = 3;
 
-export function profileDirOf({ name }: Targets, { profile }: Plan): string | undefined {
+export function profileDirOf({ name }: Pick<Targets, 'name'>, { profile }: Plan): string | undefined {
   return profile ? join(CACHE_DIR, 'profiles', name) : undefined;
 }
 

@@ -36,15 +36,25 @@ function pgbenchLoad(clients: number, flags: readonly string[], statementsPerTra
     unit: 'tps',
     async run(postgres, target, seconds): Promise<Work> {
       const size = [`--client=${clients}`, `--jobs=${Math.min(clients, 2)}`, `--time=${seconds}`];
-      const report = await pgbench(postgres, target, ['--no-vacuum', ...size, ...flags]);
-      const rate = Number(/^tps = ([\d.]+)/m.exec(report)?.[1]);
-      const done = Number(/actually processed: (\d+)/.exec(report)?.[1]);
-      if (!(rate > 0 && done > 0) || /failed transactions: [1-9]/.test(report)) {
-        throw new Error(`pgbench did not run cleanly:\n${report}`);
-      }
-      return { rate, statements: done * statementsPerTransaction };
+      const { rate, statements } = readPgbench(await pgbench(postgres, target, ['--no-vacuum', ...size, ...flags]));
+      return { rate, statements: statements * statementsPerTransaction };
     },
   };
+}
+
+export function readPgbench(report: string): Work {
+  const rate = Number(/^tps = ([\d.]+)/m.exec(report)?.[1]);
+  const statements = Number(/actually processed: (\d+)/.exec(report)?.[1]);
+  if (!(rate > 0 && statements > 0) || /failed transactions: [1-9]/.test(report)) {
+    throw new Error(`pgbench did not run cleanly:\n${report}`);
+  }
+  return { rate, statements };
+}
+
+export function readSysbench(report: string): Work {
+  const [, statements, rate] = /queries: +(\d+) +\(([\d.]+)/.exec(report) ?? [];
+  if (!rate || !/ignored errors: +0 /.test(report)) throw new Error(`sysbench did not run cleanly:\n${report}`);
+  return { rate: Number(rate), statements: Number(statements) };
 }
 
 const BIG_QUERY = "SELECT repeat('x', 1024) FROM generate_series(1, 1024) a, generate_series(1, 1024) b";

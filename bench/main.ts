@@ -2,13 +2,22 @@ import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { admissionCost } from './admission.js';
 import { compare, type Plan } from './compare.js';
 import { startDatabase } from './database.js';
+import { STRATEGIES } from './hot-row/measure.js';
+import { coldRows, hotRow } from './hot-row/scenarios.js';
 import { MYSQL_POINT_READ, mysqlPointRead } from './mysql-point-read.js';
 import { overload } from './overload.js';
 import { method, type Result, throughputTable } from './report.js';
 import { SCENARIOS } from './scenarios.js';
 import { SIDES } from './sides.js';
 
-const NAMES = [...SCENARIOS.map(({ name }) => name), MYSQL_POINT_READ.name, 'overload', 'admission'];
+const NAMES = [
+  ...SCENARIOS.map(({ name }) => name),
+  MYSQL_POINT_READ.name,
+  'cold-rows',
+  'hot-row',
+  'overload',
+  'admission',
+];
 
 function positive(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.');
@@ -27,6 +36,8 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
       if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
     }
     if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));
+    if (chosen.includes('cold-rows')) results.push(...(await coldRows(plan)));
+    if (chosen.includes('hot-row')) tables.push(await hotRow(plan));
     if (chosen.includes('admission')) tables.push(admissionCost(plan));
   } finally {
     // Minutes of finished scenarios are worth printing even when a later one fails.
@@ -43,6 +54,9 @@ await new Command('npm run bench --')
   .option('--rounds <n>', 'runs of each side', positive, 5)
   .option('--seconds <n>', 'length of a run', positive, 10)
   .option('--profile', "write the gateway's CPU profiles under .cache/profiles")
+  .option('--clients <n,...>', 'for hot-row', (list) => list.split(',').map(positive), [1, 4, 8, 12, 64, 256])
+  .addOption(new Option('--strategies <name...>', 'for hot-row').choices(STRATEGIES).default(STRATEGIES))
+  .option('--chart <file>', "write hot-row's result as SVG")
   .addOption(
     new Option('--subject <side>', "what stands in Sluice's place: a peer against itself shows the noise")
       .choices(Object.keys(SIDES))

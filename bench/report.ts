@@ -48,7 +48,9 @@ function cells({ scenario, rounds }: Result): string[] {
     scenario.peer,
     `${ratio.toFixed(2)}x`,
     spread(ratios, (each) => each.toFixed(2)),
-    ...[scenario.target, scenario.goal].map((wanted) => verdict(wanted, ratio >= wanted)),
+    ...[scenario.target, scenario.goal].map((wanted) =>
+      wanted === undefined ? '-' : verdict(wanted, ratio >= wanted),
+    ),
     ...sides.map((samples) => `${whole(median(samples.map(({ rate }) => rate)))} ${scenario.load.unit}`),
     ...sides.map(cpuTime),
   ];

@@ -4,14 +4,15 @@ import type { SideName } from './sides.js';
 export interface Targets {
   readonly name: string;
   readonly load: Pick<Load, 'unit'>;
-  readonly peer: SideName;
+  readonly peer: string;
   /** Ratios of Sluice's throughput to the peer's. */
   readonly target: number;
-  readonly goal: number;
+  readonly goal?: number;
 }
 
 export interface Scenario extends Targets {
   readonly load: Load;
+  readonly peer: SideName;
 }
 
 export const SCENARIOS: readonly Scenario[] = [

@@ -35,7 +35,11 @@ export const SIDES = {
 
 export type SideName = keyof typeof SIDES;
 
-export async function startSluice(server: Endpoint | MysqlEndpoint, profileDir?: string): Promise<Side> {
+export async function startSluice(
+  server: Endpoint | MysqlEndpoint,
+  profileDir?: string,
+  settings: readonly string[] = [],
+): Promise<Side> {
   const isMysql = server instanceof MysqlEndpoint;
   const endpoint = new (isMysql ? MysqlEndpoint : Endpoint)(await freePort(), server.login);
   const httpPort = await freePort();
@@ -46,7 +50,7 @@ export async function startSluice(server: Endpoint | MysqlEndpoint, profileDir?:
       ...[join(PROJECT_DIR, 'bin/sluice.cjs'), 'serve', '--backend', `${server.url()}?sslmode=disable`],
       ...(isMysql ? ['--port', '0', '--mysql-port'] : ['--port']),
       ...[String(endpoint.port), '--http-port', String(httpPort), '--data-dir', join(dir, 'data')],
-      ...['--set', `warehouse.init_warehouse.pool-size=${POOL_SIZE}`],
+      ...[`warehouse.init_warehouse.pool-size=${POOL_SIZE}`, ...settings].flatMap((setting) => ['--set', setting]),
     ],
     isUp: async () => (await fetch(`http://${endpoint.host}:${httpPort}/healthz`, { method: 'HEAD' })).ok,
   });
@@ -59,7 +63,7 @@ export async function startSluice(server: Endpoint | MysqlEndpoint, profileDir?:
   return { endpoint, ...daemon };
 }
 
-async function startPgBouncer(postgres: Postgres): Promise<Side> {
+export async function startPgBouncer(postgres: Postgres): Promise<Side> {
   const endpoint = new Endpoint(await freePort(), APPLICATION);
   const [account] = await postgres.query('SELECT rolpassword FROM pg_authid WHERE rolname = $1', [APPLICATION.user]);
   const settings = [
@@ -73,7 +77,7 @@ async function startPgBouncer(postgres: Postgres): Promise<Side> {
     'auth_file = userlist.txt',
     'pool_mode = transaction',
     `default_pool_size = ${POOL_SIZE}`,
-    'max_client_conn = 200',
+    'max_client_conn = 400',
     'server_tls_sslmode = disable',
   ];
   const daemon = await startDaemon({

@@ -3,9 +3,9 @@ import { LockWatch } from './diagnosis/lock-watch.js';
 import type { HotRowHost } from './host.js';
 import { Advisor } from './review/advisor.js';
 import { RowRegister } from './row-register.js';
+import type { RowClient } from './row-waits.js';
 import { RowWork } from './row-work.js';
 import { Counters } from './strategies/counters.js';
-import type { CounterClient } from './strategies/strategy.js';
 import { Turns } from './turns.js';
 
 /** All that the gateway keeps about hot rows. */
@@ -32,7 +32,7 @@ export class HotRows {
     return new HotRows(host, await Counters.open(host));
   }
 
-  workOf(client: CounterClient): RowWork {
+  workOf(client: RowClient): RowWork {
     return new RowWork(client, this.host, this.counters, this.turns);
   }
 

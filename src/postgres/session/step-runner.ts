@@ -74,7 +74,6 @@ export class StepRunner {
       if (reach === Reach.Execute && client.rows.concerns(route.plans)) {
         const isPoint = route.plans.length === 1 && router.isFixed(route.plans[0] as Plan, parameterTypes);
         if (yield* client.rows.approach(new StepRowJob(client, sender, step, run, route.plans, isPoint))) return false;
-        if (doorway.isHeld || !(doorway.isOpen || windsDown(step))) yield* doorway.pass(run);
       }
       if (!client.isGoverned && !slots.holdsAll(route.placements)) {
         yield* slots.take(route, run);

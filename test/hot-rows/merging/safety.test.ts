@@ -279,3 +279,18 @@ stack.withOwnGateway(
     });
   },
 );
+
+stack.throughGateway('lets a pause end once the waiting increments have run', async (stage) => {
+  const take: Act = (client) => client.query('UPDATE items SET stock = stock - 1 WHERE id = 1');
+  const { release, replies } = await pileUp(stage, [take, add, add]);
+  const paused = stack.gateway.query("CALL sluice.pause('init_warehouse')");
+  try {
+    const state = "SELECT status_detail AS state FROM hologres.hg_warehouses WHERE status_detail LIKE '%paus%'";
+    await eventually(async () => (await stack.gateway.query(state)).length, 1);
+    await release();
+    await paused;
+    expect(await codes(replies)).toEqual([undefined, undefined, undefined]);
+  } finally {
+    await stack.gateway.query("CALL sluice.resume('init_warehouse')");
+  }
+});
