@@ -1,3 +1,4 @@
+import type { CounterTableDefinition } from '../hot-rows/strategies/definition.js';
 import type { ConditionName } from './conditions.js';
 import type { ElasticPlan } from './elastic-plan.js';
 import type { QueueProperties } from './queue-properties.js';
@@ -36,6 +37,7 @@ export interface Definitions {
   readonly warehouses: readonly WarehouseDefinition[];
   readonly defaultWarehouse?: string | undefined;
   readonly userDefaults: readonly { readonly user: string; readonly warehouse: string }[];
+  readonly counterTables?: readonly CounterTableDefinition[];
 }
 
 export const NO_DEFINITIONS: Definitions = { queues: [], warehouses: [], userDefaults: [] };

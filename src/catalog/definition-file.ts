@@ -4,14 +4,16 @@ import { dirname } from 'node:path';
 import { type Definitions, NO_DEFINITIONS } from '../admission/definitions.js';
 import { GatewayError } from '../errors.js';
 
-/** Format 1 held only the queues. */
-const FORMAT = 2;
+/** Format 1 held only the queues, and format 2 no counters. A release that would pass over a journal must not start. */
+const FORMAT = 3;
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 /** Rejects a file that it cannot trust: starting without the limits would let everything through. */
 export async function readDefinitions(file: string): Promise<Definitions> {
   const unusable = (why: string): Error =>
-    new Error(`${file} ${why}. Restore it from a backup, or remove it to start without queues and classifiers.`);
+    new Error(
+      `${file} ${why}. Restore it from a backup, or remove it to start without queues, classifiers and counter strategies.`,
+    );
   let stored: { format?: unknown; sha256?: unknown; queues?: Definitions['queues']; definitions?: Definitions } | null;
   try {
     stored = JSON.parse(await readFile(file, 'utf8'));
@@ -22,7 +24,8 @@ export async function readDefinitions(file: string): Promise<Definitions> {
   if (typeof stored?.format === 'number' && stored.format > FORMAT) {
     throw unusable(`was written by a newer Sluice: it has format ${stored.format}, and this release reads ${FORMAT}`);
   }
-  const body = stored?.format === 1 ? stored.queues : stored?.format === FORMAT && stored.definitions;
+  const body =
+    stored?.format === 1 ? stored.queues : (stored?.format === 2 || stored?.format === FORMAT) && stored.definitions;
   if (!body || stored?.sha256 !== checksum(JSON.stringify(body))) {
     throw unusable('is damaged or was edited: its checksum does not match');
   }

@@ -62,6 +62,14 @@ export const MYSQL_8: Program = {
   find: (condaBin) => [join(condaBin, 'mysqld')].find((file) => existsSync(file)),
 };
 
+/** Found as the server program. */
+export const REDIS: Program = {
+  name: 'redis',
+  debian: ['redis-server'],
+  conda: ['redis-server'],
+  find: (condaBin) => [...onPath('redis-server'), join(condaBin, 'redis-server')].find((file) => existsSync(file)),
+};
+
 export const SYSBENCH: Program = {
   name: 'sysbench',
   debian: ['sysbench'],

@@ -5,6 +5,7 @@ import { notAdmin } from '../access.js';
 import { cite } from '../text.js';
 import { CLASSIFIER_PROCEDURES } from './classifiers.js';
 import { CONDITION_PROCEDURES } from './conditions.js';
+import { COUNTER_PROCEDURES } from './counters.js';
 import { DEFAULT_WAREHOUSE_PROCEDURES } from './default-warehouses.js';
 import { EXPLAIN } from './explain.js';
 import type { Call, Procedure } from './procedure.js';
@@ -22,6 +23,7 @@ const PROCEDURES: ReadonlyMap<string, Procedure> = new Map(
     ...DEFAULT_WAREHOUSE_PROCEDURES,
     ...WAREHOUSE_STATE_PROCEDURES,
     ...WAREHOUSE_SIZE_PROCEDURES,
+    ...COUNTER_PROCEDURES,
     EXPLAIN,
   ].map((procedure) => [procedure.name, procedure]),
 );

@@ -24,6 +24,7 @@ async function setUnlessSuspended(call: Call, name: string, state: WarehouseStat
 
 async function suspend(call: Call, name: string): Promise<void> {
   await setState(call, name, 'suspended');
+  await call.sources.hotRows.counters.rest(name);
   await call.sources.closeIdleConnections(name);
 }
 
@@ -50,6 +51,7 @@ async function pause(call: Call, name: string, waitSec = DEFAULT_WAIT_SEC): Prom
 
 async function leaveServer(call: Call, name: string): Promise<void> {
   const { sources, client } = call;
+  await sources.hotRows.counters.rest(name);
   await sources.closeIdleConnections(name);
   const pinned = [...sources.pools()].reduce((sum, pool) => sum + (pool.warehouse === name ? pool.pinned : 0), 0);
   if (pinned > 0) warn(call, `a restart of warehouse ${name} would disconnect ${pinned} pinned client(s)`);

@@ -1,0 +1,59 @@
+import type { Plan, TableName } from '../../statement/plan.js';
+import type { StatementShape } from '../../statement/shape.js';
+import type { RowAccess } from '../access.js';
+import type { RowJob } from '../job.js';
+import type { CounterTable } from './counter-table.js';
+import type { RowName } from './known-rows.js';
+
+/** A longer text may have been cut before the word that matters. */
+const LONGEST_WHOLE_TEXT = 60_000;
+
+/** What a job may do to a table. */
+export interface Touch {
+  readonly table: CounterTable;
+  /** Undefined: any row. */
+  readonly row: RowName | undefined;
+  /** It changes or locks rows that exist. */
+  readonly writes: boolean;
+  /** It must not run before what has been acknowledged. Otherwise it only had better not. */
+  readonly isStrict: boolean;
+}
+
+/** Where a schema is unknown, or a server ignores case, it errs towards yes. */
+function names(list: readonly TableName[], { definition }: CounterTable): boolean {
+  const isLike = (a: string, b: string): boolean => a.length === b.length && a.toLowerCase() === b.toLowerCase();
+  return list.some(
+    ({ schema, name }) => isLike(name, definition.name) && isLike(schema ?? definition.schema, definition.schema),
+  );
+}
+
+export function reads({ facts }: Plan, table: CounterTable): boolean {
+  return names(facts.readTables, table);
+}
+
+function onlyInserts({ commandTag, normalized }: StatementShape): boolean {
+  return (
+    commandTag === 'INSERT' &&
+    normalized.length < LONGEST_WHOLE_TEXT &&
+    !/\b(?:update|delete|merge|overwrite)\b/i.test(normalized)
+  );
+}
+
+function mayDoAnything({ changesCatalog, changesAccess, commandTag }: StatementShape): boolean {
+  return changesCatalog || changesAccess || /^(?:CALL|DO|TRUNCATE)\b/.test(commandTag);
+}
+
+/** `row` is given if the job is a point statement on this table. */
+export function touchOf(job: RowJob, table: CounterTable, row: RowAccess | undefined): Touch | undefined {
+  const { plans } = job;
+  const { statements } = job.run.text.shape;
+  const isWritten = plans.some(({ facts }) => names(facts.writeTables, table));
+  if (row) return { table, row: table.nameOf(row), writes: isWritten || row.plan.form.locks, isStrict: true };
+  const runsCode = plans.some(({ facts, lastingEffect }) => facts.command && lastingEffect !== undefined);
+  const isRead = plans.some((plan) => reads(plan, table));
+  const locks = isRead && statements.some(({ normalized }) => /\bfor (?:no key )?update\b/i.test(normalized));
+  if (locks || (isWritten && !statements.every(onlyInserts)))
+    return { table, row: undefined, writes: true, isStrict: true };
+  if (statements.some(mayDoAnything)) return { table, row: undefined, writes: true, isStrict: false };
+  return isRead || runsCode ? { table, row: undefined, writes: false, isStrict: isRead && job.isPoint } : undefined;
+}
