@@ -20,13 +20,17 @@ export const FACTS = {
 };
 
 export function configOf(dataDir, warehouses = ['init_warehouse', 'replica']) {
+  // No server has its socket there.
+  const server = { kind: 'postgres', host: dataDir, port: 5432 };
   return {
     dataDir,
     warehouses: new Map(
-      warehouses.map((name) => [name, { name, backend: { kind: 'postgres' }, poolSize: 20, slots: Infinity }]),
+      warehouses.map((name) => [name, { name, backend: { ...server }, poolSize: 20, slots: Infinity }]),
     ),
     serverless: { slots: 2 },
     pool: { waitTimeoutMs: 1000 },
+    counters: {},
+    lockWait: { alertThreshold: 5, checkIntervalMs: Infinity },
     queryLog: { minDurationMs: 100, retentionMs: 86_400_000, redactLiterals: false },
   };
 }

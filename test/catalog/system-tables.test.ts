@@ -4,9 +4,12 @@ import { expect, test } from 'vitest';
 import { MAX_DIGESTS } from '../../src/catalog/statistics/digests.js';
 import { TABLES } from '../../src/catalog/tables/index.js';
 import { SqlError } from '../../src/errors.js';
+import { MAX_SIGHTINGS } from '../../src/hot-rows/review/advisor.js';
 import { openCatalog, runOf } from './support.js';
 
 const placement = { warehouse: 'init_warehouse', queue: 'default_queue', classifier: undefined };
+/** These have rows only once a server has counted something. */
+const NEED_A_SERVER = ['hot_rows', 'counters', 'counter_failures'];
 const ENDLESS = 'SELECT count(*) FROM sluice.queues, range(1000000000000) r(n) WHERE hash(n) = 1';
 
 test('every table can be read in full', async () => {
@@ -19,7 +22,9 @@ test('every table can be read in full', async () => {
   for (const _ of [1, 2])
     catalog.admission.queue('init_warehouse', 'q').policy.onTripped({ database: 'shop', digest: 'd' });
   await admin.finish('SELECT 1', 500);
-  for (const { schema, name, columns } of TABLES) {
+  await admin.finish('UPDATE t SET n = n + 1 WHERE id = 1', 1);
+  catalog.hotRows.alerts.raise('redis', 'replica', 'Redis is down.');
+  for (const { schema, name, columns } of TABLES.filter(({ name }) => !NEED_A_SERVER.includes(name))) {
     const [row] = await admin.query(`SELECT * FROM ${schema}.${name};`);
     expect(row, name).toHaveLength(Object.keys(columns).length);
   }
@@ -54,6 +59,36 @@ test("a user's sandbox holds only that account's rows", async () => {
     const [own, all] = await Promise.all([alice.query(sql), admin.query(sql)]);
     expect([own, all.length]).toEqual([[['alice', 'init_warehouse']], 3]);
   }
+});
+
+test('a sandbox that is used again keeps nothing, and still reads no file', async () => {
+  const { admin, connect, config } = await openCatalog();
+  const [alice, again] = [connect('alice'), connect('alice')];
+  const sql = 'SELECT current_user, pg_backend_pid(), count(*) FROM hg_stat_activity';
+  for (const client of [admin, alice, again, admin]) {
+    expect(await client.query(sql)).toEqual([[client.facts.user, client.pid, client === admin ? 3n : 2n]]);
+  }
+  expect(await admin.query('SELECT table_name FROM information_schema.tables')).toEqual([]);
+  const files = `SELECT * FROM glob('${config.dataDir.replaceAll("'", "''")}/*'), sluice.queues`;
+  await expect(admin.query(files)).rejects.toMatchObject({ sqlState: '42501' });
+});
+
+test('lock waits on a server that cannot be reached are not taken for none', async () => {
+  const { admin } = await openCatalog();
+  const [row] = await admin.query('SELECT total_waiting, waiters, note FROM sluice.lock_waits');
+  expect(row).toEqual([null, 0, expect.stringContaining('cannot reach the server')]);
+});
+
+test('advice keeps the statements that were seen last, in bounded memory', async () => {
+  const { admin, catalog } = await openCatalog();
+  const run = await runOf('UPDATE t SET n = n + 1 WHERE id = 1');
+  for (let at = 0; at < 3 * MAX_SIGHTINGS; at++) {
+    const shape = { statements: [{ ...run.statement, digest: `d${at}` }] };
+    catalog.hotRows.advisor.see(admin, { ...run, arrivedAt: at, text: { ...run.text, shape } });
+    catalog.hotRows.advisor.see(admin, { ...run, arrivedAt: at });
+  }
+  const sql = `SELECT count(*) <= ${MAX_SIGHTINGS}, max(calls) FROM sluice.advice`;
+  expect(await admin.query(sql)).toEqual([[true, BigInt(3 * MAX_SIGHTINGS)]]);
 });
 
 test('it reads no file and writes nothing', async () => {

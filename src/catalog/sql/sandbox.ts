@@ -14,37 +14,47 @@ const OPTIONS = {
 };
 
 /**
- * An in-memory DuckDB for one statement of one client. It is given only what that client may see, so no SQL can
- * find more in it, and it loses its access to files before the client's SQL runs.
+ * An in-memory DuckDB for one account. It is given only what that account may see, so no SQL can find more in it, and
+ * it loses its access to files for good before a client's SQL first runs.
  */
-export async function withSandbox<T>(
-  fill: (runner: Runner) => Promise<void>,
-  use: (runner: Runner) => Promise<T>,
-): Promise<T> {
-  const instance = await DuckDBInstance.create(':memory:', OPTIONS);
-  let runner: Runner | undefined;
-  try {
-    runner = new Runner(await instance.connect());
-    await runner.run(`SET TimeZone = 'UTC'; CREATE SCHEMA hologres; CREATE SCHEMA sluice; CREATE TYPE jsonb AS JSON`);
-    await fill(runner);
-    await runner.run('SET enable_external_access = false; SET lock_configuration = true; BEGIN READ ONLY');
-    return await use(runner);
-  } finally {
-    await runner?.close();
-    instance.closeSync();
-  }
-}
+export class Sandbox {
+  private isLocked = false;
 
-/** SQL that defines the functions by which a statement asks who and where it is. */
-export function identityMacros({ pid, facts }: ClientActivity, version: string): string {
-  const values = {
-    hg_version: quotedString(`Sluice ${version}`),
-    pg_backend_pid: `${pid}::INTEGER`,
-    current_user: quotedString(facts.user),
-    session_user: quotedString(facts.user),
-    current_database: quotedString(facts.database),
-  };
-  return Object.entries(values)
-    .map(([name, value]) => `CREATE MACRO ${quotedIdentifier(name)}() AS ${value}`)
-    .join('; ');
+  private constructor(
+    private readonly instance: DuckDBInstance,
+    readonly runner: Runner,
+  ) {}
+
+  static async open({ facts }: ClientActivity, version: string): Promise<Sandbox> {
+    const identity = Object.entries({
+      hg_version: `Sluice ${version}`,
+      current_user: facts.user,
+      session_user: facts.user,
+      current_database: facts.database,
+    }).map(([name, value]) => `CREATE MACRO ${quotedIdentifier(name)}() AS ${quotedString(value)}`);
+    const instance = await DuckDBInstance.create(':memory:', OPTIONS);
+    let runner: Runner | undefined;
+    try {
+      runner = new Runner(await instance.connect());
+      await runner.run(`SET TimeZone = 'UTC'; CREATE SCHEMA hologres; CREATE SCHEMA sluice; CREATE TYPE jsonb AS JSON;
+        ${identity.join('; ')}`);
+      return new Sandbox(instance, runner);
+    } catch (error) {
+      await runner?.close();
+      instance.closeSync();
+      throw error;
+    }
+  }
+
+  /** Makes it ready for a client's statement. */
+  async seal(): Promise<void> {
+    const lock = this.isLocked ? '' : 'SET enable_external_access = false; SET lock_configuration = true; ';
+    await this.runner.run(`${lock}BEGIN READ ONLY`);
+    this.isLocked = true;
+  }
+
+  async close(): Promise<void> {
+    await this.runner.close();
+    this.instance.closeSync();
+  }
 }

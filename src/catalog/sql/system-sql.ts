@@ -12,9 +12,10 @@ import type { Table } from '../tables/table.js';
 import { checkQuery } from './check.js';
 import { Gate } from './gate.js';
 import { HeldResults } from './held-results.js';
-import { identityMacros, withSandbox } from './sandbox.js';
+import { Sandbox } from './sandbox.js';
 import { registerSignalFunctions } from './signal-functions.js';
 import { createTableSql, Snapshot } from './snapshot.js';
+import { ownerOf, SpareSandboxes } from './spare-sandboxes.js';
 
 const MAX_DESCRIPTIONS = 200;
 const MAX_DESCRIBED_LENGTH = 1_000_000;
@@ -31,8 +32,9 @@ type Description = Pick<Prepared, 'parameters' | 'columns'>;
 /** Answers SELECTs on the system tables. It needs no warehouse. */
 export class SystemSql {
   private readonly gate: Gate;
+  private readonly spares: SpareSandboxes;
   private readonly results = new HeldResults();
-  /** Spares a query that is polled one of its two sandboxes. */
+  /** A query that is polled is described only once. */
   private readonly descriptions = new LRUCache<string, Description>({
     max: MAX_DESCRIPTIONS,
     maxSize: MAX_DESCRIBED_LENGTH,
@@ -41,6 +43,7 @@ export class SystemSql {
 
   constructor(private readonly sources: Sources) {
     this.gate = new Gate((error) => sources.log.error({ err: error }, 'fault in the queue of the system tables'));
+    this.spares = new SpareSandboxes((error) => sources.log.error({ err: error }, 'fault in closing a sandbox'));
   }
 
   async prepare(query: Query, signal: AbortSignal): Promise<Prepared> {
@@ -56,8 +59,9 @@ export class SystemSql {
     };
   }
 
-  close(): Promise<void> {
-    return this.gate.close();
+  async close(): Promise<void> {
+    await this.gate.close();
+    await this.spares.close();
   }
 
   private describe(query: Query, signal: AbortSignal): Promise<Description> {
@@ -81,34 +85,53 @@ export class SystemSql {
     const tables = TABLES.filter((table) => names.has(table.name));
     const send: Signaller = execution ? signaller(this.sources, client, execution) : (): null => null;
     let signalFailure: unknown;
-    return this.gate.run(clientSignal, (signal) =>
-      withSandbox(
-        async (runner) => {
-          await runner.run([identityMacros(client, this.sources.version), ...tables.map(createTableSql)].join('; '));
-          if (SIGNAL_FUNCTIONS.some((name) => names.has(name))) {
-            registerSignalFunctions(runner.connection, send, (error) => (signalFailure = error));
-          }
-          if (execution) await this.load(runner, tables, client, signal);
-        },
-        async (runner) => {
-          let statement: Prepared | undefined;
-          try {
-            statement = await prepareStatement(runner, text, types, signal, tokens);
-            return await use(statement, signal);
-          } catch (error) {
-            throw signalFailure ?? withHint(error);
-          } finally {
-            statement?.close();
-          }
-        },
-      ),
-    );
+    const signals = SIGNAL_FUNCTIONS.some((name) => names.has(name));
+    // A spare can no longer read the log's files, and a registered function cannot be taken back.
+    const isReusable = !signals && !(execution && tables.some(({ rows }) => !rows));
+    const owner = ownerOf(client);
+    return this.gate.run(clientSignal, async (signal) => {
+      const spare = isReusable ? this.spares.take(owner) : undefined;
+      const sandbox = spare ?? (await Sandbox.open(client, this.sources.version));
+      const { runner } = sandbox;
+      let isKept = false;
+      try {
+        const ownPid = `CREATE OR REPLACE MACRO pg_backend_pid() AS ${client.pid}::INTEGER`;
+        await runner.run([ownPid, ...tables.map(createTableSql)].join('; '));
+        if (signals) registerSignalFunctions(runner.connection, send, (error) => (signalFailure = error));
+        if (execution) await this.load(runner, tables, client, signal);
+        await sandbox.seal();
+        let statement: Prepared | undefined;
+        let result: T;
+        try {
+          statement = await prepareStatement(runner, text, types, signal, tokens);
+          result = await use(statement, signal);
+        } catch (error) {
+          throw signalFailure ?? withHint(error);
+        } finally {
+          statement?.close();
+        }
+        isKept = isReusable && !signal.aborted && (await empty(runner, tables));
+        return result;
+      } finally {
+        if (isKept) this.spares.keep(owner, sandbox);
+        else await sandbox.close();
+      }
+    });
   }
 
   private async load(runner: Runner, tables: Table[], client: ClientActivity, signal: AbortSignal): Promise<void> {
     const snapshot = new Snapshot(runner, this.sources, client, signal);
     for (const table of tables) await snapshot.load(table);
   }
+}
+
+/** False if that fails, which must not cost the client its result. */
+function empty(runner: Runner, tables: readonly Table[]): Promise<boolean> {
+  const drops = tables.map(({ schema, name }) => `DROP TABLE ${schema}.${name}`);
+  return runner.run(['ROLLBACK', ...drops].join('; ')).then(
+    () => true,
+    () => false,
+  );
 }
 
 function withHint(error: unknown): unknown {
