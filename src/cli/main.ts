@@ -53,9 +53,7 @@ program
     process.exitCode = await (await import('./review.js')).review(files, options);
   });
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   const message = error instanceof Error ? error.message : String(error);
   // A start that failed half-way may have left listeners open, which would keep the process alive.
   process.stderr.write(
@@ -65,7 +63,7 @@ try {
       .join('\n')}\n`,
     () => process.exit(1),
   );
-}
+});
 
 function formatOption(): Option {
   return new Option('--format <format>', 'the form of the output').choices(['text', 'json']).default('text');

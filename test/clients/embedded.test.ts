@@ -8,7 +8,7 @@ import { WireClient } from '../support/wire-client.js';
 
 let gateway: Gateway;
 beforeAll(async () => {
-  gateway = await startGateway();
+  gateway = await startGateway({ asShipped: true });
   await gateway.query('CREATE TABLE items (id bigint PRIMARY KEY, name text, price decimal(20, 2), scan bytea)');
 });
 afterAll(() => gateway?.stop());

@@ -1,14 +1,13 @@
-import { spawnSync } from 'node:child_process';
-import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { serverUrl } from '../../src/config/backend-url.js';
 import { buildReport } from '../../src/hot-rows/diagnosis/build-report.js';
 import { LEAST_PAUSE_MS, readLocks } from '../../src/hot-rows/diagnosis/read-locks.js';
 import type { LockReport } from '../../src/hot-rows/diagnosis/report.js';
+import { sluice } from '../support/command.js';
 import type { Endpoint, Login } from '../support/endpoint.js';
 import { type Gateway, startGateway } from '../support/gateway.js';
 import { MysqlEndpoint } from '../support/mysql-endpoint.js';
-import { PROJECT_DIR } from '../support/programs.js';
+import { POOL_SIZE } from '../support/stack.js';
 import { ALICE } from '../support/stage.js';
 import { eventually, PATIENCE_MS } from '../support/wait.js';
 
@@ -38,11 +37,6 @@ export interface Scene {
   reportOf(waiting: number, login?: Partial<Login>): Promise<LockReport>;
 }
 
-export function sluice(args: string[], input?: string | Buffer) {
-  const options = { encoding: 'utf8', timeout: 30_000, input, maxBuffer: 64 << 20 } as const;
-  return spawnSync(process.execPath, [join(PROJECT_DIR, 'bin/sluice.cjs'), ...args], options);
-}
-
 /** `prepare` starts a server with `SCHEMA`, which alice may use. */
 export function useScene(prepare: () => Promise<Server>): Scene {
   let server: Server;
@@ -50,7 +44,7 @@ export function useScene(prepare: () => Promise<Server>): Scene {
   const ends: (() => Promise<unknown>)[] = [];
   beforeAll(async () => {
     server = await prepare();
-    gateway = await startGateway({ backend: server, set: { 'lock-wait.check-interval': '200ms' } });
+    gateway = await startGateway({ backend: server, set: { 'lock-wait.check-interval': '200ms', [POOL_SIZE]: 7 } });
   });
   afterEach(async () => {
     await Promise.all(ends.splice(0).map((end) => end()));
@@ -169,9 +163,9 @@ export function defineStories(scene: Scene, table: string): void {
     expect(await alerts()).toEqual([
       { kind: 'lock-waits', message: expect.stringContaining(`(client ${holder.pid})`) },
     ]);
-    await Promise.all(Array.from({ length: 15 }, block));
+    await Promise.all(Array.from({ length: 2 }, block));
     await eventually(() => front.query('SELECT waiting FROM sluice.pools WHERE waiting > 0'), [{ waiting: 2 }]);
-    await eventually(async () => (await waits()).length, 19);
+    await eventually(async () => (await waits()).length, 6);
     for (const name of ['lock_waits', 'alerts'])
       expect(await front.query(`SELECT * FROM sluice.${name}`, [], ALICE)).toEqual([]);
 

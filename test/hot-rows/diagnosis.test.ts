@@ -1,17 +1,16 @@
 import { spawn } from 'node:child_process';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { chainsOf } from '../../src/hot-rows/diagnosis/chains.js';
 import { conflictTable, LockQueues } from '../../src/hot-rows/diagnosis/lock-queues.js';
 import type { LockTarget } from '../../src/hot-rows/diagnosis/report.js';
 import { shownSql } from '../../src/hot-rows/diagnosis/shown-sql.js';
+import { SLUICE_SCRIPT, sluice } from '../support/command.js';
 import { freePort } from '../support/ports.js';
 import { type Postgres, startPostgres } from '../support/postgres.js';
-import { PROJECT_DIR } from '../support/programs.js';
 import { ALICE } from '../support/stage.js';
 import { eventually } from '../support/wait.js';
-import { blockRow, defineStories, INCREMENT, SCHEMA, sluice, useScene } from './diagnosis-stories.js';
+import { blockRow, defineStories, INCREMENT, SCHEMA, useScene } from './diagnosis-stories.js';
 
 describe('on PostgreSQL', () => {
   const scene = useScene(async () => {
@@ -131,7 +130,7 @@ describe('on PostgreSQL', () => {
 
   test('--watch reports again, a line of JSON each time', async () => {
     const args = ['diagnose', '--backend', scene.server.url(), '--watch', '--interval', '150ms', '--format', 'json'];
-    const watcher = spawn(process.execPath, [join(PROJECT_DIR, 'bin/sluice.cjs'), ...args]);
+    const watcher = spawn(process.execPath, [SLUICE_SCRIPT, ...args]);
     onTestFinished(() => void watcher.kill());
     let waiting: number | undefined;
     createInterface(watcher.stdout).on('line', (line) => {

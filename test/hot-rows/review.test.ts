@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { reviewScript } from '../../src/hot-rows/review/review-script.js';
+import { sluice } from '../support/command.js';
 import { scratchFile } from '../support/scratch.js';
-import { sluice } from './diagnosis-stories.js';
 
 const HIT = 'UPDATE t SET n = n + 1 WHERE id = 1';
 const [ROW, UPSERT, STAMP] = ['row-increment', 'upsert-increment', 'timestamp-with-increment'];
@@ -101,7 +101,7 @@ describe('the command', () => {
     const { status, stdout } = sluice(['review', file]);
     expect(status).toBe(1);
     expect(stdout).toMatch(/a\.sql:1:1: row-increment\n.*'\\u0007'\n {2}Reason: .+\n {2}Cure: .+\n\n1 finding\.\n$/);
-    expect(sluice(['review'], 'SELECT 1')).toMatchObject({ status: 0, stdout: 'No findings.\n' });
+    expect(sluice(['review'], { input: 'SELECT 1' })).toMatchObject({ status: 0, stdout: 'No findings.\n' });
   });
 
   test('exits 2 on bad input, and still reviews the other files', () => {
@@ -111,10 +111,9 @@ describe('the command', () => {
       'absent.sql',
       '-',
     ];
-    const { status, stdout, stderr } = sluice(
-      ['review', '--format', 'json', ...files],
-      Buffer.from(`\ufeff${HIT}`, 'utf16le'),
-    );
+    const { status, stdout, stderr } = sluice(['review', '--format', 'json', ...files], {
+      input: Buffer.from(`\ufeff${HIT}`, 'utf16le'),
+    });
     expect(status).toBe(2);
     expect(JSON.parse(stdout).findings).toMatchObject([{ file: '<stdin>', line: 1, rule: ROW, table: 't' }]);
     expect(stderr).toMatch(/open\.sql:2:9: a quote.*\n.*binary\.sql: has NUL.*\n.*absent\.sql: no such file/);

@@ -1,12 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { get } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { SHIPPED_SCRIPT, SLUICE_SCRIPT } from './command.js';
 import { Endpoint, type Login } from './endpoint.js';
 import { MysqlEndpoint } from './mysql-endpoint.js';
 import { freePort } from './ports.js';
-import { PROJECT_DIR } from './programs.js';
 import { scratch } from './scratch.js';
 
 export const EMBEDDED_LOGIN: Login = { user: 'sluice', password: 'embedded-secret', database: 'sluice' };
@@ -22,9 +23,11 @@ export interface GatewayOptions {
   readonly set?: Readonly<Record<string, string | number | boolean>>;
   readonly configFile?: string;
   readonly dataDir?: string;
+  /** Run bin/ and dist/, and not the test run's bundle of them. */
+  readonly asShipped?: boolean;
 }
 
-/** `sluice serve` as a child process, run from dist/. It does not outlive this process. */
+/** `sluice serve` as a child process. It does not outlive this process. */
 export class Gateway extends Endpoint {
   private readonly scratch = scratch('[ -s "$1/pid" ] && kill -KILL "$(cat "$1/pid")"');
   readonly dataDir: string;
@@ -55,7 +58,11 @@ export class Gateway extends Endpoint {
 
   /** Starts it, again if it has ended, and waits for /healthz. */
   async start(): Promise<void> {
-    const child = spawn(process.execPath, [join(PROJECT_DIR, 'bin/sluice.cjs'), 'serve', ...this.flags()]);
+    const child = spawn(process.execPath, [
+      this.options.asShipped ? SHIPPED_SCRIPT : SLUICE_SCRIPT,
+      'serve',
+      ...this.flags(),
+    ]);
     const pidFile = join(this.scratch.dir, 'pid');
     writeFileSync(pidFile, String(child.pid));
     for (const stream of [child.stdout, child.stderr]) {
@@ -80,9 +87,9 @@ export class Gateway extends Endpoint {
 
   /** Undefined when nothing answers. */
   async httpStatus(path: string): Promise<number | undefined> {
-    const response = await fetch(`http://${this.host}:${this.httpPort}${path}`).catch(() => undefined);
-    await response?.arrayBuffer();
-    return response?.status;
+    const request = get({ host: this.host, port: this.httpPort, path, agent: false });
+    const [response] = await once(request, 'response').catch(() => []);
+    return response?.on('error', () => {}).resume().statusCode;
   }
 
   reload(): void {

@@ -42,6 +42,7 @@ export function useStack({ postgres, schema = '', ...options }: StackOptions = {
   let server: Postgres;
   let gateway: Gateway;
   let stories = 0;
+  let copyStrategy = '';
 
   beforeAll(async () => {
     server = await startPostgres(postgres);
@@ -49,6 +50,9 @@ export function useStack({ postgres, schema = '', ...options }: StackOptions = {
     await server.query('CREATE ROLE clerk ROLE alice');
     await server.query('CREATE DATABASE fixture OWNER alice');
     await server.query(SCHEMA + schema, undefined, { database: 'fixture' });
+    // Since version 15 a database is copied through the log by default, which takes twice as long.
+    const [version] = await server.query('SHOW server_version_num');
+    if (Number(version?.server_version_num) >= 150_000) copyStrategy = 'STRATEGY file_copy';
     gateway = await startGateway({ ...options, backend: server, set: { [POOL_SIZE]: 2, ...options.set } });
   });
   afterEach(() => gateway.assertSound());
@@ -57,7 +61,7 @@ export function useStack({ postgres, schema = '', ...options }: StackOptions = {
   async function onFreshDatabase(endpoint: Endpoint, story: Story): Promise<string> {
     const database = `story_${String(++stories).padStart(3, '0')}`;
     const narrowPool = endpoint === gateway && options.set?.[POOL_SIZE] === undefined;
-    await server.query(`CREATE DATABASE ${database} TEMPLATE fixture OWNER alice`);
+    await server.query(`CREATE DATABASE ${database} TEMPLATE fixture OWNER alice ${copyStrategy}`);
     try {
       return await perform(story, { server, endpoint, database, narrowPool });
     } finally {

@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import type { Endpoint } from './endpoint.js';
 import { decode, type Received, Reply } from './reply.js';
-import { PATIENCE_MS } from './wait.js';
+import { happens } from './wait.js';
 
 function abridge(line: string): string {
   if (line.length <= 400) return line;
@@ -88,11 +88,7 @@ export class WireSocket {
   }
 
   private async change(awaited: string): Promise<void> {
-    try {
-      await once(this.changed, 'change', { signal: AbortSignal.timeout(PATIENCE_MS) });
-    } catch {
-      throw this.failure(`No ${awaited} came`);
-    }
+    if (!(await happens(this.changed, 'change'))) throw this.failure(`No ${awaited} came`);
   }
 
   private failure(what: string): Error {
