@@ -83,11 +83,13 @@ export class Conversation {
         const { connection } = client.tenancy;
         if (connection) while (client.awaits(connection)) yield;
         const asking = moveOn(client);
+        // The reply leaves at the next wait, and whoever hears of a commit must find it counted.
+        this.tellRows(wasOnServer, this.text);
         if (asking) yield* asking;
       } catch (error) {
         this.recover(error);
+        this.tellRows(wasOnServer, this.text);
       }
-      this.tellRows(wasOnServer, this.text);
       this.text = undefined;
       // The connection goes first, so that whoever gets the slot finds it free.
       if (client.inTransaction) slots.releaseLater();

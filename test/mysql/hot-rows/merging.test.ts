@@ -1,11 +1,11 @@
 import { expect } from 'vitest';
 import { CAN, le, sized } from '../../support/mysql/bytes.js';
 import { USUAL_CAPABILITIES } from '../../support/mysql/client.js';
-import type { Typed } from '../../support/mysql/commands.js';
+import { execute, type Typed } from '../../support/mysql/commands.js';
 import { POOL_SIZE, useStack } from '../../support/mysql/stack.js';
 import type { Stage } from '../../support/mysql/stage.js';
 import { IS_MARIADB } from '../../support/mysql-server.js';
-import { connectAll, double, merge, race, type Sent, times } from './support.js';
+import { BUMP, COUNTERS, connectAll, double, merge, race, type Sent, times } from './support.js';
 
 // Each story runs its statements one after another on the server, and then together through the gateway.
 
@@ -15,7 +15,8 @@ const SCHEMA = `
     likes int, stock int unsigned NOT NULL DEFAULT 10, small tinyint NOT NULL DEFAULT 124, price decimal(12,2) DEFAULT 1.10,
     updated_at datetime(3), day date, deleted_at datetime, KEY (views));
   INSERT INTO posts (id, slug, likes) VALUES (7, 'Home', 0), (8, 'empty', NULL);`;
-const { sameAsDirect } = useStack({ schema: SCHEMA, set: { [POOL_SIZE]: 8 } });
+const stack = useStack({ schema: SCHEMA + COUNTERS, set: { [POOL_SIZE]: 8 } });
+const { sameAsDirect } = stack;
 
 const ALL = 'SELECT id, slug, views, likes, stock, small, price, day FROM posts ORDER BY slug';
 const STAMP = 'SELECT updated_at FROM posts WHERE id = 7';
@@ -187,4 +188,30 @@ sameAsDirect('two spellings of one key, and sessions with other settings, still 
   );
   expect(writes).toBe(stage.isDirect ? 6 : 3);
   expect(await stage.a.value('SELECT views FROM posts WHERE id = 7')).toBe('12');
+});
+
+sameAsDirect('the replies that the gateway writes for a strategy are those of the server', async (stage) => {
+  const { a, b, connect, direct, isDirect } = stage;
+  const admin = await connect({ ...stack.server.login, database: stage.database });
+  const upsert = 'INSERT INTO c (id, n) VALUES (1, 1) ON DUPLICATE KEY UPDATE n = n + 1';
+  const choose = async (strategy: string, options = '{}'): Promise<void> => {
+    const call = `CALL sluice.set_counter_strategy('c', 'n', '${strategy}', '${options}')`;
+    if (!isDirect) await admin.offRecord(() => admin.ok(call));
+  };
+  const prepared = execute(await a.prepare('UPDATE c SET n = n + ? WHERE id = ?'), [1, 1]);
+  const after = 'SELECT ROW_COUNT(), LAST_INSERT_ID()';
+
+  await choose('window', '{"window_ms": 10000}');
+  await a.ok(BUMP, BUMP, after, prepared, prepared);
+  expect(Number(await direct.value('SELECT n FROM c WHERE id = 1')) < 4).toBe(!isDirect);
+  await a.ok(after, upsert, upsert, after);
+  expect(await b.value('SELECT n FROM c WHERE id = 1')).toBe('6');
+
+  await choose('shard');
+  await a.ok(BUMP, BUMP, after, 'BEGIN', BUMP, after, 'ROLLBACK', 'SET autocommit = 0', BUMP, 'COMMIT', BUMP);
+  // The open transaction holds a slot, and not the row.
+  if (!isDirect) await direct.ok('SELECT n FROM c WHERE id = 1 FOR UPDATE NOWAIT');
+  await a.ok('COMMIT');
+  expect(await b.value('SELECT n FROM c WHERE id = 1')).toBe('10');
+  await choose('merge');
 });
