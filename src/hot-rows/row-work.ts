@@ -65,7 +65,7 @@ export class RowWork {
       const merges = job.standing === 'alone' && hindrance === undefined;
       if (amounts && merges) isAnswered = yield* waits.merge(job, row, amounts, record);
       else if (amounts) record.reason = hindrance ?? 'it is part of a transaction';
-      if (opens && hindrance === undefined) yield* waits.passGate(job, row, record);
+      if (opens && job.standing === 'opening' && hindrance === undefined) yield* waits.passGate(job, row, record);
       if (!isAnswered) record.updates++;
     }
     job.run.stage = isAnswered ? 'running' : 'planning';

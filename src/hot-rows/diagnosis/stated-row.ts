@@ -1,4 +1,5 @@
-import { type Dialect, rowFormOf } from '../../statement/rows/read-form.js';
+import type { Dialect } from '../../statement/rows/form.js';
+import { rowFormOf } from '../../statement/rows/read-form.js';
 import { Unclosed } from '../review/script-lexer.js';
 import { statementsOf } from '../review/script-statements.js';
 

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { truncate } from '../../catalog/text.js';
-import type { RowForm } from '../../statement/rows/form.js';
-import { type Dialect, rowFormOf } from '../../statement/rows/read-form.js';
+import type { Dialect, RowForm } from '../../statement/rows/form.js';
+import { rowFormOf } from '../../statement/rows/read-form.js';
 import { shownSql } from '../diagnosis/shown-sql.js';
 import { adviceOnSet } from './lock-timeout.js';
 import { type Advice, adviceOn, lockThenUpdate, mayBeSameRow } from './rules.js';

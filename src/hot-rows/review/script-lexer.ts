@@ -1,4 +1,4 @@
-import type { Dialect } from '../../statement/rows/read-form.js';
+import type { Dialect } from '../../statement/rows/form.js';
 import { type ScriptToken, scannerOf } from './script-tokens.js';
 
 /** A quote or a comment that never ends. What follows it cannot be reviewed. */
@@ -18,6 +18,7 @@ export interface Piece extends ScriptToken {
 const PLACEHOLDER =
   /\?\d*|:(?:\w+|'\w+')|[@$]\w+(?![\w$])|%(?:\(\w+\))?[sdL]\b|\{\{[^{}\n]{0,200}\}\}|[#$]?\{[^{}\n]{0,200}\}/iy;
 const DELIMITER_LINE = /delimiter[ \t]+(\S+)[^\n]*/iy;
+const SEMICOLON = 0x3b;
 const COPY_DATA_END = '\n\\.';
 
 /** The tokens of a script as a client program takes it: with placeholders, DELIMITER, backslash commands and COPY data. */
@@ -43,9 +44,9 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
       continue;
     }
     const delimiterAt = delimiter.nextFrom(start);
-    if (kind === 'code' && delimiterAt > start && delimiterAt < token.end) {
+    if (kind === 'code' && delimiterAt > start && delimiterAt < token.end && bytes[delimiterAt] !== SEMICOLON) {
       // As in END$$, which the server would take for one word.
-      bytes.write(';', delimiterAt);
+      bytes[delimiterAt] = SEMICOLON;
       continue;
     }
     const blank = { start, word: '', name: undefined, value: undefined, beginsLine };
@@ -55,6 +56,8 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
         : matchAt(PLACEHOLDER, start);
     let piece: Piece;
     if (delimiterAt === start) piece = { ...blank, end: start + delimiter.length, word: ';', isDelimiter: true };
+    // A file may have statements for both servers, and MySQL's lexer knows no cast.
+    else if (text.startsWith('::', start)) piece = { ...blank, end: start + 2, word: '::' };
     else if (placeholder) piece = { ...blank, end: start + placeholder[0].length, value: 'parameter' };
     else if (kind === 'unclosed') throw new Unclosed(start);
     else if (kind === 'comment') {

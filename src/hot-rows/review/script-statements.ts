@@ -1,4 +1,4 @@
-import type { Dialect } from '../../statement/rows/read-form.js';
+import type { Dialect } from '../../statement/rows/form.js';
 import { words } from '../../statement/words.js';
 import { Routine } from './routine.js';
 import { lexScript, type Piece, Unclosed } from './script-lexer.js';

@@ -2,8 +2,7 @@ import * as mysqlLexer from '../../mysql/dialect/lexer.js';
 import { tokenAt } from '../../mysql/dialect/tokens.js';
 import * as postgresLexer from '../../postgres/dialect/lexer.js';
 import { nameOf, UTF8_RULES } from '../../postgres/dialect/tokens.js';
-import type { FormToken } from '../../statement/rows/form.js';
-import type { Dialect } from '../../statement/rows/read-form.js';
+import type { Dialect, FormToken } from '../../statement/rows/form.js';
 import { MYSQL_RULES } from '../diagnosis/shown-sql.js';
 
 export interface ScriptToken extends FormToken {

@@ -117,13 +117,10 @@ export class RequestRunner {
     const job = new MysqlRowJob(client, request, run, plans, !!plan && !second && router.isFixed(plan, types));
     this.rowJob = job;
     try {
-      if (yield* client.rowWork.approach(job)) return true;
+      return yield* client.rowWork.approach(job);
     } finally {
       this.rowJob = undefined;
     }
-    // A pause waits for increments that are being merged, so the one at their head must not wait for the pause.
-    if (job.standing === 'opening' && !client.doorway.isOpen) yield* client.doorway.pass(run);
-    return false;
   }
 
   private laneFor({ fixed }: Route): Lane {

@@ -72,6 +72,8 @@ export interface IncrementForm {
   readonly obstacle: string | undefined;
 }
 
+export type Dialect = 'postgres' | 'mysql';
+
 export interface RowForm {
   readonly command: 'SELECT' | 'UPDATE' | 'DELETE' | 'INSERT';
   readonly table: TableName;
@@ -82,4 +84,6 @@ export interface RowForm {
   /** The columns that an UPDATE or upsert sets. */
   readonly changed: readonly string[];
   readonly increment: IncrementForm | undefined;
+  /** Of an upsert that lists no columns. The form is a guess until it is read again with the table's. */
+  readonly unlisted?: { readonly tokens: readonly FormToken[]; readonly dialect: Dialect } | undefined;
 }

@@ -1,10 +1,23 @@
 import type { RowForm } from './form.js';
 import type { PlannedValue, RowPlan } from './plan.js';
 import { planIncrement } from './plan-increment.js';
+import { rowFormOf } from './read-form.js';
 import type { RowTable } from './table.js';
 
 /** Undefined if the statement neither names one row of this table nor is an increment. */
 export function planRow(form: RowForm, table: RowTable): RowPlan | undefined {
+  if (!form.unlisted) return planListed(form, table);
+  const names = table.columns.map(({ name }) => name);
+  const listed = rowFormOf(form.unlisted.tokens, form.unlisted.dialect, names);
+  // DuckDB skips a generated column in such a list, where the others want DEFAULT for it.
+  const isGenerated = (name: string): boolean =>
+    table.columns.some((column) => column.name === name && column.follows.some((source) => source !== '*'));
+  return listed && !listed.increment?.proposed?.some(({ column }) => isGenerated(column))
+    ? planListed(listed, table)
+    : undefined;
+}
+
+function planListed(form: RowForm, table: RowTable): RowPlan | undefined {
   const given = (name: string): PlannedValue[] => {
     const slot = form.equalities.find(({ column }) => column === name)?.slot;
     const column = table.columns.find((each) => each.name === name);

@@ -78,6 +78,10 @@ const MERGED: Record<string, (turn: number) => Act> = {
     'UPDATE posts SET stock = stock - $1 WHERE id = $2 AND stock >= $1 RETURNING stock',
     (n) => [1 + (n % 2), 1],
   ),
+  'upsert without columns': simple(
+    (n) =>
+      `INSERT INTO posts VALUES (1, DEFAULT, ${n}) ON CONFLICT (id) DO UPDATE SET views = posts.views + excluded.views`,
+  ),
   upsert: bound(
     `INSERT INTO posts (id, views, seen) VALUES ($1, $2, $3) ON CONFLICT (id)
      DO UPDATE SET views = posts.views + EXCLUDED.views, seen = EXCLUDED.seen RETURNING views, seen`,
