@@ -88,13 +88,9 @@ async function resolveFailure({ sources, execution }: Call, id: string, action: 
   for (const { table, store, kept } of named) {
     execution.signal.throwIfAborted();
     try {
-      const { door } = table.site.server;
-      if (door.state !== 'running') throw new Error(`warehouse ${door.warehouse} is ${door.state}`);
-      await store.resolve(kept.id, resolution);
+      await sources.hotRows.counters.resolve(table, store, kept.id, resolution);
       const amounts = [...kept.amounts].map(([column, units]) => `${column} ${table.site.show(column, units)}`);
       table.log.warn({ row: table.site.describe(kept.key), amounts, resolution }, 'resolved amounts that were kept');
-      table.distrust();
-      table.review();
     } catch (error) {
       refused.push(`${kept.id}: ${messageOf(error)}`);
     }

@@ -19,6 +19,7 @@ import {
 import { messageOf, ServerFailure } from './server/connection.js';
 import { Session } from './session.js';
 import { Site } from './site.js';
+import type { Resolution, Store } from './store.js';
 import { installStore, openStore, type StoreMaker } from './stores.js';
 import type { CounterClient, CounterSession, Strategies, StrategyName } from './strategy.js';
 
@@ -113,6 +114,18 @@ export class Counters implements Strategies {
       if (make && isEarly(strategy)) this.addStore(next, strategy, make);
       this.tidyIn(0);
       return warnings;
+    });
+  }
+
+  /** One at a time, so that a retry and a discard of the same amounts cannot both succeed. */
+  resolve(table: CounterTable, store: Store, id: string, resolution: Resolution): Promise<void> {
+    return this.changes.run(async () => {
+      const { door } = table.site.server;
+      if (door.state !== 'running') throw new Error(`warehouse ${door.warehouse} is ${door.state}`);
+      await this.warehouse(door.warehouse).moved();
+      await store.resolve(id, resolution);
+      table.distrust();
+      table.review();
     });
   }
 

@@ -27,6 +27,7 @@ export function rangeOf({ kind, type, scale }: TableColumn): readonly [bigint, b
 
 /** How far one counter of one row may still move before an increment must ask the server. */
 export class Headroom {
+  private isGranted = false;
   private up = 0n;
   private down = 0n;
 
@@ -39,6 +40,7 @@ export class Headroom {
       if (value <= 0n) most = 0n;
     }
     const part = (way: bigint): bigint => (way / share < MOST_ROOM ? way / share : MOST_ROOM);
+    this.isGranted = true;
     this.up += part(most - value);
     this.down += part(value - least);
   }
@@ -47,6 +49,6 @@ export class Headroom {
   take(delta: bigint): boolean {
     if (delta >= 0n) this.up -= delta;
     else this.down += delta;
-    return (delta >= 0n ? this.up : this.down) >= 0n;
+    return this.isGranted && (delta >= 0n ? this.up : this.down) >= 0n;
   }
 }

@@ -35,7 +35,8 @@ export class Holding {
   }
 
   use(shards: Shards, waiter: Waiter): ShardUse {
-    this.shardUse ??= new ShardUse(shards, waiter);
+    // A store is replaced only when no transaction has a slot of it.
+    if (this.shardUse?.shards !== shards) this.shardUse = new ShardUse(shards, waiter);
     return this.shardUse;
   }
 

@@ -7,17 +7,16 @@ import type { RowJob } from '../job.js';
 import { Batches } from './batches/batches.js';
 import type { CounterTable } from './counter-table.js';
 import { type CounterWarehouse, isAt } from './counter-warehouse.js';
-import { titleOf } from './definition.js';
 import { currentMark } from './dues.js';
-import { Holding } from './holding.js';
 import type { Deltas, KnownRow, RowName } from './known-rows.js';
 import { Shards } from './shards/shards.js';
 import type { Target } from './site.js';
 import type { Addition } from './store.js';
 import type { CounterClient, CounterSession, Increment } from './strategy.js';
 import { stampsOf, type Terms } from './terms.js';
-import { reads, type Touch, touchOf } from './touches.js';
-import { awaitNeeds, during, type Need } from './waits.js';
+import { changesSettings, reads, type Touch, touchOf } from './touches.js';
+import { Transaction } from './transaction.js';
+import { needsOf, Waits } from './waits.js';
 
 /** An increment that only adds to counters and sets timestamps. */
 interface Sum extends Deltas {
@@ -29,17 +28,11 @@ interface Sum extends Deltas {
   readonly permit: string | undefined;
 }
 
-/**
- * Answers one client's increments early where it can, and orders its other statements after all that is acknowledged.
- * - A statement that is a whole transaction holds no lock, so it may wait for a write-back for as long as it takes.
- * - A transaction follows what was acknowledged before it began. Once it is open it waits for a second at most, since
- *   the write-back may be waiting for it, and the server cannot see that cycle.
- */
+/** Answers one client's increments early where it can, and orders its other statements after all that is acknowledged. */
 export class Session implements CounterSession {
   private readonly generation: number;
-  private readonly holdings = new Map<CounterTable, Holding>();
-  /** The mark at which its transaction began. */
-  private began: number | undefined;
+  private readonly waits: Waits;
+  private transaction: Transaction | undefined;
   private isAlone = false;
   /** What the running statement will have shown if it changes its row. */
   private lesson: { readonly known: KnownRow; readonly permit: string } | undefined;
@@ -50,10 +43,11 @@ export class Session implements CounterSession {
     private readonly host: HotRowHost,
   ) {
     this.generation = home.generation;
+    this.waits = new Waits(client, host.config);
   }
 
   get isInvolved(): boolean {
-    return this.home.tables.length > 0 || this.began !== undefined;
+    return this.home.tables.length > 0 || this.transaction !== undefined;
   }
 
   isBehind(plan: Plan): boolean {
@@ -63,16 +57,20 @@ export class Session implements CounterSession {
 
   *meet(job: RowJob, row: RowAccess | undefined, increment: Increment | undefined): Task<boolean> {
     if (job.standing !== 'inside') this.endTransaction();
-    this.began ??= currentMark();
     this.isAlone = job.standing === 'alone';
     this.lesson = undefined;
-    const table = row && this.home.find(this.client.facts.database, row.plan.table);
+    const transaction = this.current;
+    const { database } = this.client.facts;
+    const table = row && !transaction.isUnsettled ? this.home.find(database, row.plan.table) : undefined;
     const sum = table && increment && this.readSum(job, table, increment);
     let isPassedOn = false;
     try {
-      if (opens(job)) yield* this.await(job, this.needsOfOpening(job));
+      if (opens(job)) yield* transaction.open(job, this.tables);
       if (sum?.permit !== undefined && (yield* this.answerEarly(job, sum, sum.permit))) return true;
-      yield* this.order(job, table, row, sum);
+      const touchOfTable = (each: CounterTable): Touch | [] =>
+        touchOf(job, each, each === table ? row : undefined, transaction.isUnsettled) ?? [];
+      yield* this.order(job, this.tables.flatMap(touchOfTable), sum);
+      transaction.isUnsettled ||= !this.isAlone && changesSettings(job);
       isPassedOn = true;
       return false;
     } finally {
@@ -87,16 +85,18 @@ export class Session implements CounterSession {
   }
 
   endTransaction(): void {
-    this.began = undefined;
-    if (this.holdings.size === 0) return;
-    for (const holding of this.holdings.values()) holding.end();
-    this.holdings.clear();
+    this.transaction?.end();
+    this.transaction = undefined;
   }
 
-  private holding(table: CounterTable): Holding {
-    const holding = this.holdings.get(table) ?? new Holding(table);
-    this.holdings.set(table, holding);
-    return holding;
+  private get current(): Transaction {
+    this.transaction ??= new Transaction(this.client, this.waits);
+    return this.transaction;
+  }
+
+  /** That an open transaction has a connection keeps it from merging, but not from using a slot. */
+  private get isPooled(): boolean {
+    return this.host.config().warehouses.get(this.home.name)?.poolMode === 'transaction';
   }
 
   private get tables(): CounterTable[] {
@@ -111,7 +111,7 @@ export class Session implements CounterSession {
     const mayBeEarly =
       (terms.strategy === 'shard' || (terms.strategy !== undefined && job.standing === 'alone')) &&
       job.canAcknowledge &&
-      job.obstacle === undefined &&
+      (job.standing === 'inside' ? this.isPooled : job.obstacle === undefined) &&
       access.key !== undefined &&
       this.generation === home.generation &&
       !home.isMoving;
@@ -127,12 +127,12 @@ export class Session implements CounterSession {
     if (!known || !store || !stamps) return false;
     if (!known.target) {
       known.look ??= table.look(known, access);
-      if (job.standing !== 'inside') yield* during(job, known.look, this.client);
+      if (job.standing !== 'inside') yield* this.waits.during(job, known.look);
     }
     const { target } = known;
     if (!target) return false;
     if (store instanceof Shards) {
-      const holding = this.holding(table);
+      const holding = this.current.holding(table);
       if (holding.mayHold(name)) return false;
       const rights = yield* holding.use(store, this.client).rights(job);
       if (rights.size === 0 || !stamps.every(({ column }) => rights.has(column))) return false;
@@ -146,9 +146,11 @@ export class Session implements CounterSession {
     const { facts } = this.client;
     const count = (): void => this.host.rows.countUpdate(facts, access.id);
     const addition = { columns: sum.columns, deltas: sum.deltas, stamps, options: terms.options, count };
-    const isAdded = yield* store instanceof Batches
-      ? this.addToBatch(store, target, addition)
-      : this.addToSlot(job, store, sum, target, addition);
+    const adding =
+      store instanceof Batches
+        ? this.addToBatch(store, target, addition)
+        : this.addToSlot(job, store, sum, target, addition);
+    const isAdded = yield* adding;
     if (isAdded) job.acknowledge();
     return isAdded;
   }
@@ -165,37 +167,34 @@ export class Session implements CounterSession {
   }
 
   private *addToSlot(job: RowJob, shards: Shards, sum: Sum, target: Target, addition: Addition): Task<boolean> {
-    const holding = this.holding(sum.table);
+    const holding = this.current.holding(sum.table);
     holding.claim({ row: sum.name, sum }, false);
     const isAdded = yield* holding.use(shards, this.client).add(job, target, addition);
     if (!isAdded) sum.table.known.drop(sum.name);
     return isAdded;
   }
 
-  private *order(job: RowJob, named: CounterTable | undefined, row: RowAccess | undefined, sum: Sum | undefined): Task {
-    const touches = this.tables.flatMap((table) => touchOf(job, table, table === named ? row : undefined) ?? []);
-    const isInside = job.standing === 'inside';
-    const held = touches.map(({ table, row }) => this.holdings.get(table)?.mayHold(row) ?? false);
+  private *order(job: RowJob, touches: readonly Touch[], sum: Sum | undefined): Task {
+    const { current: transaction, waits } = this;
+    const { statements } = job.run.text.shape;
+    const held = touches.map((touch) => transaction.mayHold(touch));
     // The claims come first, so that no increment is answered early between the write-back and the statement.
     for (const { table, row, writes } of touches) {
       if (table === sum?.table) this.claimSum(sum);
-      else if (writes) this.holding(table).claim({ row, sum: undefined }, true);
+      else if (writes) transaction.holding(table).claim({ row, sum: undefined }, true);
     }
-    const { statements } = job.run.text.shape;
-    if (!isInside) {
-      yield* this.await(
-        job,
-        touches.flatMap((touch) => needsOf(touch, currentMark(), !touch.isStrict)),
-      );
-      const needed = statements.find(({ needsDatabaseIdle }) => needsDatabaseIdle !== undefined)?.needsDatabaseIdle;
-      if (needed !== undefined) yield* during(job, this.home.server.closeIdle(needed), this.client);
+    if (job.standing === 'inside') {
+      for (const [at, touch] of touches.entries()) {
+        if (touch.table !== sum?.table || !sum.terms.commutes) yield* transaction.order(job, touch, held[at] ?? false);
+      }
+      if (statements.some(({ action }) => action.kind === 'other-transaction')) transaction.doubtFolds();
       return;
     }
-    for (const [at, touch] of touches.entries()) {
-      if (touch.table !== sum?.table || !sum.terms.commutes) yield* this.orderInside(job, touch, held[at] ?? false);
-    }
-    if (statements.some(({ action }) => action.kind === 'other-transaction')) {
-      for (const { shardUse } of this.holdings.values()) shardUse?.doubtFolds();
+    // It holds no lock yet, so it may wait for as long as it takes.
+    const needs = touches.flatMap((touch) => needsOf(touch, currentMark(), !touch.isStrict));
+    yield* waits.meet(job, needs);
+    for (const { needsDatabaseIdle: database } of statements) {
+      if (database !== undefined) yield* waits.during(job, this.home.server.closeIdle(database));
     }
   }
 
@@ -204,53 +203,7 @@ export class Session implements CounterSession {
     const known = permit === undefined ? table.known.find(name) : table.known.enter(name);
     if (known?.look) known.take(sum);
     if (known && permit !== undefined) this.lesson = { known, permit };
-    this.holding(table).claim({ row: name, sum }, true);
-  }
-
-  /** `mayHold`: the transaction may have the lock that a write-back needs. */
-  private *orderInside(job: RowJob, touch: Touch, mayHold: boolean): Task {
-    const { table, row, writes, isStrict } = touch;
-    const needs = needsOf(touch, this.began ?? 0, true);
-    const shards = table.stores.get('shard') as Shards | undefined;
-    const ofShards = needs.find(({ writeBack }) => writeBack === shards?.writeBack);
-    const own = [...(this.holdings.get(table)?.shardUse?.rows.values() ?? [])].filter(
-      ({ target }) => target.id === (row?.targetId ?? target.id),
-    );
-    const foldsAnyway = row?.targetId !== undefined && own.length > 0;
-    if (!mayHold && !foldsAnyway) yield* this.await(job, needs);
-    let isFolded = false;
-    if (shards) {
-      const overdue = ofShards && isStrict && (writes || mayHold) ? [...shards.writeBack.dues.matching(ofShards)] : [];
-      const unfolded = own.filter(({ isFolded }) => !isFolded).map(({ target }) => target);
-      const targets = new Map([...overdue, ...unfolded].map((target) => [target.id, target]));
-      isFolded = !shards.writeBack.isRecovering;
-      // In one order, so that two such transactions do not deadlock.
-      for (const id of [...targets.keys()].sort()) {
-        isFolded =
-          (yield* this.holding(table)
-            .use(shards, this.client)
-            .fold(job, targets.get(id) as Target)) && isFolded;
-      }
-    }
-    if (!writes || !isStrict) return;
-    const isLeft = (need: Need): boolean => need.writeBack.owes(need) && !(need === ofShards && isFolded);
-    if (mayHold || foldsAnyway) yield* this.await(job, needs.filter(isLeft));
-    if (!needs.some(isLeft)) return;
-    throw table.site.dialect.conflict(
-      `increments of ${titleOf(table.definition)} that were acknowledged before this transaction began are not written yet`,
-    );
-  }
-
-  /** A transaction that starts with a write does not wait for folds: it may be the kind that `shard` is there for. */
-  private needsOfOpening({ plans }: RowJob): Need[] {
-    const startsWithWrite = plans.some(({ facts }) => facts.writeTables.length > 0);
-    return this.tables
-      .flatMap((table) => needsOf({ table, row: undefined }, currentMark(), true))
-      .filter(({ table, writeBack }) => !startsWithWrite || writeBack !== table.stores.get('shard')?.writeBack);
-  }
-
-  private *await(job: RowJob, needs: readonly Need[]): Task {
-    if (needs.length > 0) yield* awaitNeeds(job, needs, this.client, this.host.config().hotRows.maxWaiters);
+    this.current.holding(table).claim({ row: name, sum }, true);
   }
 }
 
@@ -258,10 +211,4 @@ export class Session implements CounterSession {
 function opens({ standing, run }: RowJob): boolean {
   const { action, commandTag } = run.statement;
   return standing === 'opening' || (standing === 'alone' && (action.kind === 'begin' || commandTag.startsWith('LOCK')));
-}
-
-function needsOf({ table, row }: Pick<Touch, 'table' | 'row'>, mark: number, isBrief: boolean): Need[] {
-  const demand = { rowId: row?.targetId, mark };
-  const owing = [...table.stores.values()].filter(({ writeBack }) => writeBack.owes(demand));
-  return owing.map(({ writeBack }) => ({ ...demand, table, writeBack, isBrief }));
 }

@@ -27,7 +27,7 @@ interface StampSource {
 /** What an increment's plan allows, whatever its values are. */
 export interface Terms {
   readonly columns: readonly string[];
-  /** It sets nothing but counters and timestamps. */
+  /** It sets nothing but counters and timestamps, and has no guard, with which it could use up all headroom unseen. */
   readonly isSum: boolean;
   /** Neither its effect nor its answer depends on the counter's value. */
   readonly commutes: boolean;
@@ -43,8 +43,8 @@ export function termsOf(definition: CounterTableDefinition, row: RowPlan, { form
     const assignment = form.assignments.find((each) => each.column === column.name);
     return assignment || column.follows.includes('*') ? [{ column, assignment }] : [];
   });
-  const isSum = stamps.every(({ column }) => isFreeStamp(table, column));
-  const commutes = isSum && form.guards.length === 0 && form.returned === undefined && form.insertId === undefined;
+  const isSum = form.guards.length === 0 && stamps.every(({ column }) => isFreeStamp(table, column));
+  const commutes = isSum && form.returned === undefined && form.insertId === undefined;
   const chosen = counters.map(({ column }) => definition.counters.find((each) => each.column === column.name));
   const strategy = chosen[0]?.strategy ?? 'merge';
   // The table may have been altered, or made anew, since the strategy was set.

@@ -1,4 +1,4 @@
-import type { Plan, TableName } from '../../statement/plan.js';
+import { type Plan, Residue, type TableName } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import type { RowAccess } from '../access.js';
 import type { RowJob } from '../job.js';
@@ -20,10 +20,11 @@ export interface Touch {
 }
 
 /** Where a schema is unknown, or a server ignores case, it errs towards yes. */
-function names(list: readonly TableName[], { definition }: CounterTable): boolean {
+function names(list: readonly TableName[], { definition }: CounterTable, inAnySchema = false): boolean {
   const isLike = (a: string, b: string): boolean => a.length === b.length && a.toLowerCase() === b.toLowerCase();
   return list.some(
-    ({ schema, name }) => isLike(name, definition.name) && isLike(schema ?? definition.schema, definition.schema),
+    ({ schema, name }) =>
+      isLike(name, definition.name) && (inAnySchema || isLike(schema ?? definition.schema, definition.schema)),
   );
 }
 
@@ -43,14 +44,28 @@ function mayDoAnything({ changesCatalog, changesAccess, commandTag }: StatementS
   return changesCatalog || changesAccess || /^(?:CALL|DO|TRUNCATE)\b/.test(commandTag);
 }
 
+/** A `set_config` that lasts only for the transaction leaves no residue, so the text is asked too. */
+export function changesSettings({ plans, run }: RowJob): boolean {
+  const sets = ({ commandTag, normalized }: StatementShape): boolean =>
+    /^(?:SET|RESET|USE)\b/.test(commandTag)
+      ? !/^set transaction\b/i.test(normalized)
+      : normalized.includes('set_config');
+  return plans.some(({ residue }) => residue >= Residue.Inspectable) || run.text.shape.statements.some(sets);
+}
+
 /** `row` is given if the job is a point statement on this table. */
-export function touchOf(job: RowJob, table: CounterTable, row: RowAccess | undefined): Touch | undefined {
+export function touchOf(
+  job: RowJob,
+  table: CounterTable,
+  row: RowAccess | undefined,
+  inAnySchema: boolean,
+): Touch | undefined {
   const { plans } = job;
   const { statements } = job.run.text.shape;
-  const isWritten = plans.some(({ facts }) => names(facts.writeTables, table));
+  const isWritten = plans.some(({ facts }) => names(facts.writeTables, table, inAnySchema));
   if (row) return { table, row: table.nameOf(row), writes: isWritten || row.plan.form.locks, isStrict: true };
   const runsCode = plans.some(({ facts, lastingEffect }) => facts.command && lastingEffect !== undefined);
-  const isRead = plans.some((plan) => reads(plan, table));
+  const isRead = plans.some(({ facts }) => names(facts.readTables, table, inAnySchema));
   const locks = isRead && statements.some(({ normalized }) => /\bfor (?:no key )?update\b/i.test(normalized));
   if (locks || (isWritten && !statements.every(onlyInserts)))
     return { table, row: undefined, writes: true, isStrict: true };

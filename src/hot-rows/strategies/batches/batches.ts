@@ -6,13 +6,14 @@ import { type Site, type Target, targetOf } from '../site.js';
 import type { Addition, KeptAmounts, Resolution, Store, StoreHome } from '../store.js';
 import { WriteBack, type Writer } from '../write-back.js';
 import { type Delivery, deliver } from './deliver.js';
+import { Floors } from './floors.js';
 import type { Ledger, LedgerOwner, Receipt } from './ledger.js';
 import { Markers } from './markers.js';
-import { addAmount, addParcel, emptyParcel, hashOf, nameOf, type Parcel } from './parcel.js';
+import { addAmount, emptyParcel, hashOf, nameOf, type Parcel } from './parcel.js';
+import { Pending } from './pending.js';
 
 const MAX_ROWS = 10_000;
 const MAX_PARCELS = 100_000;
-const FLOOR_EVERY_MS = 1000;
 
 /** The increments of one turn of the event loop, which the ledger takes in one write. */
 export interface Intake {
@@ -35,13 +36,9 @@ export class Batches implements Store, Writer, LedgerOwner {
   private sealed = 0;
   private intake: Intake | undefined;
   private readonly recording = new Set<Promise<void>>();
-  /** By row, the oldest first. */
-  private readonly pending = new Map<string, Parcel[]>();
-  private pendingCount = 0;
+  private readonly pending = new Pending();
   private readonly failed = new Map<string, Parcel>();
-  /** By epoch, the last batch that has markers. */
-  private readonly marked = new Map<string, number>();
-  private floorTimer: NodeJS.Timeout | undefined;
+  private readonly floors: Floors;
   private isSyncing = false;
   private readonly loading: Promise<void>;
 
@@ -52,13 +49,14 @@ export class Batches implements Store, Writer, LedgerOwner {
   ) {
     this.site = home.site;
     this.markers = new Markers(home.site, id);
+    this.floors = new Floors(home.site, this.markers, () => this.outstanding());
     this.writeBack = new WriteBack(this, home);
     this.loading = ledger.load(this);
   }
 
   get hasRoom(): boolean {
     const rows = this.writeBack.dues.size + this.failed.size;
-    return rows < MAX_ROWS && this.pendingCount < MAX_PARCELS && this.ledger.isWritable;
+    return rows < MAX_ROWS && this.pending.count < MAX_PARCELS && this.ledger.isWritable;
   }
 
   get isEmpty(): boolean {
@@ -90,7 +88,7 @@ export class Batches implements Store, Writer, LedgerOwner {
     const parcels = [...intake.parcels.values()];
     const recording = new Promise<void>((resolve) => {
       this.ledger.record(parcels, (receipt) => {
-        if (receipt === 'recorded') for (const parcel of parcels) this.hold(parcel);
+        if (receipt === 'recorded') for (const parcel of parcels) this.pending.add(parcel);
         else if (epoch === this.epoch) this.changeEpoch();
         intake.receipt = receipt;
         resolve();
@@ -109,8 +107,7 @@ export class Batches implements Store, Writer, LedgerOwner {
     const batch = this.batch++;
     await Promise.all([this.loading, ...this.recording]);
     this.sealed = batch;
-    if (this.isSyncing) return;
-    void this.sync();
+    if (!this.isSyncing) void this.sync();
   }
 
   async write(rows: readonly Target[], waits: boolean): Promise<boolean[]> {
@@ -118,14 +115,14 @@ export class Batches implements Store, Writer, LedgerOwner {
     const deliveries = all.filter((parcels): parcels is [Parcel, ...Parcel[]] => parcels.length > 0);
     const outcomes = deliveries.length > 0 ? await this.deliver(deliveries, waits) : [];
     const written = deliveries.filter((_, at) => outcomes[at]);
-    for (const delivery of written) this.release(delivery);
+    for (const delivery of written) this.pending.remove(targetOf(delivery[0].key).id, delivery);
     if (written.length > 0) this.onWritten(written.flat());
     return all.map((parcels) => parcels.length === 0 || written.includes(parcels as [Parcel]));
   }
 
   async keep({ id }: Target, reason: string): Promise<void> {
     const parcels = this.sealedOf(id);
-    this.release(parcels);
+    this.pending.remove(id, parcels);
     for (const parcel of parcels) {
       parcel.failure = { reason, at: Date.now() };
       this.failed.set(idOf(parcel), parcel);
@@ -149,7 +146,7 @@ export class Batches implements Store, Writer, LedgerOwner {
 
   async resolve(id: string, resolution: Resolution): Promise<void> {
     const parcel = this.failed.get(id);
-    if (!parcel) return;
+    if (!parcel) throw new Error('it has been resolved meanwhile');
     if (resolution === 'retry') {
       // Its timestamps are older than the row's by now.
       await this.deliver([[{ ...parcel, stamps: new Map() }]], true);
@@ -172,7 +169,7 @@ export class Batches implements Store, Writer, LedgerOwner {
       if (this.isOwn(parcel) || parcel.amounts.size === 0) outdated.push(parcel);
       else if (parcel.failure) this.failed.set(idOf(parcel), parcel);
       else {
-        this.hold(parcel);
+        this.pending.add(parcel);
         this.writeBack.oweFound(targetOf(parcel.key));
       }
     }
@@ -183,7 +180,7 @@ export class Batches implements Store, Writer, LedgerOwner {
   }
 
   *outstanding(): Generator<Parcel> {
-    for (const parcels of this.pending.values()) yield* parcels;
+    yield* this.pending.all();
     yield* this.failed.values();
   }
 
@@ -198,9 +195,8 @@ export class Batches implements Store, Writer, LedgerOwner {
   }
 
   async close(): Promise<void> {
-    clearTimeout(this.floorTimer);
     this.writeBack.stop();
-    await this.ledger.close();
+    await Promise.all([this.floors.stop(), this.ledger.close()]);
   }
 
   private nextEpoch(): string {
@@ -218,29 +214,8 @@ export class Batches implements Store, Writer, LedgerOwner {
     return epoch.startsWith(this.run);
   }
 
-  private hold(parcel: Parcel): void {
-    const { id } = targetOf(parcel.key);
-    const parcels = this.pending.get(id) ?? [];
-    const same = parcels.findLast(({ epoch, batch }) => batch === parcel.batch && epoch === parcel.epoch);
-    if (same) addParcel(same, parcel);
-    else {
-      this.pending.set(id, [...parcels, parcel]);
-      this.pendingCount++;
-    }
-  }
-
-  /** Takes parcels of one row. */
-  private release(parcels: readonly Parcel[]): void {
-    if (!parcels[0]) return;
-    const { id } = targetOf(parcels[0].key);
-    const left = this.pending.get(id)?.filter((parcel) => !parcels.includes(parcel)) ?? [];
-    if (left.length > 0) this.pending.set(id, left);
-    else this.pending.delete(id);
-    this.pendingCount -= parcels.length;
-  }
-
   private sealedOf(rowId: string): Parcel[] {
-    return this.pending.get(rowId)?.filter((parcel) => parcel.batch <= this.sealed || !this.isOwn(parcel)) ?? [];
+    return this.pending.of(rowId).filter((parcel) => parcel.batch <= this.sealed || !this.isOwn(parcel));
   }
 
   private deliver(deliveries: readonly Delivery[], waits: boolean): Promise<boolean[]> {
@@ -250,8 +225,7 @@ export class Batches implements Store, Writer, LedgerOwner {
   /** A parcel that stays in the ledger is read again after a crash, and its marker or floor then tells. */
   private onWritten(parcels: readonly Parcel[]): void {
     this.ledger.strike(parcels).catch(() => {});
-    for (const { epoch, batch } of parcels) this.marked.set(epoch, Math.max(batch, this.marked.get(epoch) ?? 0));
-    this.floorTimer ??= setTimeout(() => void this.raiseFloors(), FLOOR_EVERY_MS).unref();
+    this.floors.onWritten(parcels);
   }
 
   /** The ledger has logged a failure, and turns increments away after one. */
@@ -259,21 +233,6 @@ export class Batches implements Store, Writer, LedgerOwner {
     this.isSyncing = true;
     await this.ledger.sync().catch(() => {});
     this.isSyncing = false;
-  }
-
-  /** What fails is done with the next write. */
-  private async raiseFloors(): Promise<void> {
-    const floors = new Map(this.marked);
-    for (const { epoch, batch } of this.outstanding()) {
-      if (batch <= (floors.get(epoch) ?? 0)) floors.set(epoch, batch - 1);
-    }
-    const statements = [...floors].flatMap(([epoch, batch]) => this.markers.raiseFloor(epoch, batch));
-    if (statements.length > 0 && this.site.server.door.state === 'running') {
-      const isRaised = await this.site.use('quick', (connection) => connection.run(statements)).catch(() => false);
-      for (const [epoch, batch] of isRaised ? floors : [])
-        if (this.marked.get(epoch) === batch) this.marked.delete(epoch);
-    }
-    this.floorTimer = undefined;
   }
 }
 

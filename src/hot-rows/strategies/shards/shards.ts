@@ -1,11 +1,12 @@
 import { hashOf } from '../batches/parcel.js';
 import { DEFAULT_OPTIONS } from '../definition.js';
-import { type Connection, isFailure, ServerFailure } from '../server/connection.js';
+import { type Connection, isFailure, messageOf, ServerFailure } from '../server/connection.js';
 import { checkRow, type Site, type Target, targetOf } from '../site.js';
 import { stampSql } from '../stamp.js';
 import type { Addition, KeptAmounts, Resolution, Store, StoreHome } from '../store.js';
 import { WriteBack, type Writer } from '../write-back.js';
 import { Fold } from './fold.js';
+import { copyGrants } from './grants.js';
 import { SideTable, WATERMARK } from './side-table.js';
 
 const MAX_ROWS = 10_000;
@@ -28,7 +29,7 @@ export class Shards implements Store, Writer {
 
   constructor(
     private readonly id: string,
-    home: StoreHome,
+    private readonly home: StoreHome,
   ) {
     this.site = home.site;
     this.side = new SideTable(home.site);
@@ -133,7 +134,7 @@ export class Shards implements Store, Writer {
 
   async resolve(id: string, resolution: Resolution): Promise<void> {
     const kept = this.kept().find((each) => each.id === id);
-    if (!kept) return;
+    if (!kept) throw new Error('it has been resolved meanwhile');
     const target = targetOf(kept.key);
     if (resolution === 'retry') await this.write([target], true);
     else await this.discard(target);
@@ -161,6 +162,13 @@ export class Shards implements Store, Writer {
     this.wasUsed = false;
     this.needsSweep = true;
     if (this.writeBack.dues.size === 0) this.writeBack.schedule(0);
+    const { site, side, home } = this;
+    if (site.server.door.state !== 'running') return;
+    site
+      .use('patient', (connection) => copyGrants(connection, site, side))
+      .catch((error: unknown) => {
+        home.log.warn({ cause: messageOf(error) }, "cannot bring the side table's grants up to date");
+      });
   };
 
   private async discard({ key }: Target): Promise<void> {

@@ -1,9 +1,10 @@
 import { GatewayError } from '../../../errors.js';
-import type { TextRow } from '../../../statement/plan.js';
+
 import type { StoredColumn } from '../definition.js';
 import { type Connection, isFailure } from '../server/connection.js';
 import type { ObjectName } from '../server/dialect.js';
 import type { Site } from '../site.js';
+import { copyGrants } from './grants.js';
 
 const COMMENT = 'Sluice counter shards, format 1';
 
@@ -50,16 +51,14 @@ export class SideTable {
     }
     if (!own) await connection.run(dialect.createSide(table, site.main, site.names(definition.key), COMMENT));
     try {
-      const [present = [], grants = []] = await connection.run([
-        dialect.rightsOn(this.name),
-        dialect.grantsOn(definition),
-      ]);
+      const [present = []] = await connection.run([dialect.rightsOn(this.name)]);
       const lacking = definition.sharded.filter(({ name }) => !present.some(([column]) => column === name));
       const additions = lacking.map(({ name, kind, type, scale = 0 }) => {
         return `ADD ${dialect.name(name)} ${kind === 'time' ? `${type} NULL` : `${dialect.wideType(scale)} NOT NULL DEFAULT 0`}`;
       });
       const alter = additions.length > 0 ? [`ALTER TABLE ${table} ${additions.join(', ')}`] : [];
-      await connection.run([...alter, this.createView(), ...grants.flatMap((grant) => this.mirror(grant))]);
+      await connection.run([...alter, this.createView()]);
+      await copyGrants(connection, site, this);
     } catch (error) {
       if (!own) await connection.run(this.drop()).catch(() => {});
       throw error;
@@ -121,20 +120,5 @@ export class SideTable {
       .map((name) => `m.${name} + COALESCE((SELECT SUM(s.${name}) FROM ${slots}), 0) AS ${name}`);
     return `CREATE OR REPLACE VIEW ${site.beside(this.viewName.name)}
       AS SELECT ${[...key.map((name) => `m.${name}`), ...totals].join(', ')} FROM ${site.main} m`;
-  }
-
-  /** Gives a right on the table for the same columns of the side table and the view, and for no others. */
-  private mirror([grantee, privilege, column]: TextRow): string[] {
-    const { site } = this;
-    const { key, sharded } = site.definition;
-    const grant = (table: string, columns: readonly { readonly name: string }[]): string[] =>
-      columns.length > 0 ? [`GRANT ${privilege} (${site.names(columns)}) ON ${table} TO ${grantee}`] : [];
-    const isCovered = ({ name }: StoredColumn): boolean => column === null || column === name;
-    if (privilege === 'UPDATE') return grant(this.table, sharded.filter(isCovered));
-    const readable = [...key, ...sharded].filter(isCovered);
-    return [
-      ...grant(this.table, readable.length > 0 ? [...readable, { name: 'slot' }] : []),
-      ...grant(site.beside(this.viewName.name), [...key, ...this.counters].filter(isCovered)),
-    ];
   }
 }
