@@ -31,7 +31,7 @@ function remedyForRoot(root: LockSession, isPostgres: boolean): string | undefin
       ? 'The holder is a prepared XA transaction, or one that is being rolled back. Find it with XA RECOVER, and have its coordinator finish it.'
       : `Have the coordinator finish the prepared transaction, with COMMIT PREPARED or ROLLBACK PREPARED ${quoteText(preparedAs)}.`;
   }
-  if (state !== 'idle' || serverPid === null || (idleMs ?? LONG_IDLE_MS) < LONG_IDLE_MS) return undefined;
+  if (state !== 'idle' || serverPid === null || (idleMs ?? 0) < LONG_IDLE_MS) return undefined;
   const kill = isPostgres ? `SELECT pg_terminate_backend(${serverPid})` : `KILL ${serverPid}`;
   return `Have the client of ${showSession(root)} commit or let go, or roll its work back with ${kill} on the server.`;
 }

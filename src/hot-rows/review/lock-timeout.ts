@@ -3,9 +3,9 @@ import type { Piece } from './script-lexer.js';
 
 export const TIMEOUT_VARIABLE = 'innodb_lock_wait_timeout';
 
-/** For a SET statement, in any scope. */
+/** For a SET statement in any scope, or a line of a server's option file. */
 export function adviceOnSet(script: Buffer, tokens: readonly Piece[]): Advice | undefined {
-  if (tokens[0]?.word !== 'set') return undefined;
+  if (tokens[0]?.word !== 'set' && tokens[0]?.word !== TIMEOUT_VARIABLE) return undefined;
   const seconds = tokens.flatMap(({ name }, at) => {
     const value = tokens[at + 2];
     const isSet = name?.toLowerCase() === TIMEOUT_VARIABLE && /^(?::?=|to)$/.test(tokens[at + 1]?.word ?? '');

@@ -26,7 +26,7 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
   const bytes = Buffer.from(script);
   // One character for each byte, so that offsets agree.
   const text = bytes.toString('latin1');
-  const scanner = scannerOf(bytes, dialect);
+  const scan = scannerOf(bytes, dialect);
   const delimiter = new Delimiter(text);
   const matchAt = (pattern: RegExp, at: number): RegExpExecArray | null => {
     pattern.lastIndex = at;
@@ -34,7 +34,7 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
   };
   const after = (mark: string, at: number): number => (text.indexOf(mark, at) + 1 || text.length + 1) - 1;
   let [at, previous, beginsLine, copiesIn, inCopy] = [0, ';', true, false, false];
-  for (let token = scanner.next(at); token; token = scanner.next(at)) {
+  for (let token = scan(at); token; token = scan(at)) {
     const { start, kind } = token;
     beginsLine ||= text.slice(at, start).includes('\n');
     const directive = beginsLine && dialect === 'mysql' && previous === ';' ? matchAt(DELIMITER_LINE, start) : null;
@@ -68,12 +68,16 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
       // PostgreSQL takes =? and +%s for one operator.
       const cut = token.name === undefined ? token.word.slice(1).search(/[?%#@]/) + 1 : 0;
       const isCut = cut > 0 && matchAt(PLACEHOLDER, start + cut) !== null;
-      piece = isCut ? { ...blank, end: start + cut, word: token.word.slice(0, cut) } : { ...token, beginsLine };
+      piece = isCut
+        ? { ...blank, end: start + cut, word: token.word.slice(0, cut) }
+        : { start, end: token.end, word: token.word, name: token.name, value: token.value, beginsLine };
     }
     yield piece;
     if (previous === ';') inCopy = piece.word === 'copy';
     copiesIn ||= inCopy && previous === 'from' && piece.word === 'stdin';
-    [at, previous, beginsLine] = [piece.end, piece.word, false];
+    at = piece.end;
+    previous = piece.word;
+    beginsLine = false;
     if (previous === ';' && copiesIn) [at, copiesIn] = [after(COPY_DATA_END, at), false];
   }
 }

@@ -1,5 +1,6 @@
 import type { Dialect } from '../../statement/rows/form.js';
 import { words } from '../../statement/words.js';
+import { TIMEOUT_VARIABLE } from './lock-timeout.js';
 import { Routine } from './routine.js';
 import { lexScript, type Piece, Unclosed } from './script-lexer.js';
 
@@ -51,6 +52,7 @@ function beginsStatement(tokens: readonly Piece[], next: Piece): boolean {
   const { word, beginsLine } = tokens.at(-1) as Piece;
   if (BEFORE_A_CLAUSE.has((tokens.at(-2) as Piece).word)) return false;
   if (word === 'update') return next.name !== undefined && next.word !== 'set';
+  if (word === TIMEOUT_VARIABLE) return beginsLine && tokens[0]?.word !== 'set';
   if (word === 'insert') return next.word === 'into';
   if (word === 'select' || word === 'delete') return true;
   if (word === 'set') return beginsLine && /^(?:global|session|persist|@@|innodb_lock_wait_timeout)$/.test(next.word);
