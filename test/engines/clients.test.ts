@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DataTypes, Sequelize } from 'sequelize';
 import { expect, test } from 'vitest';
 import { run, useEmbedded } from './embedded.js';
 
@@ -79,4 +80,21 @@ with psycopg.connect(sys.argv[1], sslmode='disable', gssencmode='disable') as db
 
 test('psycopg, in text and binary', async () => {
   expect((await run('/usr/bin/python3', ['-c', PSYCOPG, embedded.endpoint.url()])).stdout).toBe('20\n');
+});
+
+test('Sequelize logs in, writes and reads', async () => {
+  await embedded.psql('create table posts (id int primary key, views int, seen timestamptz)');
+  const db = new Sequelize(embedded.endpoint.url(), { logging: false, timezone: '+02:00' });
+  try {
+    const Post = db.define('post', { views: DataTypes.INTEGER, seen: DataTypes.DATE }, { timestamps: false });
+    const seen = new Date('2020-01-01T00:00:00Z');
+    await Post.create({ id: 1, views: 1, seen });
+    await Post.increment('views', { where: { id: 1 } });
+    expect(await Post.findAll({ raw: true })).toEqual([{ id: 1, views: 2, seen }]);
+    expect(await db.query("select current_setting('TimeZone') as zone", { plain: true })).toEqual({
+      zone: 'Etc/GMT-2',
+    });
+  } finally {
+    await db.close();
+  }
 });

@@ -62,6 +62,8 @@ function spelling(text: string, kind: ScalarKind): string {
   if (kind === 'interval') return text.replace(/(^| )\+/g, '$1');
   if (kind !== 'date' && kind !== 'timestamp' && kind !== 'timestamptz') return text;
   const dated = text.replace(/^(\d+-\d+-\d+)[T ]?(.*) BC$/, '$1 (BC) $2').trimEnd();
+  // After a space, DuckDB takes an offset for the name of a zone.
+  if (kind === 'timestamptz') return dated.replace(/(:\d\d(?:\.\d+)?) (?=[+-][\d:]{1,8}$)/, '$1');
   // PostgreSQL ignores the offset where the type has no zone; DuckDB would convert to UTC.
-  return kind === 'timestamptz' ? dated : dated.replace(/(:\d\d(?:\.\d+)?|^\d+-\d+-\d+ ) ?(?:Z|[+-][\d:]{1,8})$/, '$1');
+  return dated.replace(/(:\d\d(?:\.\d+)?|^\d+-\d+-\d+ ) ?(?:Z|[+-][\d:]{1,8})$/, '$1');
 }

@@ -1,5 +1,5 @@
 // psql's \l and \d read catalogs that DuckDB lacks. Each of those queries is known by its opening words,
-// and is answered from DuckDB's own catalog.
+// and is answered from DuckDB's own catalog. So is the one with which Sequelize logs in.
 
 type Answer = (oid: string, text: string) => string;
 
@@ -59,7 +59,13 @@ const viewText: Answer = (oid) =>
 
 const nothing: Answer = () => 'SELECT NULL WHERE false';
 
+/** Enums arrive as text and there are no ranges, which leaves the plain types. */
+const types: Answer = () => `
+  SELECT typname, typtype, oid, typarray, NULL AS rngtypname, NULL AS rngtypid, NULL AS rngtyparray
+  FROM pg_catalog.pg_type WHERE typtype = 'b' AND oid IS NOT NULL`;
+
 const ANSWERS: readonly (readonly [RegExp, Answer])[] = [
+  [/^WITH ranges AS \( {2}SELECT pg_range\.rngtypid, pg_type\.typname AS rngtypname,/, types],
   [/^SELECT d\.datname as "Name",\n/, databases],
   [/^SELECT c\.relchecks, c\.relkind, c\.relhasindex, /, relation],
   [/^SELECT a\.attname,\n {2}pg_catalog\.format_type\(a\.atttypid, a\.atttypmod\),\n {2}\(SELECT /, columns],
@@ -76,7 +82,7 @@ const ANSWERS: readonly (readonly [RegExp, Answer])[] = [
   ],
 ];
 
-/** Undefined: the text is none of psql's. */
+/** Undefined: the text is none of these. */
 export function psqlEquivalent(text: string): string | undefined {
   const answer = ANSWERS.find(([opening]) => opening.test(text))?.[1];
   return answer?.(/'(\d+)'/.exec(text)?.[1] ?? '0', text);

@@ -29,7 +29,9 @@ export function prepareSet(cursor: Cursor, workspace: Workspace): Prepared {
   const name = settingName(cursor);
   if (!cursor.accept('to')) cursor.accept('=');
   const reset = cursor.accept('default') || (name === 'timezone' && cursor.accept('local'));
+  const isInterval = name === 'timezone' && cursor.accept('interval');
   const value = reset ? undefined : cursor.list(() => settingValue(cursor, name === 'search_path')).join(', ');
+  if (isInterval && cursor.accept('hour')) cursor.accept('to', 'minute');
   cursor.finish();
   return localStatement('SET', async (execution) => {
     if (local) warnOutsideBlock(workspace, execution, 'SET LOCAL');
