@@ -63,13 +63,18 @@ export interface Command {
   /** The tag's words. */
   readonly name: string;
   readonly returnsRows: boolean;
+  /** A query that may have a write in its WITH. */
+  readonly mayWrite?: boolean;
 }
 
 export function commandOf(tokens: readonly Token[]): Command {
   const outer = outerWords(tokens);
   const first = bare(tokens[0]);
   const verb = first === 'with' ? (outer.find((word) => WRITES.has(word) || word === 'select') ?? first) : first;
-  if (QUERIES.has(verb)) return { name: 'SELECT', returnsRows: true };
+  if (QUERIES.has(verb)) {
+    const mayWrite = tokens.some((token, at) => WRITES.has(bare(token)) && /^[()]$/.test(bare(tokens[at - 1])));
+    return { name: 'SELECT', returnsRows: true, mayWrite };
+  }
   if (WRITES.has(verb)) return { name: verb.toUpperCase(), returnsRows: outer.includes('returning') };
   if (verb === 'truncate') return { name: 'TRUNCATE TABLE', returnsRows: false };
   if (verb === 'create' || verb === 'drop' || verb === 'alter') {

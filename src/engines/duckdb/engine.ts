@@ -6,6 +6,8 @@ import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { EngineSession } from '../engine.js';
+import { Ledger } from './conflicts/ledger.js';
+import { Tables } from './conflicts/tables.js';
 import { sessionMacros } from './dialect.js';
 import { contains, realPath } from './file-access.js';
 import { openLockedInstance } from './instance.js';
@@ -35,6 +37,7 @@ export interface DuckDbClient {
 /** One DuckDB database file, shared by all its clients. */
 export class DuckDbEngine {
   private readonly runners = new Set<Runner>();
+  private readonly ledger = new Ledger(new Tables((sql, parameters) => this.query(sql, parameters)));
   private closing: Promise<void> | undefined;
   private name = '';
 
@@ -82,7 +85,7 @@ export class DuckDbEngine {
     }
     const checked = new Settings(user, settings);
     const runner = await this.newRunner();
-    const workspace = new Workspace(runner, checked, user);
+    const workspace = new Workspace(runner, checked, user, this.ledger);
     const files = { file: this.options.file, allowed: this.options.config().embedded.allowedDirectories };
     const session = new DuckDbSession(workspace, files, () => this.runners.delete(runner));
     try {

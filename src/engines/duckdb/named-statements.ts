@@ -2,6 +2,7 @@ import { quotedIdentifier } from '@duckdb/node-api';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { Prepared } from '../engine.js';
 import { type Command, commandOf } from './commands.js';
+import { type Write, writesOf } from './conflicts/writes.js';
 import type { Cursor } from './cursor.js';
 import { localStatement } from './local-statement.js';
 import { innerStatement } from './permissions.js';
@@ -9,14 +10,19 @@ import type { Workspace } from './workspace.js';
 
 const MAX_STATEMENTS = 10_000;
 
+interface Named {
+  readonly command: Command;
+  readonly writes: readonly Write[];
+}
+
 /** SQL's PREPARE, EXECUTE and DEALLOCATE, and DISCARD ALL. */
 export class NamedStatements {
-  private readonly commands = new Map<string, Command>();
+  private readonly commands = new Map<string, Named>();
 
   constructor(private readonly workspace: Workspace) {}
 
   prepare(cursor: Cursor): Prepared {
-    const command = commandOf(innerStatement(cursor).tokens);
+    const { tokens } = innerStatement(cursor);
     cursor.expect('prepare');
     const name = cursor.name();
     return localStatement('PREPARE', async ({ signal }) => {
@@ -25,14 +31,20 @@ export class NamedStatements {
         throw new GatewayError('limit-exceeded', `a session may PREPARE ${MAX_STATEMENTS} statements`);
       }
       await this.workspace.runner.run(cursor.text, signal);
-      this.commands.set(name, command);
+      this.commands.set(name, { command: commandOf(tokens), writes: writesOf(tokens) });
     });
   }
 
   /** What an EXECUTE runs. */
   commandOf(cursor: Cursor): Command {
     cursor.expect('execute');
-    return this.find(cursor.name());
+    return this.find(cursor.name()).command;
+  }
+
+  /** DuckDB finds the statement whatever the case of its name. */
+  writesOf(name: string): readonly Write[] {
+    const sameName = ([other]: [string, Named]): boolean => other.toLowerCase() === name.toLowerCase();
+    return (this.commands.get(name) ?? [...this.commands].find(sameName)?.[1])?.writes ?? [];
   }
 
   deallocate(cursor: Cursor): Prepared {
@@ -69,10 +81,10 @@ export class NamedStatements {
     return { ...statement, deallocates: { name: undefined } };
   }
 
-  private find(name: string): Command {
-    const command = this.commands.get(name);
-    if (command === undefined) throw new SqlError('26000', `prepared statement "${name}" does not exist`);
-    return command;
+  private find(name: string): Named {
+    const named = this.commands.get(name);
+    if (named === undefined) throw new SqlError('26000', `prepared statement "${name}" does not exist`);
+    return named;
   }
 
   private async drop(names: readonly string[]): Promise<void> {

@@ -1,6 +1,8 @@
 import type { Prepared, Result, ValueType } from '../engine.js';
 import { type Command, commandOf } from './commands.js';
 import { prepareForEach, prepareOverwrite } from './compound.js';
+import { UNBOUND } from './conflicts/claims.js';
+import { type Write, writesOf } from './conflicts/writes.js';
 import { prepareCopy } from './copy.js';
 import { Cursor } from './cursor.js';
 import { translate } from './dialect.js';
@@ -8,7 +10,7 @@ import { asQueryPlan } from './explain.js';
 import { checkFileAccess, type FileRules } from './file-access.js';
 import { bare, type Token, tokenize } from './lexer.js';
 import { NamedStatements } from './named-statements.js';
-import { checkPermitted } from './permissions.js';
+import { checkPermitted, innerStatement } from './permissions.js';
 import { psqlEquivalent } from './psql.js';
 import { prepareReset, prepareSet, prepareSetConfig, prepareShow } from './setting-statements.js';
 import { prepareStatement } from './statement.js';
@@ -42,17 +44,35 @@ export class Planner {
     await checkFileAccess(cursor.text, cursor.tokens, this.files);
     await workspace.ready();
     const prepared = await this.prepareForDuckDb(cursor.text, cursor.tokens, types, signal);
+    const writes = this.writesOf(new Cursor(cursor.text, cursor.tokens));
     const stale = (): boolean => readsSettings && translate(text, tokens, workspace.settings).text !== sql;
     return {
       ...prepared,
       execute: async (values, execution): Promise<Result> => {
         await workspace.ready();
         const fresh = stale() ? await this.prepare(text, types, execution.signal) : undefined;
-        const result = await (fresh ?? prepared).execute(values, execution).finally(() => fresh?.close());
+        if (fresh !== undefined) return fresh.execute(values, execution).finally(() => fresh.close());
+        // The parameters of a PREPAREd statement are not those of the EXECUTE.
+        const [now, bindings] =
+          typeof writes === 'function' ? [writes(), UNBOUND] : [writes, { types: prepared.parameters, values }];
+        const result = await workspace.run(now, bindings, execution.signal, () => prepared.execute(values, execution));
         if (prepared.command.endsWith('SCHEMA')) workspace.schemasChanged();
         return result;
       },
     };
+  }
+
+  /** A function for an EXECUTE, whose name may stand for another statement by the time that it runs. */
+  private writesOf(cursor: Cursor): readonly Write[] | (() => readonly Write[]) {
+    if (cursor.peek() === 'prepare') return [];
+    if (cursor.accept('execute')) {
+      const name = cursor.name();
+      return (): readonly Write[] => this.named.writesOf(name);
+    }
+    if (cursor.peek() !== 'explain') return writesOf(cursor.tokens);
+    const inner = innerStatement(cursor);
+    const options = cursor.tokens.slice(0, -inner.tokens.length);
+    return options.some(({ value }) => /^analy[sz]e$/i.test(value)) ? this.writesOf(inner) : [];
   }
 
   private prepareSessionStatement(cursor: Cursor): Prepared | undefined {

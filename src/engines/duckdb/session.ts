@@ -57,7 +57,7 @@ export class DuckDbSession implements EngineSession {
   }
 
   close(): Promise<void> {
-    return this.workspace.runner.close().finally(this.onClosed);
+    return this.workspace.close().finally(this.onClosed);
   }
 
   private wants({ severity }: Notice): boolean {

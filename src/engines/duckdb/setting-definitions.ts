@@ -95,7 +95,6 @@ const DEFINITIONS: readonly SettingDefinition[] = [
   { name: 'default_transaction_isolation', initial: ISOLATION, check: isolation },
   { name: 'extra_float_digits', initial: '1', check: only(/^[123]$/, '1 to 3, which all give the exact value') },
   { name: 'idle_in_transaction_session_timeout', initial: '0', check: only(/^0$/, 'only 0') },
-  // Any value is met: DuckDB fails on a conflict rather than wait for a lock.
   { name: 'lock_timeout', initial: '0', check: duration },
   { name: 'max_identifier_length', initial: '63' },
   { name: 'search_path', initial: '"$user", public', check: anything },

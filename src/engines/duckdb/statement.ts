@@ -93,7 +93,7 @@ export async function prepareStatement(
     }
     // A write is over, and committed if it is on its own, before any of its rows is sent. To DuckDB, moving a
     // sequence is a write too, and closing its stream before the end would abort the transaction.
-    const streams = columns && command.name === 'SELECT' && !tokens.some(movesSequence);
+    const streams = columns && command.name === 'SELECT' && !command.mayWrite && !tokens.some(movesSequence);
     return {
       command: command.name,
       parameters: parameters.map(({ type }) => type),

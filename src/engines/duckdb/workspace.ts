@@ -1,6 +1,10 @@
 import { quotedIdentifier, quotedString } from '@duckdb/node-api';
 import { SqlError } from '../../errors.js';
+import type { Bindings } from './conflicts/claims.js';
+import type { Entry, Ledger } from './conflicts/ledger.js';
+import type { Write } from './conflicts/writes.js';
 import { type Runner, uninterrupted } from './runner.js';
+import { durationMs } from './setting-definitions.js';
 import type { Settings } from './settings.js';
 
 /**
@@ -12,6 +16,9 @@ export class Workspace {
   block: 'implicit' | 'explicit' | undefined;
   /** DuckDB's. */
   private open: { readonly readOnly: boolean } | undefined;
+  /** The ledger's, for as long as DuckDB's is open and may write. */
+  private entry: Entry | undefined;
+  private hasRunStatement = false;
   private zone = 'UTC';
   private searchPath: string | undefined;
 
@@ -19,6 +26,7 @@ export class Workspace {
     readonly runner: Runner,
     readonly settings: Settings,
     readonly user: string,
+    private readonly ledger: Ledger,
   ) {}
 
   async ready(): Promise<void> {
@@ -27,8 +35,27 @@ export class Workspace {
     if (this.block === undefined) await this.rollBackDuckDb();
     // Outside a block, only a transaction of its own makes a statement read-only.
     if (this.open === undefined && (this.block !== undefined || readOnly)) {
+      if (!readOnly) this.entry ??= this.ledger.open(true);
       await this.runner.run(readOnly ? 'BEGIN READ ONLY' : 'BEGIN');
       this.open = { readOnly };
+      this.hasRunStatement = false;
+    }
+  }
+
+  /** Runs a statement once the ledger admits its writes. They must be over when `work` resolves. */
+  async run<T>(writes: readonly Write[], bindings: Bindings, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    const isFirst = this.open === undefined || !this.hasRunStatement;
+    this.hasRunStatement = true;
+    if (writes.length === 0 || this.open?.readOnly) return work();
+    const lockTimeoutMs = durationMs(this.settings.get('lock_timeout'));
+    const entry = this.entry ?? this.ledger.open(false);
+    try {
+      const isStale = await this.ledger.admit(entry, { writes, bindings, isFirst, signal, lockTimeoutMs });
+      if (isStale && entry.isBlock) await this.runner.run('ROLLBACK; BEGIN');
+      return await work();
+    } finally {
+      // An error may follow the commit, as when the result's types have changed.
+      if (!entry.isBlock) this.ledger.close(entry, true);
     }
   }
 
@@ -76,6 +103,7 @@ export class Workspace {
         await this.runner.run('SELECT 1');
         this.open = undefined;
         await this.runner.run('COMMIT');
+        this.leaveLedger(true);
       }
     } catch (error) {
       await this.rollback();
@@ -89,6 +117,10 @@ export class Workspace {
     this.block = undefined;
     this.settings.end(false);
     await this.rollBackDuckDb();
+  }
+
+  close(): Promise<void> {
+    return this.runner.close().finally(() => this.leaveLedger(false));
   }
 
   /** For one statement of the client's that takes several of DuckDB's. */
@@ -107,9 +139,14 @@ export class Workspace {
   }
 
   private async rollBackDuckDb(): Promise<void> {
-    if (this.open === undefined) return;
-    await this.runner.run('ROLLBACK');
+    if (this.open !== undefined) await this.runner.run('ROLLBACK');
     this.open = undefined;
+    this.leaveLedger(false);
+  }
+
+  private leaveLedger(hasCommitted: boolean): void {
+    if (this.entry !== undefined) this.ledger.close(this.entry, hasCommitted);
+    this.entry = undefined;
   }
 
   /** PostgreSQL passes over a schema that does not exist, and DuckDB refuses it. */
