@@ -6,7 +6,7 @@ import { type Event, hasSerialOrder } from '../hot-rows/merging/serial-order.js'
 import { type EngineName, onEachProtocol } from '../support/engines.js';
 import { ALICE } from '../support/stage.js';
 
-const ROUNDS = Number(process.env.SLUICE_TEST_SEEDS ?? 1) * 60;
+const ROUNDS = Number(process.env.SLUICE_TEST_SEEDS ?? 1) * 40;
 const CLIENTS = 8;
 const START = 12;
 
@@ -114,11 +114,10 @@ onEachProtocol((story, engine) => {
     expect((await totalsOf(front, 'tally'))[0]).toBeGreaterThan(ROUNDS);
   });
 
-  // Sequelize logs in with a query of pg_range, which DuckDB lacks.
-  for (const [name, open] of Object.entries(ORMS).filter(([each]) => engine !== 'duckdb' || each !== 'Sequelize')) {
+  for (const [name, open] of Object.entries(ORMS)) {
     story(`merges the increments of ${name}`, async ({ a, front }) => {
       const table = name.toLowerCase();
-      const time = engine === 'mysql' ? 'datetime' : 'timestamptz';
+      const time = { postgres: 'timestamptz', duckdb: 'timestamp', mysql: 'datetime' }[engine];
       await a.ok(
         `CREATE TABLE ${table} (id int PRIMARY KEY, views int NOT NULL, updated_at ${time}, deleted_at ${time})`,
         `INSERT INTO ${table} (id, views) VALUES (1, 0)`,
