@@ -1,7 +1,7 @@
 import { appendFileSync, cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Counter, HELD, onEachServer, type Rig } from '../hot-rows/strategies/rig.js';
+import { Counter, expectRefusal, HELD, onEachServer, type Rig } from '../hot-rows/strategies/rig.js';
 import type { Gateway } from '../support/gateway.js';
 import { onPath } from '../support/programs.js';
 import { runProgram } from '../support/run-program.js';
@@ -142,7 +142,7 @@ onEachServer((rig) => {
     expect(await counter.stored()).toBe(stored + 1);
   });
 
-  test("write-backs use the URL's TLS settings", async () => {
+  test("write-backs use the URL's TLS settings, and redis needs its URL", async () => {
     const server = await rig.startServer(true);
     onTestFinished(() => server.stop());
     const urlSuffix = `?sslmode=verify-full&sslrootcert=${server.certificate?.certFile}`;
@@ -151,6 +151,7 @@ onEachServer((rig) => {
     if (rig.engine === 'mysql') await direct.ok('SET GLOBAL require_secure_transport = ON');
     const admin = await rig.admin(gateway);
     const counter = new Counter('hits', { direct, admin, alice: admin });
+    await expectRefusal(admin, counter.call('redis'), 'counters.redis-url is not set');
     await counter.choose('window', HELD.window);
     await counter.add(3);
     expect([await counter.stored(), await counter.read()]).toEqual([1, 3]);

@@ -45,13 +45,15 @@ export class Transaction {
 
   /** Orders a later statement. A write also follows newer amounts where it can, or a DELETE would strand them. */
   *order(job: RowJob, touch: Touch, mayHold: boolean): Task {
-    const { table, writes, isStrict } = touch;
+    const { table, row, writes, isStrict } = touch;
+    const isOneRow = row?.targetId !== undefined;
     const mustFollow = writes && isStrict;
     const wanted = needsOf(touch, mustFollow ? currentMark() : this.began, true);
-    const waitsFirst = !mayHold && this.ownRows(touch).length === 0;
+    const waitsFirst = !mayHold && !(isOneRow && this.ownRows(touch).length > 0);
     if (waitsFirst) yield* this.waits.meet(job, wanted);
-    const foldsOthers = isStrict && (writes || !waitsFirst);
-    const isFolded = yield* this.fold(job, touch, foldsOthers ? wanted : []);
+    // A fold keeps its row locked, so rows that the statement may not even touch get one only where order demands it.
+    const foldable = isOneRow ? wanted : needsOf(touch, this.began, true);
+    const isFolded = yield* this.fold(job, touch, mustFollow || (isOneRow && !waitsFirst) ? foldable : []);
     if (!mustFollow) return;
     const overdue = (): Need[] =>
       needsOf(touch, this.began, true).filter(({ strategy }) => strategy !== 'shard' || !isFolded);

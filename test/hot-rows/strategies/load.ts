@@ -24,8 +24,10 @@ export class Load {
     const alone = (client: WireClient, id: number) => this.increment(client, id, [counter.increment(id)]);
     const inTransaction = (client: WireClient, id: number) =>
       this.increment(client, id, ['BEGIN', counter.increment(id), 'COMMIT']);
+    const readingBack = (client: WireClient, id: number) =>
+      this.increment(client, id, ['BEGIN', counter.increment(id), counter.select(id), 'COMMIT']);
     const reading = (client: WireClient, id: number) => this.read(client, id);
-    this.clients = [...Array(6).fill(alone), inTransaction, reading].map((step) => this.serve(step));
+    this.clients = [...Array(4).fill(alone), inTransaction, readingBack, reading].map((step) => this.serve(step));
   }
 
   /** Waits for this many more acknowledgements. */

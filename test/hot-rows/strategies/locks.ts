@@ -95,6 +95,13 @@ export function locks(rig: Rig): void {
     expect(await counter.stored()).toBe(33);
     await a.ok(`UPDATE ${name} SET cnt = cnt * 2 WHERE id = 1`, 'COMMIT');
     expect(await counter.read()).toBe(70);
+
+    const byName = `UPDATE ${name} SET cnt = cnt + 1 WHERE name = 'one'`;
+    await counter.add(3, byName);
+    await a.ok('BEGIN', byName);
+    expect(await counter.stored()).toBe(71);
+    await a.ok(`UPDATE ${name} SET cnt = cnt * 2 WHERE name = 'one'`, 'COMMIT');
+    expect(await counter.read()).toBe(148);
   });
 
   test.runIf(rig.engine === 'postgres')(

@@ -72,7 +72,7 @@ export class Rig {
     const name = `hits_${++this.tables}`;
     const direct = await this.direct();
     await direct.ok(
-      `CREATE TABLE ${name} (id int PRIMARY KEY, name varchar(40) UNIQUE, ${columns})`,
+      `CREATE TABLE ${name} (id int PRIMARY KEY, name varchar(40) UNIQUE, ${columns})${this.pick('', ' CHARSET utf8mb4')}`,
       `INSERT INTO ${name} (id, name) VALUES (1, 'one'), (2, 'two'), (3, 'three')`,
       `GRANT SELECT, INSERT, UPDATE, DELETE ON ${name} TO alice`,
     );
