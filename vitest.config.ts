@@ -5,6 +5,9 @@ const OVER_SOCKETS = ['wire', 'behaviour', 'clients', 'mysql/wire', 'mysql/clien
   (dir) => `test/${dir}/*.test.ts`,
 );
 
+/** Slow, so that they have a command of their own. */
+const FAULTS = 'test/faults/*.test.ts';
+
 // Each test file starts servers of its own.
 const LIMITS = { maxWorkers: 2, testTimeout: 60_000, hookTimeout: 120_000 };
 
@@ -14,7 +17,15 @@ export default defineConfig({
     globalSetup: ['test/support/global-setup.ts'],
     projects: [
       { test: { ...LIMITS, name: 'gateway', include: OVER_SOCKETS, isolate: false } },
-      { test: { ...LIMITS, name: 'isolated', include: ['test/**/*.test.ts'], exclude: OVER_SOCKETS } },
+      {
+        test: {
+          ...LIMITS,
+          name: 'isolated',
+          include: ['test/**/*.test.ts'],
+          exclude: [...OVER_SOCKETS, FAULTS, 'test/console/**'],
+        },
+      },
+      { test: { ...LIMITS, name: 'faults', include: [FAULTS] } },
     ],
   },
 });
