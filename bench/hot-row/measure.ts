@@ -27,7 +27,7 @@ interface Way {
 /** Each round runs every way at each number of clients, so that drift hits all alike. */
 export async function measure(rig: Rig, plan: Plan): Promise<Run[]> {
   const redis = plan.strategies.includes('redis') ? await startRedis() : undefined;
-  const settings = redis ? [`counters.redis-url=${redis.url}`] : [];
+  const settings = redis ? [`counters.redis-url=${redis.url()}`] : [];
   const sluice = await startSluice(rig.server, profileDirOf({ name: `hot-row-${rig.name}` }, plan), settings);
   const pgBouncer = await rig.startPgBouncer?.();
   const ways: Way[] = [
