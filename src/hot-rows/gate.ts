@@ -7,6 +7,8 @@ export interface Pass {
 export class Gate {
   private holders = 0;
   private waiting: Set<Pass> | undefined = undefined;
+  /** One that is let through may be refused and leave at once, and so may thousands after it. */
+  private isAdmitting = false;
 
   constructor(
     private readonly width: () => number,
@@ -24,6 +26,8 @@ export class Gate {
   leave(pass: Pass): void {
     if (pass.isGranted) this.holders--;
     else this.waiting?.delete(pass);
+    if (this.isAdmitting) return;
+    this.isAdmitting = true;
     for (const next of this.waiting ?? []) {
       if (this.holders >= this.width()) break;
       this.waiting?.delete(next);
@@ -31,6 +35,7 @@ export class Gate {
       next.isGranted = true;
       next.owner.wake();
     }
+    this.isAdmitting = false;
     if (this.holders === 0) this.onEmpty();
   }
 }

@@ -55,17 +55,14 @@ export class RowWaits {
     this.admission = { gate, pass, job };
     if (pass.isGranted) return;
     job.run.stage = 'waiting for row';
-    yield* this.waitWhile(
-      job,
-      record,
-      () => !pass.isGranted,
-      (why) => {
-        this.leaveGate();
-        throw why;
-      },
-    );
-    // A pause does not wait for those at a gate, as it does for those in a line.
-    if (!client.doorway.isOpen) yield* client.doorway.pass(job.run);
+    try {
+      yield* this.waitWhile(job, record, () => !pass.isGranted, rethrow);
+      // A pause does not wait for those at a gate, as it does for those in a line.
+      if (!client.doorway.isOpen) yield* client.doorway.pass(job.run);
+    } catch (why) {
+      this.leaveGate();
+      throw why;
+    }
   }
 
   /** The job has taken no lock that the others would wait for. */
@@ -115,7 +112,7 @@ export class RowWaits {
     }
   }
 
-  private leaveGate(): void {
+  leaveGate(): void {
     const { admission } = this;
     this.admission = undefined;
     admission?.gate.leave(admission.pass);
@@ -131,4 +128,8 @@ export class RowWaits {
       { hint: 'sluice.lock_waits shows who holds the row.' },
     );
   }
+}
+
+function rethrow(why: unknown): never {
+  throw why;
 }

@@ -90,6 +90,11 @@ export class RowWork {
     if (this.counters.isInvolved) this.counters.endTransaction();
   }
 
+  /** The server has let go of the client's locks, though the client is still in a transaction, or in its next. */
+  onUnlocked(): void {
+    this.waits.leaveGate();
+  }
+
   leave(): void {
     this.waits.leave();
     this.dropPassed();

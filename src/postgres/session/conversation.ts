@@ -186,9 +186,14 @@ export class Conversation {
     breaker.reset();
     runs.finishAll();
     names.rollBack();
+    const hasEnded = transaction.batchEnds;
     transaction.endBatch();
     rows.endStatement();
-    if (transaction.status !== Status.Idle) return;
+    if (transaction.status !== Status.Idle) {
+      // A server unlocks at an error, and not only at the ROLLBACK after it.
+      if (hasEnded || transaction.status === Status.Failed) rows.onUnlocked();
+      return;
+    }
     rows.endTransaction();
     names.dropPortals();
     settings.endTransaction();

@@ -1,3 +1,4 @@
+import { endsTransaction } from '../../routing/doorway.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { Status, type TransactionStatus } from '../protocol/codes.js';
 
@@ -28,6 +29,8 @@ export class Transaction {
   batchRan = false;
   /** That part may have begun or ended a transaction, so `status` cannot be relied on. */
   batchControls = false;
+  /** That part has a COMMIT or a ROLLBACK. */
+  batchEnds = false;
   /** Part of it is under the breaker. */
   batchIsTimed = false;
 
@@ -67,6 +70,7 @@ export class Transaction {
     this.batchStarted = this.batchRan = true;
     for (const statement of statements) {
       this.batchControls ||= controlsTransaction(statement);
+      this.batchEnds ||= endsTransaction(statement);
       this.mayHoldLocks ||= !TAKES_NO_LOCK.has(statement.commandTag);
     }
   }
@@ -82,7 +86,8 @@ export class Transaction {
   }
 
   endBatch(): void {
-    this.batchFailed = this.batchStarted = this.batchRan = this.batchControls = this.batchIsTimed = false;
+    this.batchFailed = this.batchStarted = this.batchRan = this.batchControls = false;
+    this.batchEnds = this.batchIsTimed = false;
     if (this.status === Status.Idle) this.mayHoldLocks = false;
   }
 }

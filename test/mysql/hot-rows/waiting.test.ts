@@ -208,6 +208,31 @@ throughGateway(
   },
 );
 
+throughGateway('a transaction that is killed in a pause gives up its turn at the row', async (stage) => {
+  const { a, b } = stage;
+  const { mysql } = stack.gateway;
+  const holders = await connectAll(stage, 2, 'BEGIN');
+  const killed = await connectAll(stage, 2, 'BEGIN');
+  const [{ name } = {}] = await mysql.query('SELECT warehouse_name AS name FROM sluice.pools LIMIT 1');
+  await a.ok('SET innodb_lock_wait_timeout = 1');
+  const release = await stage.hold(LOCK);
+  await lineUp(stage, [...holders, ...killed], BUMP);
+  await stage.running(2);
+  const paused = mysql.query(`CALL sluice.pause('${name}')`);
+  await eventually(
+    async () => JSON.stringify(await mysql.query('SELECT * FROM hologres.hg_warehouses')).includes('paus'),
+    true,
+  );
+  await release();
+  for (const client of holders) await client.ask('COMMIT');
+  await paused;
+  for (const client of killed) await b.ok(`KILL QUERY ${client.pid}`);
+  expect(await codes(killed)).toEqual([1317, 1317]);
+  await mysql.query(`CALL sluice.resume('${name}')`);
+  await a.ok('BEGIN', BUMP, 'COMMIT');
+  expect(await total(stage)).toBe('3');
+});
+
 throughGateway('kills that race with commits lose no increment and repeat none', async (stage) => {
   const { b, direct, database } = stage;
   const clients = await connectAll(stage, 6);
