@@ -21,7 +21,7 @@ export function showAmount(units: bigint, scale: number): string {
 /** For values of any length. The result has the digits of the first. */
 export function subtract(value: string, amount: string): string {
   const scale = scaleOf(value);
-  const units = readAmount(amount, scale);
-  if (units === undefined) throw new Error(`${amount} has more digits than ${value}`);
+  if (scaleOf(amount) > scale) throw new Error(`${amount} has more digits than ${value}`);
+  const units = BigInt(amount.replace('.', '')) * 10n ** BigInt(scale - scaleOf(amount));
   return showAmount(BigInt(value.replace('.', '')) - units, scale);
 }

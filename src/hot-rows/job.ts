@@ -33,8 +33,11 @@ export type Landing =
   | { readonly kind: 'failed'; readonly error: SqlError };
 
 export interface Flight {
-  /** May be called again and again. The flight lands only once the request can hit nothing else. */
-  cancel(): void;
+  /**
+   * May be called again and again. The flight lands only once the request can hit nothing else.
+   * `isUnanimous`: every member's client has asked for it, so even a commit may be cut short.
+   */
+  cancel(isUnanimous: boolean): void;
 }
 
 export interface TimeLimit {

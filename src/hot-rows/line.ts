@@ -36,6 +36,7 @@ export class Line {
   private isWaking = false;
   private isBusy = false;
   private flight: Flight | undefined = undefined;
+  private aboard: readonly Member[] | undefined = undefined;
   private stopCancelling: (() => void) | undefined = undefined;
 
   constructor(private readonly owner: LineOwner) {}
@@ -60,11 +61,14 @@ export class Line {
   /** One that is flying leaves only if its statement can be stopped; the others then go again without it. */
   withdraw(member: Member, why: unknown): void {
     if (member.state === 'waiting') {
-      this.groups?.get(groupOf(member))?.delete(member);
+      const group = groupOf(member);
+      const waiting = this.groups?.get(group);
+      if (waiting?.delete(member) && waiting.size === 0) this.groups?.delete(group);
       this.dismiss([member], why);
       this.wakeAll();
     } else if (member.state === 'flying') {
       member.error ??= why;
+      member.isCancelled ||= why !== member.job.timeLimit()?.error;
       if (!this.stopCancelling) this.cancel();
     }
   }
@@ -72,7 +76,7 @@ export class Line {
   /** A cancel that falls between two statements is lost. */
   private cancel(): void {
     this.stopCancelling = this.owner.clock.after(CANCEL_REPEAT_MS, () => this.cancel());
-    this.flight?.cancel();
+    this.flight?.cancel(this.aboard?.every(({ isCancelled, isGone }) => isCancelled || isGone) === true);
   }
 
   private advance(): void {
@@ -126,6 +130,7 @@ export class Line {
       members.map(({ amounts }) => amounts),
     );
     for (const member of members) member.state = 'flying';
+    this.aboard = members;
     const jobs = members.map(({ job }) => job);
     this.flight = last.job.send(jobs, sum.replacements(), (landing) => {
       this.land(members, behind, sum, landing);
@@ -137,7 +142,7 @@ export class Line {
     const wasCancelled = this.stopCancelling !== undefined;
     const first = members[0] as Member;
     this.stopCancelling?.();
-    this.flight = this.stopCancelling = undefined;
+    this.flight = this.aboard = this.stopCancelling = undefined;
     if (landing.kind === 'applied') {
       this.owner.onUpdate();
       this.answer(members, landing, sum);

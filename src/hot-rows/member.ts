@@ -7,6 +7,8 @@ export class Member {
   state: 'waiting' | 'flying' | 'alone' | 'answered' | 'failed' = 'waiting';
   /** Why it failed, or, while it is flying, why it wants to leave. */
   error: unknown = undefined;
+  /** Its client has asked to leave, and not only its time limit. */
+  isCancelled = false;
   /** Gives the client its reply. */
   answer: (() => void) | undefined = undefined;
   /** Its client has gone, so it is never sent again. */

@@ -16,6 +16,8 @@ const SMALL_INTEGER = /^-?\d{1,15}$/;
 const SMALL_DOUBLE = /^-?\d{1,12}$/;
 const DATE = /^\d{4}-\d\d-\d\d$/;
 const DATE_TIME = /^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?$/;
+/** Reading a request, and comparing it with others, takes the main thread's time. */
+const MAX_BYTES = 16 * 1024;
 const NONE: readonly BoundValue[] = [];
 
 /** The literals and parameters of one request, read as its server would read them. */
@@ -34,6 +36,7 @@ export class RequestValues implements Values {
     zone: { readonly skipsTimes: boolean },
   ): RequestValues | undefined {
     const source = sourceOf(text);
+    if (source.bytes.length + (execution?.payload.length ?? 0) > MAX_BYTES) return undefined;
     const lexer = new Lexer(source.bytes, source.rules);
     const literals: Literal[] = [];
     let placeholders = 0;

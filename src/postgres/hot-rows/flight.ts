@@ -44,8 +44,10 @@ export class MergedFlight implements Flight, LeaseHolder {
     this.wake();
   }
 
-  cancel(): void {
+  cancel(isUnanimous: boolean): void {
     const { lease } = this;
+    // It would end the wait for a standby, and the others would be told of a commit that a failover can lose.
+    if (this.reply?.completion && !isUnanimous) return;
     if (!lease) this.finish(REJECTED);
     else if (lease.busy && !this.hasLanded && this.ending !== 'rolling back') void lease.connection.cancel();
   }
@@ -90,7 +92,11 @@ export class MergedFlight implements Flight, LeaseHolder {
     this.times = cargo.timesQuery && sendCommand(lease, cargo.timesQuery);
     if (cargo.key) runOwn(lease, existenceCheck(cargo.plan, cargo.key, site.isServer), Show.Nothing);
     this.reply = sendCommand(lease, cargo.statement);
-    if (!cargo.approve && site.isServer) this.sendCommit(lease);
+    if (!cargo.approve && site.isServer) {
+      // So that `cancel` knows when the commit has begun.
+      lease.askForReplies();
+      this.sendCommit(lease);
+    }
     lease.sync(Show.Nothing);
     lease.connection.flush();
   }

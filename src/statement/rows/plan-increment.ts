@@ -61,9 +61,16 @@ class Judge {
     const constraint = this.table.constraints.find((each) => !this.allowsSum(each));
     if (constraint) return `the key or constraint ${constraint.name} depends on the counter`;
     const amounts = [...form.counters.map(({ delta }) => delta), ...form.guards.map(({ slot }) => slot)];
+    amounts.push(...form.counters.flatMap((counter) => this.insertedDelta(counter) ?? []));
     return amounts.every((slot) => coversEveryUse(amounts, slot))
       ? undefined
       : 'one parameter is both an amount and something else';
+  }
+
+  /** As in `VALUES ($1, $2) … SET n = t.n + $2`, where the sum becomes the proposed value too. */
+  private insertedDelta({ column, delta }: CounterForm): Slot | undefined {
+    const slot = this.form.proposed?.find((each) => each.column === column)?.slot;
+    return slot?.kind === delta.kind && slot.index === delta.index ? slot : undefined;
   }
 
   private obstacleOf({ column }: CounterForm): string | undefined {
@@ -81,7 +88,8 @@ class Judge {
     const counter = this.form.counters.find(({ column }) => column === name);
     if (!counter || other !== undefined || kind === 'other') return false;
     // These start from zero, and not from a stored value that is known to be within the bounds.
-    const mayStartOutside = counter.isProposed || (counter.fallback && this.columns.get(counter.column)?.isNullable);
+    const mayStartOutside =
+      this.insertedDelta(counter) || (counter.fallback && this.columns.get(counter.column)?.isNullable);
     return kind === 'zero-bound' || !mayStartOutside;
   }
 

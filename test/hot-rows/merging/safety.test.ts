@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { POOL_SIZE, useStack } from '../../support/stack.js';
 import { BOB, type Stage } from '../../support/stage.js';
@@ -183,18 +184,24 @@ stack.throughGateway("applies each client's own time limit", async (stage) => {
   expect(await stockIn(stage)).toBe('11');
 });
 
-stack.throughGateway('passes the warning of a cancelled synchronous commit to every member', async (stage) => {
+stack.throughGateway('cuts short the wait for a standby only when every member cancels', async (stage) => {
   const { direct } = stage;
-  const { waiters, replies } = await blockBatch(stage, Array(2).fill(add));
+  const clients = await stage.crowd(2, { lock_timeout: '2s' });
   const setStandby = async (name: string) => {
     await direct.ok(`ALTER SYSTEM SET synchronous_standby_names = '${name}'`, 'SELECT pg_reload_conf()');
     await eventually(() => direct.value('SHOW synchronous_standby_names'), name);
   };
+  const waiting = () => direct.value("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+  const { replies } = await blockBatch(stage, Array(2).fill(add), clients);
   await setStandby('absent');
   try {
     await direct.ok("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE state = 'idle in transaction'");
-    await eventually(() => direct.value("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"), '1');
-    await waiters[0].cancel();
+    await eventually(waiting, '1');
+    await clients[0].cancel();
+    // Both time limits pass meanwhile.
+    await sleep(2100);
+    expect(await waiting()).toBe('1');
+    await clients[1].cancel();
     for (const { kinds } of await Promise.all(replies))
       expect(kinds).toEqual(['NoticeResponse', 'CommandComplete', 'ReadyForQuery']);
   } finally {
@@ -256,6 +263,27 @@ stack.throughGateway('never holds a transaction that may have locks', async ({ a
 
 stack.throughGateway('does not hold transactions behind those that locked nothing', async ({ crowd }) => {
   for (const client of await crowd(5)) await client.ok('BEGIN', 'UPDATE items SET stock = stock + 1 WHERE id = 99');
+});
+
+stack.throughGateway('does not hold transactions behind those that have let go of the row', async (stage) => {
+  const { a, direct, crowd } = stage;
+  await a.ok("SET lock_timeout = '2s'");
+  for (const ending of ['COMMIT AND CHAIN', 'ROLLBACK; BEGIN', 'SELECT 1 / 0']) {
+    const clients = await crowd(3);
+    for (const client of clients) {
+      await client.ok('BEGIN', ADD);
+      await client.query(ending);
+    }
+    await a.ok('BEGIN');
+    expect.soft(await a.error(ADD), ending).toBeUndefined();
+    for (const client of [a, ...clients]) await client.ok('ROLLBACK');
+  }
+  for (const client of await crowd(3)) {
+    await client.ok('BEGIN', ADD);
+    await direct.ok("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE state = 'idle in transaction'");
+    await eventually(() => direct.value("SELECT count(*) FROM pg_stat_activity WHERE state ~ 'in transaction'"), '0');
+  }
+  await a.ok('BEGIN', ADD, 'COMMIT');
 });
 
 stack.throughGateway('shows hot rows to admins only', async ({ a }) => {

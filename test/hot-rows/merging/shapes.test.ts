@@ -74,6 +74,9 @@ const MERGED: Record<string, (turn: number) => Act> = {
   decimals: simple(
     (n) => `UPDATE posts SET price = price - 0.0${n}, free = free + ${n}.25 WHERE id = 1 RETURNING price, free`,
   ),
+  'a sum of over 40 digits': simple(
+    () => `UPDATE posts SET free = free + ${'9'.repeat(40)} WHERE id = 1 RETURNING free`,
+  ),
   'stock that lasts': bound(
     'UPDATE posts SET stock = stock - $1 WHERE id = $2 AND stock >= $1 RETURNING stock',
     (n) => [1 + (n % 2), 1],
@@ -81,6 +84,10 @@ const MERGED: Record<string, (turn: number) => Act> = {
   'upsert without columns': simple(
     (n) =>
       `INSERT INTO posts VALUES (1, DEFAULT, ${n}) ON CONFLICT (id) DO UPDATE SET views = posts.views + excluded.views`,
+  ),
+  'upsert that inserts the parameter that it adds': bound(
+    'INSERT INTO posts (id, stock) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET stock = posts.stock + $2 RETURNING stock',
+    (n) => [1, n],
   ),
   upsert: bound(
     `INSERT INTO posts (id, views, seen) VALUES ($1, $2, $3) ON CONFLICT (id)
