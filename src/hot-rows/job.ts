@@ -8,7 +8,7 @@ import type { Slot } from '../statement/rows/form.js';
 export interface Values {
   readonly literalCount: number;
   readonly parameterCount: number;
-  /** Equal only for equal values of equal types. One character stands for each byte. */
+  /** Equal only for equal values of equal types. One character stands for each byte. Empty for NULL. */
   raw(kind: Slot['kind'], index: number): string;
   /**
    * What it means, without the slot's sign: a number in digits, a string's characters, a UUID, or a time as
@@ -59,6 +59,8 @@ export interface RowJob {
   readonly isPoint: boolean;
   /** Undefined unless the text is one statement, executed whole, whose values can be read. */
   values(): Values | undefined;
+  /** The bytes of its parameters, and empty for a plain query. Undefined if one message does not hold them all. */
+  readonly parameters: Buffer | undefined;
   /** Why this client's increment cannot go with those of others, as a clause: "its session …". */
   readonly obstacle: string | undefined;
   /** Equal for statements that wait for one another in the gateway: those of one pool. */

@@ -14,12 +14,14 @@ const KEEPS_VALUE: Readonly<Record<string, RegExp>> = {
 /** Ids are kept in memory, and a key that is longer is no counter's. */
 const MAX_ID_LENGTH = 2048;
 
+/** Undefined if it names no row that others could want. */
 export function accessOf(plan: RowPlan, values: Values): RowAccess | undefined {
   const labels: (string | undefined)[] = [];
   let id = plan.keyId;
   let isCanonical = true;
   for (const part of plan.key) {
     const text = keyText(part, values);
+    if (plan.form.command === 'INSERT' && plan.isUnique && meetsNoRow(part, text, values)) return undefined;
     labels.push(text);
     id += text === undefined ? `\0?${values.raw(part.slot.kind, part.slot.index)}` : `\0=${text}`;
     isCanonical &&= part.column.kind !== 'text';
@@ -27,6 +29,12 @@ export function accessOf(plan: RowPlan, values: Values): RowAccess | undefined {
   if (id.length > MAX_ID_LENGTH) return undefined;
   const isKnown = !labels.includes(undefined) && plan.isUnique && !plan.isAmbiguous && !plan.datedColumns.length;
   return { plan, key: isKnown ? (labels as string[]) : undefined, labels, isCanonical: isKnown && isCanonical, id };
+}
+
+/** Each upsert with such a value inserts a row of its own. */
+function meetsNoRow({ column, slot }: PlannedValue, text: string | undefined, values: Values): boolean {
+  if (text === undefined) return values.raw(slot.kind, slot.index) === '';
+  return text === '0' && column.isAutoIncrement === true;
 }
 
 /** Undefined where the value is in doubt. But for text, each value has one spelling. */

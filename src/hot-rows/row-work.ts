@@ -1,15 +1,16 @@
 import type { Task } from '../routing/task.js';
 import type { Plan } from '../statement/plan.js';
-import type { IncrementPlan } from '../statement/rows/plan.js';
-import type { Amounts, RowAccess } from './access.js';
+import type { RowPlan } from '../statement/rows/plan.js';
+import type { RowAccess } from './access.js';
 import type { HotRowHost } from './host.js';
-import type { RowJob, Values } from './job.js';
-import { accessOf } from './read-access.js';
-import { readAmounts } from './read-amounts.js';
+import type { RowJob } from './job.js';
+import type { Reading, Readings } from './readings.js';
 import type { RowRecord } from './row-record.js';
 import { type RowClient, RowWaits } from './row-waits.js';
 import type { CounterSession, Strategies, StrategyName } from './strategies/strategy.js';
 import type { Turns } from './turns.js';
+
+const UNREAD: Partial<Reading> = { row: undefined, record: undefined, increment: undefined, reason: undefined };
 
 /** Decides what becomes of one client's statements on rows that others may want too. */
 export class RowWork {
@@ -22,6 +23,7 @@ export class RowWork {
     private readonly client: RowClient,
     private readonly host: HotRowHost,
     private readonly strategies: Strategies,
+    private readonly readings: Readings,
     turns: Turns,
   ) {
     this.waits = new RowWaits(client, host, turns);
@@ -40,24 +42,20 @@ export class RowWork {
 
   /** True if the job has been answered. Otherwise it may now go to its server. */
   *approach(job: RowJob): Task<boolean> {
-    const { client, counters, waits } = this;
+    const { client, counters, waits, readings } = this;
     this.dropPassed();
     const plan = job.plans.length === 1 ? job.plans[0]?.row : undefined;
-    const opens = job.standing === 'opening' && plan?.form.locks === true && job.isPoint;
-    const values = plan && (plan.increment || opens || counters.isInvolved) ? job.values() : undefined;
-    const row = plan && values && accessOf(plan, values);
-    const record = row && (plan.increment || opens) ? this.host.rows.recordOf(client.facts, row) : undefined;
-    let amounts: Amounts | undefined;
+    const opens = job.standing === 'opening' && plan !== undefined && keepsRowLocked(plan) && job.isPoint;
+    const counts = opens || plan?.increment !== undefined;
+    const reading =
+      plan && (counts || counters.isInvolved) ? readings.read(job, plan, client.facts, counts) : undefined;
+    const { row, record, increment, reason } = reading ?? UNREAD;
+    const amounts = increment?.amounts;
     if (row && record) {
       record.count(row, job.run);
-      if (plan.increment) {
-        record.strategy = this.strategyOf(row);
-        const reading = this.readIncrement(job, plan.increment, values as Values);
-        if (typeof reading === 'string') record.reason = reading;
-        else amounts = reading;
-      }
+      record.reason = reason ?? record.reason;
+      if (row.plan.increment) record.strategy = this.strategyOf(row);
     }
-    const increment = row && amounts && { row, amounts };
     if (counters.isInvolved && (yield* counters.meet(job, job.isPoint ? row : undefined, increment))) return true;
     let isAnswered = false;
     if (row && record) {
@@ -116,17 +114,14 @@ export class RowWork {
     return chosen;
   }
 
-  private readIncrement(job: RowJob, plan: IncrementPlan, values: Values): Amounts | string {
-    if (plan.obstacle !== undefined) return plan.obstacle;
-    if (job.isPoint) return readAmounts(plan, values);
-    return this.host.config().fixedPlan.enabled
-      ? "it is no fixed plan: a key's value has another type than its column, or it may run a user's code"
-      : 'fixed-plan.enabled is false';
-  }
-
   /** Why it may not wait in the gateway. */
   private hindrance(job: RowJob, { strategy }: RowRecord): string | undefined {
     if (!this.host.config().hotRows.merging) return 'hot-rows.merging is false';
     return strategy === 'off' ? "its counter's strategy is off" : job.obstacle;
   }
+}
+
+/** An upsert is a fixed plan even when its key is an expression, and so may be on any row. */
+function keepsRowLocked({ form, table, isUnique }: RowPlan): boolean {
+  return form.locks && isUnique && !table.locksBriefly;
 }

@@ -26,11 +26,12 @@ function columnsIn(expression: string, { columns }: Table): string[] {
   return columns.map(({ name }) => name).filter(isMentioned);
 }
 
-function columnOf({ name, type, fullType, isNullable, isGenerated, expression }: Column, table: Table): TableColumn {
+function columnOf(column: Column, table: Table): TableColumn {
+  const { name, type, fullType, isNullable, isAutoIncrement, isGenerated, expression } = column;
   const kind = KINDS.get(type) ?? 'other';
   const scale = kind === 'integer' || kind === 'decimal' ? Number(/,(\d+)\)/.exec(fullType)?.[1] ?? 0) : undefined;
   const follows = expression === undefined ? (isGenerated ? ['*'] : []) : columnsIn(expression, table);
-  return { name, kind, type: fullType, scale, isNullable, follows };
+  return { name, kind, type: fullType, scale, isNullable, isAutoIncrement, follows };
 }
 
 function constraintOf({ name, columns, expressions }: Index, table: Table): Constraint {
@@ -90,6 +91,7 @@ export function rowPlanOf(
     constraints: restrictions ? constraintsOf(form, table, restrictions, catalog) : [],
     obstacle:
       obstacle ?? (form.increment && !restrictions ? "Sluice could not read the table's constraints" : undefined),
+    locksBriefly: !table.isTransactional,
     version: '',
   };
   const row = planRow(form, rowTable);

@@ -103,6 +103,8 @@ export class Conversation {
     const isChained = wasOnServer && !runs.current?.error && text?.shape.statements.some(leavesTransaction);
     if (isChained || !(inTransaction || isOnServer)) rowWork.endTransaction();
     else rowWork.endStatement();
+    // Without autocommit, a deadlock's victim stays on its connection, though it has been rolled back.
+    if (!inTransaction) rowWork.onUnlocked();
   }
 
   private rest(): void {

@@ -26,7 +26,11 @@ function planListed(form: RowForm, table: RowTable): RowPlan | undefined {
   const isToday = (name: string): boolean =>
     form.increment?.proposed?.some(({ column, clock }) => column === name && /date$/.test(clock?.name ?? '')) ===
       true && table.columns.some((column) => column.name === name && column.type.toLowerCase() === 'date');
-  const unique = table.keys.find((key) => key.every((name) => given(name).length > 0 || isToday(name)));
+  const covered = table.keys.filter((key) => key.every((name) => given(name).length > 0 || isToday(name)));
+  // An upsert that gives a second key as a rule leaves the number to the server, with NULL or 0.
+  const isLeftOpen = (name: string): boolean =>
+    form.command === 'INSERT' && given(name)[0]?.column.isAutoIncrement === true;
+  const unique = covered.find((key) => !key.some(isLeftOpen)) ?? covered[0];
   if (!unique && !form.increment) return undefined;
   const names = unique ?? form.equalities.map(({ column }) => column);
   const key = names.flatMap(given);

@@ -9,6 +9,8 @@ export interface TableColumn {
   /** The digits after the point of an integer or decimal. Undefined if each value has its own. */
   readonly scale: number | undefined;
   readonly isNullable: boolean;
+  /** MySQL takes a 0 that is inserted there for a request for the next number. */
+  readonly isAutoIncrement?: boolean;
   /** The columns that a generated column is made from. One that the server sets at each update follows `*`. */
   readonly follows: readonly string[];
 }
@@ -34,6 +36,8 @@ export interface RowTable {
   readonly constraints: readonly Constraint[];
   /** Why no increment of it may be summed, as a clause: "the table has a trigger". */
   readonly obstacle: string | undefined;
+  /** Its engine has no transactions, so no lock outlasts a statement. */
+  readonly locksBriefly?: boolean;
   /** Changes with any of the above, on a server that can check it inside a transaction. Otherwise empty. */
   readonly version: string;
 }

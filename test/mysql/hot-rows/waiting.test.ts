@@ -164,6 +164,33 @@ throughGateway('transactions on one row wait in the gateway, in order, and leave
   expect(await total(stage)).toBe('5');
 });
 
+throughGateway('transactions that want no common lock do not wait for one another', async (stage) => {
+  const { direct } = stage;
+  await direct.ok(
+    'CREATE TABLE loose (id int PRIMARY KEY, n int) ENGINE = MyISAM',
+    'INSERT INTO loose VALUES (1, 0)',
+    'CREATE TABLE named (id int AUTO_INCREMENT PRIMARY KEY, name varchar(9) UNIQUE, n int)',
+  );
+  const clients = await connectAll(stage, 3, 'SET autocommit = 0, innodb_lock_wait_timeout = 1');
+  const upsert = (columns: string, values: string): string =>
+    `INSERT INTO named (${columns}, n) VALUES (${values}, 1) ON DUPLICATE KEY UPDATE n = n + 1`;
+  const statements: ((index: number) => string)[] = [
+    () => 'UPDATE loose SET n = n + 1 WHERE id = 1',
+    (index) => upsert('name', `LOWER('A${index}')`),
+    (index) => upsert('id, name', `0, 'b${index}'`),
+    () => upsert('id', '0'),
+    () => upsert('name', '?'),
+  ];
+  for (const sqlOf of statements) {
+    for (const [index, client] of clients.entries()) {
+      const sql = sqlOf(index);
+      const command = sql.includes('?') ? wire.execute(await client.prepare(sql), [null]) : sql;
+      expect.soft((await client.ask(command)).code, sql).toBeUndefined();
+    }
+    for (const client of clients) await client.ok('COMMIT');
+  }
+});
+
 throughGateway('a transaction that may hold locks never waits in the gateway', async (stage) => {
   const clients = await connectAll(stage, 2, 'BEGIN');
   const { a } = stage;
