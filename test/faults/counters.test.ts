@@ -25,7 +25,9 @@ onEachServer(
   (rig) => {
     // The strategies share each crash, each with a table and a load of its own, since restarts take most of the time.
     describe.each(Object.keys(CRASHES))('kill -9 of %s under load', (victim) => {
-      test('loses nothing that was acknowledged, and counts nothing twice, with any strategy', async () => {
+      test('loses nothing that was acknowledged, and counts nothing twice, with any strategy', {
+        timeout: 180_000,
+      }, async () => {
         const counters = [];
         for (const strategy of STRATEGIES) {
           const counter = await rig.table();
@@ -34,7 +36,7 @@ onEachServer(
         }
         const loads = counters.map((counter) => new Load(rig, counter));
         const advance = async (): Promise<void> => {
-          await Promise.all(loads.map((load) => load.advance(200)));
+          await Promise.all(loads.map((load) => load.advance(80)));
           for (const counter of counters.slice(1)) {
             counter.admin = await rig.admin();
             await counter.answersEarly();

@@ -115,7 +115,7 @@ export class Session implements CounterSession {
       access.key !== undefined &&
       this.generation === home.generation &&
       !home.isMoving;
-    const permit = mayBeEarly ? `${job.lane}\0${job.variant()}\0${amounts.group}` : undefined;
+    const permit = mayBeEarly ? `${job.lane}\0${amounts.group}` : undefined;
     return { table, access, name: table.nameOf(access), terms, permit, columns: terms.columns, deltas: amounts.deltas };
   }
 

@@ -44,6 +44,11 @@ function mayDoAnything({ changesCatalog, changesAccess, commandTag }: StatementS
   return changesCatalog || changesAccess || /^(?:CALL|DO|TRUNCATE)\b/.test(commandTag);
 }
 
+/** A trigger or a function may use a table that the plan does not list. A MySQL plan says outright whether any runs. */
+function mayRunCode({ facts, lastingEffect, runsStoredCode }: Plan & { readonly runsStoredCode?: boolean }): boolean {
+  return facts.command !== undefined && (runsStoredCode ?? lastingEffect !== undefined);
+}
+
 /** A `set_config` that lasts only for the transaction leaves no residue, so the text is asked too. */
 export function changesSettings({ plans, run }: RowJob): boolean {
   const sets = ({ commandTag, normalized }: StatementShape): boolean =>
@@ -64,7 +69,7 @@ export function touchOf(
   const { statements } = job.run.text.shape;
   const isWritten = plans.some(({ facts }) => names(facts.writeTables, table, inAnySchema));
   if (row) return { table, row: table.nameOf(row), writes: isWritten || row.plan.form.locks, isStrict: true };
-  const runsCode = plans.some(({ facts, lastingEffect }) => facts.command && lastingEffect !== undefined);
+  const runsCode = plans.some(mayRunCode);
   const isRead = plans.some(({ facts }) => names(facts.readTables, table, inAnySchema));
   const locks = isRead && statements.some(({ normalized }) => /\bfor (?:no key )?update\b/i.test(normalized));
   if (locks || (isWritten && !statements.every(onlyInserts)))

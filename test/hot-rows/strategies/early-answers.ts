@@ -134,6 +134,19 @@ export function earlyAnswers(rig: Rig): void {
     expect(await counter.read()).toBe(4);
   });
 
+  test('a function that reads the counter sees every increment', async () => {
+    const counter = await rig.counter('window');
+    const body = rig.pick(
+      `LANGUAGE plpgsql AS 'BEGIN RETURN (${counter.select()}); END'`,
+      `RETURN (${counter.select()})`,
+    );
+    await counter.admin.ok(`CREATE FUNCTION first_count() RETURNS int ${body}`);
+    await counter.add(3);
+
+    await counter.admin.ok(rig.pick('SELECT 1', 'SELECT LAST_INSERT_ID()'));
+    expect([await counter.stored(), await counter.admin.value('SELECT first_count()')]).toEqual([1, '3']);
+  });
+
   test('a plain INSERT leaves the other rows their early answers, and TRUNCATE does not', async () => {
     const counter = await rig.counter('window');
     await counter.add(3);

@@ -30,10 +30,12 @@ export class Load {
     this.clients = [...Array(4).fill(alone), inTransaction, readingBack, reading].map((step) => this.serve(step));
   }
 
-  /** Waits for this many more acknowledgements. */
+  /** Waits for this many more acknowledgements, however slowly they come. */
   async advance(count: number): Promise<void> {
-    const goal = this.acknowledged + count;
-    await eventually(() => this.acknowledged >= goal || this.errors.at(-1), true);
+    for (const goal = this.acknowledged + count; this.acknowledged < goal; ) {
+      const before = this.acknowledged;
+      await eventually(() => this.acknowledged > before || this.errors.at(-1), true);
+    }
   }
 
   async stop(): Promise<void> {
