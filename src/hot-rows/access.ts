@@ -21,6 +21,6 @@ export interface Amounts {
   readonly scales: readonly number[];
   /** For each guard, in its counter's units. */
   readonly bounds: readonly bigint[];
-  /** Equal for increments that differ only in deltas of the same signs, bounds and stamps. */
+  /** Equal for increments of one `RowJob.variant` that differ only in deltas of the same signs, bounds and stamps. */
   readonly group: string;
 }

@@ -1,6 +1,7 @@
 import { Alerts } from './alerts.js';
 import { LockWatch } from './diagnosis/lock-watch.js';
 import type { HotRowHost } from './host.js';
+import { Readings } from './readings.js';
 import { Advisor } from './review/advisor.js';
 import { RowRegister } from './row-register.js';
 import type { RowClient } from './row-waits.js';
@@ -14,6 +15,7 @@ export class HotRows {
   readonly rows: RowRegister;
   readonly locks: LockWatch;
   readonly advisor: Advisor;
+  private readonly readings: Readings;
   private readonly turns: Turns;
 
   private constructor(
@@ -24,6 +26,7 @@ export class HotRows {
     this.rows = host.rows;
     this.locks = new LockWatch(host);
     this.advisor = new Advisor(host);
+    this.readings = new Readings(host.config, host.rows);
     this.turns = new Turns(host);
   }
 
@@ -33,7 +36,7 @@ export class HotRows {
   }
 
   workOf(client: RowClient): RowWork {
-    return new RowWork(client, this.host, this.counters, this.turns);
+    return new RowWork(client, this.host, this.counters, this.readings, this.turns);
   }
 
   async close(): Promise<void> {

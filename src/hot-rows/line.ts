@@ -43,7 +43,7 @@ export class Line {
 
   join(member: Member): void {
     if (this.isBusy) {
-      const group = groupOf(member);
+      const { group } = member.amounts;
       this.groups ??= new Map();
       if (!this.groups.get(group)?.add(member)) this.groups.set(group, new Set([member]));
     } else {
@@ -61,7 +61,7 @@ export class Line {
   /** One that is flying leaves only if its statement can be stopped; the others then go again without it. */
   withdraw(member: Member, why: unknown): void {
     if (member.state === 'waiting') {
-      const group = groupOf(member);
+      const { group } = member.amounts;
       const waiting = this.groups?.get(group);
       if (waiting?.delete(member) && waiting.size === 0) this.groups?.delete(group);
       this.dismiss([member], why);
@@ -200,10 +200,6 @@ export class Line {
     this.unwoken = [];
     this.isWaking = false;
   }
-}
-
-function groupOf({ job, amounts }: Member): string {
-  return `${amounts.group}\0${job.variant()}`;
 }
 
 function planOf({ row }: Member): IncrementPlan {

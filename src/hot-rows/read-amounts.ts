@@ -20,7 +20,7 @@ const layouts: WeakMap<IncrementPlan, Layout> = new WeakMap();
 let layoutCount = 0;
 
 /** The amounts of one execution, or why they cannot be summed with others. */
-export function readAmounts(plan: IncrementPlan, values: Values): Amounts | string {
+export function readAmounts(plan: IncrementPlan, values: Values, variant: string): Amounts | string {
   const layout = layouts.get(plan) ?? addLayout(plan);
   const deltas: bigint[] = [];
   const scales: number[] = [];
@@ -47,7 +47,7 @@ export function readAmounts(plan: IncrementPlan, values: Values): Amounts | stri
     if (bound === undefined || isCastDown) return `the bound on ${column.name} is no plain number, or would be rounded`;
     bounds.push(bound);
   }
-  return { deltas, scales, bounds, group: group + otherValues(plan, layout, values) };
+  return { deltas, scales, bounds, group: `${group}${otherValues(plan, layout, values)}\0${variant}` };
 }
 
 function signedAmount(text: string | undefined, slot: Slot, column: TableColumn, scale: number): bigint | undefined {

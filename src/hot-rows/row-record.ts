@@ -14,6 +14,10 @@ export class RowRecord {
   updates = 0;
   strategy: StrategyName = 'merge';
   reason: string | undefined = undefined;
+  /** The register has dropped it. */
+  isForgotten = false;
+  private lane: string | undefined = undefined;
+  private laneId = '';
   private waits = 0;
   private waitedMs = 0;
   /** The oldest first. */
@@ -22,12 +26,20 @@ export class RowRecord {
   private lastSeenAt = 0;
 
   constructor(
-    private readonly place: Place,
+    private readonly id: string,
+    readonly place: Place,
     private row: RowAccess,
   ) {}
 
   get waiters(): number {
     return this.waiting?.size ?? 0;
+  }
+
+  /** Kept, since a new string would be hashed again at each use. */
+  idIn(lane: string): string {
+    if (lane !== this.lane) this.laneId = `${lane}\0${this.id}`;
+    this.lane = lane;
+    return this.laneId;
   }
 
   count(row: RowAccess, { statement, arrivedAt }: StatementRun): void {

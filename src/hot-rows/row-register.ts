@@ -17,7 +17,7 @@ export class RowRegister implements RowCounts {
     let record = this.records.get(id);
     if (record === undefined) {
       if (this.records.size >= this.limit) this.forgetQuietRows();
-      record = new RowRecord(place, row);
+      record = new RowRecord(id, place, row);
       this.records.set(id, record);
     }
     return record;
@@ -46,6 +46,7 @@ export class RowRegister implements RowCounts {
     let index = 0;
     for (const [id, record] of this.records) {
       if ((heats[index++] as number) > bar || record.waiters > 0) kept.set(id, record);
+      else record.isForgotten = true;
     }
     this.records = kept;
     this.limit = kept.size + MAX_ROWS - KEPT_ROWS;

@@ -2,6 +2,7 @@ import { GatewayError } from '../errors.js';
 import type { Doorway } from '../routing/doorway.js';
 import type { Task } from '../routing/task.js';
 import type { Amounts, RowAccess } from './access.js';
+import { Alarm } from './alarm.js';
 import type { Gate, Pass } from './gate.js';
 import type { HotRowHost } from './host.js';
 import type { RowJob } from './job.js';
@@ -17,6 +18,7 @@ export interface RowClient extends CounterClient {
 
 /** One client's place in a row's line or at its gate, and its wait there. */
 export class RowWaits {
+  private readonly alarm: Alarm;
   private turn: { readonly line: Line; readonly member: Member } | undefined = undefined;
   private admission: { readonly gate: Gate; readonly pass: Pass; readonly job: RowJob } | undefined = undefined;
 
@@ -24,13 +26,15 @@ export class RowWaits {
     private readonly client: RowClient,
     private readonly host: HotRowHost,
     private readonly turns: Turns,
-  ) {}
+  ) {
+    this.alarm = new Alarm(host.admission.clock, client);
+  }
 
   /** True if it was merged and has been answered. Otherwise it has the row to itself. */
   *merge(job: RowJob, row: RowAccess, amounts: Amounts, record: RowRecord): Task<boolean> {
     this.checkRoom(record, row);
     const member = new Member(job, row, amounts, this.client);
-    const line = this.turns.lineFor(this.client.facts, job.lane, row.id);
+    const line = this.turns.lineFor(record, job.lane, row.id);
     this.turn = { line, member };
     line.join(member);
     if (member.isPending) {
@@ -50,7 +54,7 @@ export class RowWaits {
   *passGate(job: RowJob, row: RowAccess, record: RowRecord): Task {
     const { client } = this;
     this.checkRoom(record, row);
-    const gate = this.turns.gateFor(client.facts, job.lane, row.id);
+    const gate = this.turns.gateFor(record, job.lane);
     const pass = gate.enter(client);
     this.admission = { gate, pass, job };
     if (pass.isGranted) return;
@@ -80,6 +84,7 @@ export class RowWaits {
   /** A statement that is on its way to the server goes on, as it would without the gateway. */
   leave(): void {
     const { turn } = this;
+    this.alarm.stop();
     if (turn) turn.member.isGone = true;
     if (turn?.member.state === 'waiting') turn.line.withdraw(turn.member, undefined);
   }
@@ -88,26 +93,19 @@ export class RowWaits {
   private *waitWhile(job: RowJob, record: RowRecord, waits: () => boolean, giveUp: (why: unknown) => void): Task {
     const { client } = this;
     const limit = job.timeLimit();
-    let isLate = false;
-    const stopTimer =
-      limit &&
-      this.host.admission.clock.after(job.run.arrivedAt + limit.ms - performance.now(), () => {
-        isLate = true;
-        client.wake();
-      });
+    const deadline = job.run.arrivedAt + (limit?.ms ?? Number.POSITIVE_INFINITY);
     record.beginWait(job.run);
     try {
       while (waits()) {
         try {
           client.throwIfCancelled();
-          if (isLate) throw limit?.error;
+          if (limit && this.alarm.hasPassed(deadline)) throw limit.error;
         } catch (why) {
           giveUp(why);
         }
         if (waits()) yield;
       }
     } finally {
-      stopTimer?.();
       record.endWait(job.run);
     }
   }

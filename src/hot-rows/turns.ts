@@ -1,7 +1,7 @@
 import { Gate } from './gate.js';
 import type { HotRowHost } from './host.js';
 import { Line } from './line.js';
-import type { Place } from './row-record.js';
+import type { RowRecord } from './row-record.js';
 
 /** The lines and gates of the rows that somebody is at. Each is dropped as it empties. */
 export class Turns {
@@ -10,14 +10,14 @@ export class Turns {
 
   constructor(private readonly host: Pick<HotRowHost, 'config' | 'admission' | 'rows'>) {}
 
-  lineFor(place: Place, lane: string, rowId: string): Line {
+  lineFor(record: RowRecord, lane: string, rowId: string): Line {
     const { lines, host } = this;
-    const id = idOf(place, lane, rowId);
+    const id = record.idIn(lane);
     let line = lines.get(id);
     if (line === undefined) {
       line = new Line({
         clock: host.admission.clock,
-        onUpdate: (): void => host.rows.countUpdate(place, rowId),
+        onUpdate: (): void => host.rows.countUpdate(record.place, rowId),
         onEmpty: (): void => void lines.delete(id),
       });
       lines.set(id, line);
@@ -25,13 +25,13 @@ export class Turns {
     return line;
   }
 
-  gateFor(place: Place, lane: string, rowId: string): Gate {
+  gateFor(record: RowRecord, lane: string): Gate {
     const { gates } = this;
-    const id = idOf(place, lane, rowId);
+    const id = record.idIn(lane);
     let gate = gates.get(id);
     if (gate === undefined) {
       gate = new Gate(
-        () => this.widthAt(place.warehouse),
+        () => this.widthAt(record.place.warehouse),
         () => gates.delete(id),
       );
       gates.set(id, gate);
@@ -45,8 +45,4 @@ export class Turns {
     const half = Math.max(1, (warehouses.get(warehouse)?.poolSize ?? 0) >> 1);
     return hotRows.transactionsPerRow === Infinity ? Infinity : Math.min(hotRows.transactionsPerRow, half);
   }
-}
-
-function idOf({ warehouse, database }: Place, lane: string, rowId: string): string {
-  return `${warehouse}\0${database}\0${lane}\0${rowId}`;
 }

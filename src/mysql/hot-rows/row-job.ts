@@ -20,6 +20,8 @@ import { RequestValues } from './values.js';
 
 const UPDATED = { affectedRows: 1, tail: counted('Rows matched: 1  Changed: 1  Warnings: 0') };
 const UPSERTED = { affectedRows: 2, tail: Buffer.alloc(0) };
+const NO_BYTES: Buffer = Buffer.alloc(0);
+const AFTER_STATEMENT_ID = 5;
 const FIXED_OFFSET = /^(?:[+-]\d+:\d+|UTC)$/;
 
 /** One COM_QUERY or COM_STMT_EXECUTE, as the hot-row code sees it. */
@@ -49,6 +51,12 @@ export class MysqlRowJob implements RowJob {
 
   get obstacle(): string | undefined {
     return obstacleOf(this.client, this.request, this.standing === 'alone' ? this.plan?.row : undefined);
+  }
+
+  get parameters(): Buffer | undefined {
+    const { execution } = this.request;
+    if (!execution) return NO_BYTES;
+    return execution.longData.size > 0 ? undefined : execution.payload.subarray(AFTER_STATEMENT_ID);
   }
 
   get lane(): string {

@@ -21,6 +21,7 @@ import { writeReply } from './replies.js';
 import { ReturnedRow } from './returned-row.js';
 import { BoundValues } from './values.js';
 
+const NO_BYTES: Buffer = Buffer.alloc(0);
 const UPDATED: Buffer = commandComplete('UPDATE 1');
 const UPSERTED: Buffer = commandComplete('INSERT 0 1');
 /** The columns that each plan's statement has been seen to return. */
@@ -54,6 +55,12 @@ export class StepRowJob implements RowJob {
     return this.upsertKey() ? undefined : 'Sluice cannot tell which row the upsert meets';
   }
 
+  get parameters(): Buffer | undefined {
+    const { step, execution } = this;
+    if (step.fromQuery) return undefined;
+    return step.ending === 'query' ? NO_BYTES : execution?.bindTail;
+  }
+
   get lane(): string {
     return this.client.tenancy.engine === 'postgres' ? this.client.facts.user : '';
   }
@@ -79,9 +86,11 @@ export class StepRowJob implements RowJob {
   }
 
   variant(): string {
-    const { bind, types } = this.bound as BoundValues;
-    const promised = this.execution?.statement.description?.columns ?? '';
-    return `${types} ${bind.values.length} ${bind.resultFormats} ${promised}\0\0${this.client.tenancy.sessionKey}`;
+    const { sessionKey } = this.client.tenancy;
+    if (!this.execution) return sessionKey;
+    const { bind, types } = this.values() ?? {};
+    const promised = this.execution.statement.description?.columns ?? '';
+    return `${types} ${bind?.values.length} ${bind?.resultFormats} ${promised}\0\0${sessionKey}`;
   }
 
   timeLimit(): TimeLimit | undefined {
@@ -90,7 +99,7 @@ export class StepRowJob implements RowJob {
 
   send(members: readonly RowJob[], replacements: Replacements, land: (landing: Landing) => void): Flight {
     const { plan } = this;
-    const own = this.bound as BoundValues;
+    const own = this.values() as BoundValues;
     const statement = mergedStatement(own, replacements);
     const site = statement && this.client.tenancy.siteFor(this.run.statement, this.plans[0] as Plan);
     if (!statement || !site) {
@@ -145,7 +154,7 @@ export class StepRowJob implements RowJob {
   }
 
   private upsertKey(): readonly string[] | undefined {
-    const labels = this.plan.isAmbiguous ? undefined : accessOf(this.plan, this.bound as BoundValues)?.labels;
+    const labels = this.plan.isAmbiguous ? undefined : accessOf(this.plan, this.values() as BoundValues)?.labels;
     return labels?.every((label) => label !== undefined) ? labels : undefined;
   }
 
