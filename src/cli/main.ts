@@ -15,6 +15,14 @@ const configSource = addConfigFlags(serveCommand);
 serveCommand.action(async () => (await import('./serve.js')).serve(configSource()));
 
 program
+  .command('demo')
+  .description('run the gateway with sample data, and a load to watch in the console')
+  .option('--port <n>', 'port for PostgreSQL clients')
+  .option('--mysql-port <n>', 'accepted as for serve; the demo has no MySQL warehouse')
+  .option('--http-port <n>', 'port for the console')
+  .action(async (ports) => (await import('./demo.js')).demo(ports));
+
+program
   .command('check')
   .description('validate a configuration and say what each line will do')
   .argument('<file>', 'a .properties file')
