@@ -27,6 +27,7 @@ const digest = hash.digest('hex');
 if (![STAMP, ...outputs].every(existsSync) || readFileSync(STAMP, 'utf8') !== digest) {
   // The stamp goes too, and so does what was compiled from sources that no longer exist.
   for (const path of filesUnder('dist')) {
+    if (path.startsWith(join('dist', 'web', '/'))) continue;
     if (!outputs.includes(path.replace(/\.map$/, ''))) rmSync(path, { force: true });
   }
   run('node_modules/.bin/tsc', []);

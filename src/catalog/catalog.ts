@@ -20,7 +20,7 @@ export class Catalog {
   readonly hotRows: HotRows;
   private readonly sql: SystemSql;
 
-  private constructor(private readonly sources: Sources) {
+  private constructor(readonly sources: Sources) {
     this.admission = sources.admission;
     this.hotRows = sources.hotRows;
     this.sql = new SystemSql(sources);

@@ -21,6 +21,7 @@ export function signaller(sources: Sources, sender: ClientActivity, execution: E
     const target = clients.get(pid);
     if (target) {
       if (!maySee(sender, target.facts)) throw notAdmin(sender, `${SIGNALS[name]} the sessions of other users`);
+      sources.log.info({ user: sender.facts.user, address: sender.address, pid }, `called ${name}`);
       void target[SIGNALS[name]]();
     } else if (!warned) {
       warned = true;

@@ -14,13 +14,20 @@ function dialectOf({ rules }: SqlText): typeof mysql | typeof postgres {
   return rules.dialect === 'mysql' ? mysql : postgres;
 }
 
-export function shownText({ text, statement }: StatementRun, maxLength: number, redact = false): string {
+export function shownText(
+  { text, statement }: Pick<StatementRun, 'text' | 'statement'>,
+  maxLength: number,
+  redact = false,
+): string {
   const withoutLiterals = redact || text.bytes.length > MAX_SCRUBBED_BYTES;
   return truncate(withoutLiterals ? statement.normalized : dialectOf(text).scrubText(text), maxLength);
 }
 
 /** A server may echo a value anywhere in a message, so redaction withholds all of it. */
-export function shownMessage({ text, error }: StatementRun, redact: boolean): string | undefined {
+export function shownMessage(
+  { text, error }: Pick<StatementRun, 'text' | 'error'>,
+  redact: boolean,
+): string | undefined {
   if (!error) return undefined;
   const isHuge = text.bytes.length > MAX_SCRUBBED_BYTES;
   if ((redact || isHuge) && !VALUE_FREE_STATE.test(error.sqlState)) return `error ${error.sqlState} (message redacted)`;

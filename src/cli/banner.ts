@@ -21,7 +21,7 @@ export function banner(config: Config, started: Started): string {
     `Sluice ${VERSION} is ready.`,
     ...psqlLine(config, host, started),
     ...mysqlLine(config, address, started),
-    `  http://${host}:${started.httpPort}/healthz`,
+    `  Console: ${config.tls.certFile ? 'https' : 'http'}://${host}:${started.httpPort}/`,
     '',
   ].join('\n');
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type Logger, pino } from 'pino';
 import { type ConfigSource, type LoadedConfig, loadConfig, reloadConfig } from '../config/load.js';
 import { Gateway } from '../gateway/gateway.js';
-import { startHttp } from '../http/server.js';
+import { startSite } from '../http/site.js';
 import { banner } from './banner.js';
 import { VERSION } from './version.js';
 
@@ -21,15 +21,7 @@ export async function serve(source: ConfigSource): Promise<void> {
   });
 
   const gateway = await starting;
-  const { host, httpPort } = loaded.config;
-  const isHealthy = (): boolean => gateway.accepting;
-  const http = await startHttp({
-    host,
-    port: httpPort,
-    log,
-    isHealthy,
-    isReady: (): Promise<boolean> => gateway.isReady(),
-  });
+  const http = await startSite(gateway);
   const { port, embeddedPassword } = gateway.listener;
   const mysqlPort = gateway.mysqlListener?.port;
   process.stdout.write(banner(loaded.config, { port, mysqlPort, httpPort: http.port, embeddedPassword }));

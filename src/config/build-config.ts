@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { type Backend, type Config, FIRST_WAREHOUSE, type WarehouseConfig } from './config.js';
 import type { ValueOf } from './property.js';
+import { HEADERS } from './registry/http.js';
 import type { PropertyName, Registry } from './registry/index.js';
 import { readValue, type Settings } from './settings.js';
 
@@ -49,6 +50,14 @@ export function buildConfig(settings: Settings): Config {
     },
     auth: { method: get('auth.method'), usersFile: get('auth.users-file'), hbaFile: get('auth.hba-file') },
     tls: { certFile: get('tls.cert-file'), keyFile: get('tls.key-file'), required: get('tls.required') },
+    http: {
+      headers: Object.fromEntries(HEADERS.map((name) => [name, get(`http-header.${name}`)])),
+      stackTraceVisible: get('stack-trace-visible'),
+      sessionTimeoutMs: get('console.session-timeout'),
+      maxResultBytes: get('console.max-result-size'),
+      resultRetentionMs: get('console.result-retention'),
+      maxPageBytes: get('exchange.max-response-size'),
+    },
     embedded: { password: get('embedded.password'), allowedDirectories: get('embedded.allowed-directories') },
     storage: { coldTables: get('storage.cold-tables'), coldTablespaces: get('storage.cold-tablespaces') },
   };

@@ -88,6 +88,15 @@ export interface Config {
     readonly keyFile: string | undefined;
     readonly required: boolean;
   };
+  readonly http: {
+    /** By name. Every response has them. */
+    readonly headers: Readonly<Record<string, string>>;
+    readonly stackTraceVisible: boolean;
+    readonly sessionTimeoutMs: number;
+    readonly maxResultBytes: number;
+    readonly resultRetentionMs: number;
+    readonly maxPageBytes: number;
+  };
   readonly embedded: { readonly password: string | undefined; readonly allowedDirectories: readonly string[] };
   readonly storage: { readonly coldTables: readonly string[]; readonly coldTablespaces: readonly string[] };
 }

@@ -11,6 +11,8 @@ export interface PropertyRow {
   readonly type: string;
   readonly default_value: string | null;
   readonly value: string | null;
+  /** `default`, `command line`, or `FILE:LINE`. */
+  readonly source: string;
   readonly applies_to: string;
   readonly effect: string;
 }
@@ -22,6 +24,7 @@ export function propertyRows({ config, settings }: LoadedConfig): PropertyRow[] 
     type: property.type.name,
     default_value: property.default ?? null,
     value: value ?? property.default ?? null,
+    source: settings.get(name)?.place ?? 'default',
     applies_to: property.appliesTo,
     effect: whyNoEffect({ name, property, warehouse }, config) ?? property.effect,
   });

@@ -25,7 +25,7 @@ import {
 import { Seats } from '../wire/seats.js';
 import { type ClientSession, Clients } from './clients.js';
 import { lockDataDirectory } from './data-lock.js';
-import { explain } from './explain.js';
+import { type Asker, explain } from './explain.js';
 import { MysqlWarehouse } from './mysql-warehouse.js';
 import type { Warehouse } from './warehouse.js';
 import { Warehouses } from './warehouses.js';
@@ -147,12 +147,12 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       this.mysqlListener = await MysqlListener.start({
         ...common,
         nextPid: (): number => clients.nextPid(),
-        onLogin: (login: MysqlLogin): void => this.begin(new MysqlSession(login, this)),
+        onLogin: (login: MysqlLogin): void => void this.admitMysql(login),
       });
     }
     this.listener = await Listener.start({
       ...common,
-      onLogin: (login: ClientLogin): void => this.admit(login),
+      onLogin: (login: ClientLogin): void => void this.admit(login),
       onCancel: async (pid: number, secret: number): Promise<void> => {
         const session = clients.get(pid);
         if (session instanceof PostgresSession && session.secret === secret) await session.cancel();
@@ -172,15 +172,24 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     }
   }
 
-  private admit(login: ClientLogin): void {
+  admit(login: ClientLogin): ClientActivity & Asker {
     const warehouse = this.warehouses.get(login.warehouse);
     if (!warehouse || warehouse instanceof MysqlWarehouse) throw removedDuringLogin(login.warehouse);
-    this.begin(new PostgresSession(this.clients.nextPid(), login, this, warehouse as Warehouse & SessionWarehouse));
+    return this.begin(
+      new PostgresSession(this.clients.nextPid(), login, this, warehouse as Warehouse & SessionWarehouse),
+    );
   }
 
-  private begin(session: PostgresSession | MysqlSession): void {
+  admitMysql(login: MysqlLogin): ClientActivity & Asker {
+    return this.begin(new MysqlSession(login, this));
+  }
+
+  private begin(session: PostgresSession | MysqlSession): ClientActivity & Asker {
+    const { pid, address, facts } = session;
+    this.log.debug({ pid, address, user: facts.user, warehouse: facts.warehouse }, 'a client logged in');
     this.clients.add(session);
     session.start();
+    return session;
   }
 }
 

@@ -9,6 +9,9 @@ async function start(options: Partial<HttpOptions> = {}) {
     log: pino({ level: 'silent' }),
     isHealthy: () => true,
     isReady: async () => true,
+    headers: () => ({}),
+    certificate: () => undefined,
+    serve: async (_, response) => void response.writeHead(404).end(),
     ...options,
   });
   onTestFinished(() => server.close());

@@ -60,7 +60,8 @@ export async function callProcedure(
   }
   const warehouse = namesWarehouse ? first : client.facts.warehouse;
   const rows = await procedure.run({ sources, client, warehouse, execution }, ...texts.slice(namesWarehouse ? 1 : 0));
-  if (!procedure.public) sources.log.info({ user: client.facts.user, warehouse, arguments: texts }, `called ${name}`);
+  const entry = { user: client.facts.user, address: client.address, warehouse, arguments: texts };
+  if (!procedure.public) sources.log.info(entry, `called ${name}`);
   return rows ?? [];
 }
 

@@ -1,3 +1,4 @@
+import { GatewayError } from '../../errors.js';
 import type { ClientActivity, StatementRun } from '../activity.js';
 import { shownMessage, shownText } from '../statement-text.js';
 import { defineTable, instantOf, type RecordOf } from '../tables/table.js';
@@ -66,6 +67,8 @@ export function entryOf(
       fallback: detour.fallback,
       estimated_cost: run.estimatedCost,
       would_have: detour.wouldHave,
+      failed_stage: run.error && run.stage,
+      cause: run.error instanceof GatewayError ? run.error.reason : undefined,
     },
     warehouse_name: client.facts.warehouse,
     query_queue_name: run.placement?.queue,

@@ -7,7 +7,8 @@ export const MAX_DIGESTS = 5000;
 const MAX_TEXT_LENGTH = 2048;
 
 export interface DigestEntry {
-  readonly client: ClientFacts;
+  /** The last to send it. */
+  client: ClientFacts;
   readonly account: string;
   readonly digest: string;
   readonly commandTag: string;
@@ -28,6 +29,7 @@ export class Digests {
     const account = this.accounts.get(client) ?? this.nameAccount(client);
     const entry = this.byAccount.get(account)?.get(statement.digest) ?? this.add(client, account, statement);
     entry.heat++;
+    entry.client = client;
     return entry.tally;
   }
 

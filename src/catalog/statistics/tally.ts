@@ -12,6 +12,8 @@ export class Tally {
   totalMs = 0;
   maxMs = 0;
   queuedMs = 0;
+  /** Of the last statement. */
+  queue: string | undefined = undefined;
   /** Absent until the second call, so that a flood of one-off statements allocates none. */
   private micros: RecordableHistogram | undefined = undefined;
 
@@ -23,6 +25,7 @@ export class Tally {
     this.rows += Math.max(run.resultRows, run.affectedRows);
     this.totalMs += durationMs;
     this.queuedMs += run.queuedMs;
+    this.queue = run.placement?.queue;
     if (durationMs > this.maxMs) this.maxMs = durationMs;
   }
 

@@ -55,6 +55,14 @@ export const CLASSIFIERS = defineTable({
 export const PROPERTIES = defineTable({
   schema: 'sluice',
   name: 'properties',
-  columns: { name: 'text', type: 'text', default_value: 'text', value: 'text', applies_to: 'text', effect: 'text' },
+  columns: {
+    name: 'text',
+    type: 'text',
+    default_value: 'text',
+    value: 'text',
+    applies_to: 'text',
+    effect: 'text',
+    source: 'text',
+  },
   rows: ({ properties }) => properties(),
 });

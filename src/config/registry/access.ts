@@ -31,7 +31,7 @@ export const ACCESS = {
     type: path,
     whenUnset: 'clients are not offered TLS',
     appliesTo: 'gateway',
-    effect: 'The PEM certificate chain shown to clients. Needs tls.key-file.',
+    effect: 'The PEM certificate chain shown to SQL clients and browsers. Needs tls.key-file.',
   },
   'tls.key-file': {
     type: path,

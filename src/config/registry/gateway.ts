@@ -25,7 +25,7 @@ export const PROCESS = {
     default: '6480',
     appliesTo: 'gateway',
     needsRestart: true,
-    effect: 'The port for HTTP. 0 picks a free one.',
+    effect: 'The port for the console, the API and the metrics. 0 picks a free one.',
   },
   'mysql-port': {
     type: port,

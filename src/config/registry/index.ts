@@ -3,6 +3,7 @@ import { ACCESS } from './access.js';
 import { BIG_QUERIES } from './big-queries.js';
 import { CLIENTS, PROCESS } from './gateway.js';
 import { HOT_ROWS } from './hot-rows.js';
+import { HTTP } from './http.js';
 import { QUERY_LOG, STATEMENTS } from './statements.js';
 import { EMBEDDED, POOLS, WAREHOUSES } from './warehouses.js';
 
@@ -13,6 +14,7 @@ export const SECTIONS = {
   Pools: POOLS,
   Clients: CLIENTS,
   'Logins and TLS': ACCESS,
+  'Console and HTTP': HTTP,
   Statements: STATEMENTS,
   'Big queries': BIG_QUERIES,
   'Hot rows': HOT_ROWS,

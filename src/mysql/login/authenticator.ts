@@ -84,7 +84,7 @@ export class Authenticator {
     const chosen = named?.name ?? chosenBefore;
     const warehouse = chosen ? this.find(chosen) : usualWarehouse(config, this.defaultWarehouse(user), 'mysql');
     const accounts = this.accountsOf(warehouse);
-    const { credentials, standing, fingerprint } = await accounts
+    const { credentials, standing, ...proof } = await accounts
       .admit({ ...caller, warehouse: warehouse.name, user, database })
       .catch((error: unknown) => rethrowWithHint(error, named ? '' : database));
     const { profile } = accounts;
@@ -98,7 +98,7 @@ export class Authenticator {
       collation: request.collation,
       charset: collationOf(profile, request.collation).charset,
       server: factsFor(profile.facts, standing),
-      fingerprint,
+      ...proof,
       connect: connector(login, this.config),
     };
     return { identity, chosen };

@@ -1,5 +1,4 @@
 import type { Socket } from 'node:net';
-import { TLSSocket } from 'node:tls';
 import type { ServerCertificate } from '../../accounts/login-files.js';
 import type { SqlError } from '../../errors.js';
 import { acceptTls, turnAway } from '../../wire/client-socket.js';
@@ -33,7 +32,7 @@ export class ClientChannel extends PacketChannel {
   }
 
   get encrypted(): boolean {
-    return this.socket instanceof TLSSocket;
+    return 'encrypted' in this.socket && this.socket.encrypted === true;
   }
 
   /** Greets as that server would, settles encryption, and returns the client's response. */

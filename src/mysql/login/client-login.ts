@@ -32,6 +32,8 @@ export interface Identity {
   readonly server: ServerFacts;
   /** Changes with the account's password, privileges or roles. */
   readonly fingerprint: string;
+  /** Its server could not be asked, so the fingerprint differs from the one that it would have given. */
+  readonly isUnconfirmed?: boolean;
   /**
    * Opens a server connection with this client's account, database, collation and `BEHAVIOUR` capabilities. Rejects
    * with the server's own error, or with `server-unreachable`. It holds on to no socket, so a pool may keep it.

@@ -95,6 +95,11 @@ export class Listener {
     return this.authenticator.named(warehouse).queries.run(sql, parameters);
   }
 
+  /** For a client inside this process, which takes no seat. The caller times it, and closes the socket on a refusal. */
+  logInLocal(socket: Socket, address: string): Promise<ClientLogin> {
+    return this.logIn(new ClientChannel(socket, undefined), address);
+  }
+
   stopAccepting(): void {
     this.accepting = false;
   }

@@ -27,6 +27,7 @@ export interface Admission {
   /** Undefined if the server has never answered. */
   readonly standing: Standing | undefined;
   readonly fingerprint: string;
+  readonly isUnconfirmed?: boolean;
 }
 
 /** Checks the logins of one MySQL warehouse. */
@@ -111,7 +112,7 @@ export class ServerAccounts {
     const credentials = await this.challenger.plain(applicant, plainSecret(password));
     if (standing) await this.checkStanding(applicant, standing, profile);
     const fingerprint = this.verdicts.fingerprint(standing, credentials, profile);
-    return { credentials, standing, fingerprint };
+    return { credentials, standing, fingerprint, isUnconfirmed: true };
   }
 
   private async askPassword(applicant: Applicant, profile: ServerProfile): Promise<Credentials> {

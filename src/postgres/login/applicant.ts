@@ -20,6 +20,7 @@ export interface Applicant {
 /** What a warehouse grants to a client that has proved it. */
 export interface Admission {
   readonly fingerprint: string;
+  readonly isUnconfirmed?: boolean;
   readonly connect: ((backend: PostgresBackend) => Promise<ServerLink>) | undefined;
 }
 

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { TLSSocket } from 'node:tls';
+import type { TLSSocket } from 'node:tls';
 import type { ServerCertificate } from '../../accounts/login-files.js';
 import { GatewayError, type SqlError } from '../../errors.js';
 import { acceptTls, turnAway } from '../../wire/client-socket.js';
@@ -29,7 +29,7 @@ export class ClientChannel {
   }
 
   get encrypted(): boolean {
-    return this.socket instanceof TLSSocket;
+    return 'encrypted' in this.socket && this.socket.encrypted === true;
   }
 
   get bindingData(): Buffer | undefined {

@@ -17,6 +17,8 @@ export interface ClientLogin {
   readonly settings: ReadonlyMap<string, string>;
   /** Changes with the account's password, attributes, memberships or role-level and database-level settings. */
   readonly fingerprint: string;
+  /** Its server could not be asked, so the fingerprint differs from the one that it would have given. */
+  readonly isUnconfirmed?: boolean;
   /**
    * Opens a server connection as this client's account, with no settings. Rejects with the server's own `SqlError`,
    * or with `server-unreachable`. It holds on to no socket, so a pool may keep it. Undefined on DuckDB.

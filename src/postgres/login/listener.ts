@@ -65,6 +65,10 @@ export class Listener {
     return this.password;
   }
 
+  get certificate(): LoginFiles['certificate'] {
+    return this.files.certificate;
+  }
+
   /** Reads the files that `next` names. Nothing changes until the returned function is called. */
   async prepareReload(next: Config): Promise<() => void> {
     const files = await readLoginFiles(next);
@@ -83,6 +87,12 @@ export class Listener {
 
   releaseDatabase(warehouse: string, database: string | undefined): Promise<void> {
     return this.authenticator.releaseDatabase(warehouse, database);
+  }
+
+  /** For a client inside this process, which takes no seat. The caller times it, and closes the socket on a refusal. */
+  async logInLocal(socket: Socket, address: string): Promise<ClientLogin> {
+    const channel = new ClientChannel(socket, undefined);
+    return this.logIn(channel, address, await channel.firstPacket());
   }
 
   /** Refuses logins. The port stays open, so that the remaining clients can still cancel. */
@@ -156,7 +166,7 @@ export class Listener {
       });
     }
     if (startup.negotiation) channel.send(startup.negotiation);
-    const { fingerprint, connect } = await this.authenticator.admit({ channel, address, startup, files: this.files });
+    const admission = await this.authenticator.admit({ channel, address, startup, files: this.files });
     this.checkAccepting();
     channel.send(authentication(Auth.Ok));
     const { user, database, warehouse, settings } = startup;
@@ -169,8 +179,7 @@ export class Listener {
       database,
       isAdmin: isAdmin(config, warehouse, user),
       settings,
-      fingerprint,
-      connect,
+      ...admission,
     };
   }
 

@@ -119,6 +119,7 @@ export class ServerAccounts {
     const versions = [facts?.role?.verifier, facts?.role?.version, facts?.database?.version];
     return {
       fingerprint: this.digest([this.backend.host, this.backend.port, user, versions, credentials]),
+      isUnconfirmed: facts === undefined,
       connect: connector({ user, database, credentials }, this.config),
     };
   }

@@ -1,15 +1,16 @@
 import { z } from 'zod';
 
-export const Name = z
-  .string()
-  .min(1)
-  .max(256)
-  .regex(/^[^\0]*$/, 'it must not hold a NUL character');
-export const Sql = z
-  .string()
-  .min(1)
-  .max(262_144)
-  .regex(/^[^\0]*$/, 'it must not hold a NUL character');
+/** Both protocols end their strings with NUL, so one inside would begin another field. */
+export function text(maxLength: number): z.ZodString {
+  return z
+    .string()
+    .min(1)
+    .max(maxLength)
+    .regex(/^[^\0]*$/, 'it must not hold a NUL character');
+}
+
+export const Name = text(256);
+export const Sql = text(262_144);
 export const Digest = z.string().regex(/^[0-9a-f]{32}$/, 'it must be 32 hexadecimal digits');
 export const Instant = z.string().describe('ISO 8601, in UTC');
 export const Engine = z.enum(['postgres', 'mysql', 'duckdb']);

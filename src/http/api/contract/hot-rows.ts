@@ -38,25 +38,65 @@ export const Counter = z.object({
 });
 export type Counter = z.infer<typeof Counter>;
 
-export const LockNode = z.object({
-  warehouse: z.string(),
-  server_pid: z.number(),
-  blocked_by: z.number().nullable().describe('The server_pid of its parent in the tree. Null for a root'),
-  waiters: z.number().describe('How many wait behind it, directly or not'),
-  user: z.string().nullable(),
-  is_idle: z.boolean().describe('It holds its locks and runs nothing'),
+export const LockTarget = z.object({
+  kind: z.enum(['row', 'table', 'other']),
+  mode: z.string().describe("In the server's words"),
+  database: z.string().nullable(),
   table: z.string().nullable(),
-  row: z.string().nullable(),
-  wait_ms: z.number().nullable(),
+  row: z.string().nullable().describe('Such as `id = 1`'),
+});
+export type LockTarget = z.infer<typeof LockTarget>;
+
+export const LockSession = z.object({
+  server_pid: z.number().nullable().describe('Null for a prepared transaction'),
+  pid: z.number().nullable().describe('Of the client that it serves, if that is connected through the gateway'),
+  user: z.string().nullable(),
+  application_name: z.string().nullable(),
+  state: z.enum(['active', 'idle', 'waiting', 'prepared', 'unknown']),
   transaction_ms: z.number().nullable(),
+  idle_ms: z.number().nullable(),
   query: z.string().nullable(),
 });
-export type LockNode = z.infer<typeof LockNode>;
+export type LockSession = z.infer<typeof LockSession>;
+
+export const LockWaiter = LockSession.extend({
+  target: LockTarget,
+  waited_ms: z.number().nullable(),
+  blocked_by: z.number().nullable().describe('The server_pid of the next session on the way to the root'),
+});
+export type LockWaiter = z.infer<typeof LockWaiter>;
+
+export const LockChain = z.object({
+  waiting: z.number().describe('On the server and in the gateway, listed or not'),
+  longest_wait_ms: z.number().nullable(),
+  root: LockSession.nullable().describe('Null if the server does not say who holds the lock'),
+  is_cycle: z.boolean().describe('The root waits too, for a member of its own chain'),
+  target: LockTarget.describe('What most of them wait for'),
+  waiters: z.array(LockWaiter).describe('On the server, the longest wait first'),
+  held_rows: z
+    .array(z.object({ target: LockTarget, waiting: z.number(), longest_wait_ms: z.number() }))
+    .describe('Statements that wait in the gateway'),
+  remedy: z.array(z.string()),
+});
+export type LockChain = z.infer<typeof LockChain>;
+
+export const LockReport = z.object({
+  warehouse: z.string(),
+  checked_at: Instant,
+  waiting: z.number(),
+  chains: z.array(LockChain).describe('The longest first'),
+  deadlocks: z.number().nullable().describe("Since the server's statistics were reset"),
+  lock_timeouts: z.number().nullable(),
+  gaps: z.array(z.string()).describe('What could not be seen, and what would show it'),
+});
+export type LockReport = z.infer<typeof LockReport>;
 
 export const Advice = z.object({
   warehouse: z.string(),
   database: z.string(),
+  user: z.string(),
   rule: z.string(),
+  table: z.string().nullable(),
   digest: z.string(),
   query: z.string(),
   reason: z.string(),
@@ -75,14 +115,10 @@ export const HOT_ROW_ROUTES = {
     response: z.object({ rows: z.array(HotRow), counters: z.array(Counter) }),
   },
   'GET /api/lock-waits': {
-    summary: 'The trees of transactions that block each other, each parent before its children',
+    summary: 'For each warehouse, who waits for a lock and who is at the root of each chain',
     access: 'admin',
     query,
-    response: z.object({
-      waiting: z.number().describe('Transactions that wait for a lock, listed or not'),
-      nodes: z.array(LockNode),
-      notes: z.array(z.string()).describe('Remedies, and servers that could not be asked'),
-    }),
+    response: z.object({ reports: z.array(LockReport) }),
   },
   'GET /api/advice': {
     summary: 'Findings of the hot-row review in live traffic',

@@ -33,7 +33,7 @@ export const Workload = z.object({
   user: z.string(),
   digest: z.string(),
   query: z.string().describe('Without its values'),
-  application_name: z.string().nullable().describe('Of its oldest statement in flight, if it has one'),
+  application_name: z.string().nullable().describe('Of its oldest statement in flight, or else of its last'),
   queue: z.string().nullable().describe('Likewise. Null also for a fixed plan'),
   running: z.number(),
   waiting: z.number(),
@@ -79,7 +79,7 @@ export const OVERVIEW_ROUTES = {
       alerts: z.array(Alert),
       warehouses: z.array(Warehouse).describe('All of them, whatever the filter'),
       queues: z.array(QueueLoad),
-      workloads: z.array(Workload).describe('At most 20, by recent_ms and then by statements waiting'),
+      workloads: z.array(Workload).describe('At most 20, by recent_ms. The five with most waiting are among them'),
     }),
   },
   'GET /api/series': {

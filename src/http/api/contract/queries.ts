@@ -28,6 +28,11 @@ export const Query = z.object({
   affected_rows: z.number(),
   sql_state: z.string().nullable(),
   message: z.string().nullable(),
+  failed_stage: z.string().nullable().describe('The stage in which it failed'),
+  cause: z
+    .string()
+    .nullable()
+    .describe('If the gateway failed it, why: queue-full, queue-timeout, big-query and so on'),
   reason: z.string().nullable().describe('Why it was rerun, moved or refused as big'),
   rerun_of: z.string().nullable(),
 });
@@ -47,6 +52,19 @@ export const Phase = z.object({
 });
 export type Phase = z.infer<typeof Phase>;
 
+export const IdleTransaction = z.object({
+  pid: z.number(),
+  warehouse: z.string(),
+  database: z.string(),
+  user: z.string(),
+  application_name: z.string(),
+  client_address: z.string(),
+  last_query: z.string().nullable(),
+  last_query_at: Instant.nullable(),
+});
+export type IdleTransaction = z.infer<typeof IdleTransaction>;
+
+const Equivalent = z.object({ sql: z.string().describe('The statement that does the same') });
 const params = z.object({ id: z.string().regex(/^\d{1,19}$/, 'it must be a query id') });
 
 export const QUERY_ROUTES = {
@@ -66,6 +84,7 @@ export const QUERY_ROUTES = {
       queries: z.array(Query),
       active: z.number().describe('How many in flight match, listed or not'),
       next: z.string().nullable(),
+      idle_transactions: z.array(IdleTransaction).describe('They keep their slots and locks. The oldest first'),
     }),
   },
   'GET /api/queries/:id': {
@@ -78,6 +97,12 @@ export const QUERY_ROUTES = {
     summary: 'Cancel a statement that runs or waits. 404 if it has ended',
     access: 'user',
     params,
-    response: z.object({ sql: z.string().describe('The statement that does the same') }),
+    response: Equivalent,
+  },
+  'POST /api/clients/:pid/terminate': {
+    summary: 'Disconnect a client, which rolls its transaction back',
+    access: 'user',
+    params: z.object({ pid: z.coerce.number().int() }),
+    response: Equivalent,
   },
 } as const satisfies Routes;

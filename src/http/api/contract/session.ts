@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Engine, Instant, Name, Nothing, type Routes } from './common.js';
+import { Engine, Instant, Name, Nothing, type Routes, text } from './common.js';
 
 export const Session = z.object({
   user: z.string(),
@@ -18,7 +18,7 @@ export const SESSION_ROUTES = {
     access: 'anyone',
     body: z.strictObject({
       user: Name,
-      password: z.string().min(1).max(8192),
+      password: text(8192),
       warehouse: Name.optional().describe("Default: the user's default warehouse"),
       database: Name.optional().describe("Default: the database in the warehouse's URL"),
     }),

@@ -1,0 +1,29 @@
+import { type Metric, Registry } from 'prom-client';
+import type { Sources } from '../../catalog/sources.js';
+import type { Monitor } from '../monitor/monitor.js';
+import { readOutsideQueues, readQueues } from '../monitor/readings.js';
+import type { Family } from './families.js';
+import { GATEWAY_METRICS } from './gateway-metrics.js';
+import { QUEUE_METRICS } from './queue-metrics.js';
+import { WAREHOUSE_METRICS } from './warehouse-metrics.js';
+
+export const FAMILIES: readonly Family[] = [...QUEUE_METRICS, ...WAREHOUSE_METRICS, ...GATEWAY_METRICS];
+
+/** The metrics as they are now. They are read from counts that the gateway keeps anyway, and the library writes them. */
+export function collect(sources: Sources, monitor: Monitor): Registry {
+  const queues = readQueues(sources);
+  const scrape = { sources, monitor, queues, lanes: [...queues, ...readOutsideQueues(sources)] };
+  const registry = new Registry();
+  for (const family of FAMILIES) {
+    const name = `sluice_${family.name}`;
+    const values = Array.from(family.values(scrape), ([labels, value, suffix = '']) => ({
+      metricName: name + suffix,
+      labels,
+      value,
+    }));
+    // The library's own classes must see each observation, so these stand in for them.
+    const metric = { name, get: (): object => ({ name, help: family.help, type: family.type, values }) };
+    registry.registerMetric(metric as unknown as Metric);
+  }
+  return registry;
+}
