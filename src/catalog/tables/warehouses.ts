@@ -10,7 +10,7 @@ const STATUS = { running: 1, stopped: 2, failed: 3 } as const;
 /** A silent server must not hold up the system tables. Its status follows once the check has given up. */
 const CHECK_PATIENCE_MS = 250;
 
-function checkServers({ config, admission, checkWarehouse }: Sources): Promise<unknown> {
+export function checkServers({ config, admission, checkWarehouse }: Sources): Promise<unknown> {
   const running = [...config().warehouses.keys()].filter((name) => admission.warehouse(name).door.state === 'running');
   return Promise.race([Promise.all(running.map(checkWarehouse)), delay(CHECK_PATIENCE_MS, undefined, { ref: false })]);
 }

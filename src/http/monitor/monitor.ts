@@ -1,5 +1,5 @@
 import type { Sources } from '../../catalog/sources.js';
-import { WAREHOUSES } from '../../catalog/tables/warehouses.js';
+import { checkServers } from '../../catalog/tables/warehouses.js';
 import type { Alert } from '../api/contract/index.js';
 import { History, SAMPLE_MS } from './history.js';
 import { readOutsideQueues, readQueues } from './readings.js';
@@ -41,7 +41,7 @@ export class Monitor {
   async checkServers(): Promise<void> {
     if (performance.now() - this.checkedAt < CHECK_EVERY_MS) return;
     this.checkedAt = performance.now();
-    await WAREHOUSES.refresh?.(this.sources);
+    await checkServers(this.sources);
   }
 
   /** Critical ones first. Those about hot rows may quote a key, so they are for admins. */
