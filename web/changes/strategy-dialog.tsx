@@ -68,8 +68,9 @@ export function StrategyDialog({ table: place, columns, counters }: Props): Reac
         {(Object.keys(STRATEGIES) as Strategy[]).map((name) => (
           <label key={name} className="choice">
             <input type="radio" name="strategy" checked={name === strategy} onChange={(): void => setStrategy(name)} />
+            <strong>{name}</strong>
             <span className="small">
-              <strong>{name}</strong> {STRATEGIES[name].does} <span className="muted">{STRATEGIES[name].costs}</span>
+              {STRATEGIES[name].does} <span className="muted">{STRATEGIES[name].costs}</span>
             </span>
           </label>
         ))}

@@ -29,3 +29,11 @@ export function sqlTokens(sql: string): Token[] {
   if (start < sql.length) tokens.push({ start, text: sql.slice(start), kind: undefined });
   return tokens;
 }
+
+/** A digest's text has a space between any two tokens. This closes them up as a person would write them. */
+export function tidy(normalized: string): string {
+  return normalized.replace(/"[^"]*"|`[^`]*`|([\w$]+) \( ?| ?(?:\.|::) ?| [,)]|\( /g, (text, word?: string) => {
+    if (word) return KEYWORDS.has(word) ? `${word} (` : `${word}(`;
+    return /^["`]/.test(text) ? text : text.trim();
+  });
+}

@@ -41,6 +41,11 @@ export function OverlayHost({ children }: { children: ReactNode }): ReactElement
     const timer = toast && setTimeout(() => setToast(undefined), TOAST_MS);
     return (): void => clearTimeout(timer);
   }, [toast]);
+  useEffect(() => {
+    // A dialog belongs to the page that the Back button leaves.
+    addEventListener('popstate', overlays.close);
+    return (): void => removeEventListener('popstate', overlays.close);
+  }, [overlays]);
   const dismiss = <Button look="quiet" icon={X} label="Dismiss" onClick={(): void => setToast(undefined)} />;
   return (
     <OverlayContext value={overlays}>

@@ -1,4 +1,4 @@
-import type { ReactElement, ReactNode } from 'react';
+import type { CSSProperties, ReactElement, ReactNode } from 'react';
 
 export interface Column<Row> {
   readonly title: string;
@@ -19,7 +19,7 @@ export function Table<Row>({ columns, rows, keyOf, empty }: Props<Row>): ReactEl
   if (rows.length === 0 && empty) return empty;
   const shown = columns.filter((column) => column !== false);
   return (
-    <div className="table-frame">
+    <div className="table-frame" style={{ '--columns': shown.length } as CSSProperties}>
       <table className="stacking">
         <thead>
           <tr>

@@ -57,7 +57,7 @@ export function QueryActions({ query, compact }: { query: Query; compact?: boole
   const { open } = useOverlays();
   return (
     <>
-      {isAdmin && !query.fixed_plan && (
+      {isAdmin && query.queue !== null && (
         <Button compact={compact} onClick={(): void => open(<DigestDialog statement={query} />)}>
           {compact ? 'Limit…' : 'Give its digest a queue…'}
         </Button>

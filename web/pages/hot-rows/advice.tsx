@@ -3,6 +3,7 @@ import type { ReactElement } from 'react';
 import { SLOW_MS, useApi } from '../../data/use-api';
 import { plural, sentence } from '../../lib/format';
 import { linkTo, useParam } from '../../lib/location';
+import { tidy } from '../../lib/sql-tokens';
 import { Badge } from '../../ui/badge';
 import { Card } from '../../ui/card';
 import { SqlLine } from '../../ui/sql';
@@ -20,15 +21,15 @@ export function AdviceList(): ReactElement {
             </Empty>
           ) : (
             <ul>
-              {advice.map(({ warehouse, database, rule, digest, query, reason, cure, calls }) => (
-                <li key={JSON.stringify([warehouse, database, rule, digest])} className="entry stack tight">
+              {advice.map(({ warehouse, database, user, rule, digest, query, reason, cure, calls }) => (
+                <li key={JSON.stringify([warehouse, database, user, rule, digest])} className="entry stack tight">
                   <div className="row">
                     <Badge tone="warn">{rule}</Badge>
                     <span className="muted small">
-                      {plural(calls, 'call')} in {database} on {warehouse}
+                      {plural(calls, 'call')} by {user} in {database} on {warehouse}
                     </span>
                   </div>
-                  <SqlLine sql={query} href={linkTo('/activity', { digest })} />
+                  <SqlLine sql={tidy(query)} href={linkTo('/activity', { digest })} />
                   <p className="muted">{sentence(reason)}</p>
                   <p>
                     <strong>Cure:</strong> {sentence(cure)}

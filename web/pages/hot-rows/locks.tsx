@@ -23,9 +23,7 @@ function Reports({ reports }: { reports: readonly LockReport[] }): ReactElement 
   const notes = reports.flatMap(notesOf);
   return (
     <>
-      {reports.every(({ chains }) => chains.length === 0) && (
-        <Empty icon={LockOpen} title="Nobody is seen waiting for a lock" />
-      )}
+      {reports.every(({ chains }) => chains.length === 0) && <Empty icon={LockOpen} title="No lock waits found" />}
       {reports.flatMap(({ warehouse, chains }) =>
         chains.map((chain) => (
           <Chain

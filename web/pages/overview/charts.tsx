@@ -1,5 +1,6 @@
 import { lazy, memo, type ReactElement, Suspense } from 'react';
-import type { Point, QueueLoad, Range } from '../../data/contract';
+import type { Point, Range } from '../../data/contract';
+import type { Overview } from '../../data/use-api';
 import { compact, count, duration, sum } from '../../lib/format';
 import { setParams, useChoice } from '../../lib/location';
 import { Segmented } from '../../ui/fields';
@@ -30,7 +31,7 @@ const EVENTS = [
   counted('rerun', 'Rerun', 'No big query was rerun'),
 ];
 
-export function Charts({ queues }: { queues: readonly QueueLoad[] }): ReactElement {
+export function Charts({ overview }: { overview: Overview }): ReactElement {
   const range = useChoice<Range>('range', ['5m', '1h', '24h', '7d']);
   const history = useHistory(range);
   return (
@@ -53,7 +54,7 @@ export function Charts({ queues }: { queues: readonly QueueLoad[] }): ReactEleme
         </div>
       </div>
       <Loaded from={history}>
-        {(data): ReactElement => <Panels history={data} queues={queues} period={RANGES[range]} />}
+        {(data): ReactElement => <Panels history={data} overview={overview} period={RANGES[range]} />}
       </Loaded>
     </section>
   );
@@ -61,11 +62,12 @@ export function Charts({ queues }: { queues: readonly QueueLoad[] }): ReactEleme
 
 interface PanelsProps {
   readonly history: History;
-  readonly queues: readonly QueueLoad[];
+  readonly overview: Overview;
   readonly period: string;
 }
 
-function Panels({ history, queues, period }: PanelsProps): ReactElement {
+function Panels({ history, overview, period }: PanelsProps): ReactElement {
+  const loads = [...overview.queues, ...overview.workloads.filter(({ queue }) => queue === null)];
   const panel = (measure: Measure, figure: string, when: string): ReactElement => (
     <figure key={measure.title} className={EVENTS.includes(measure) ? 'card panel minor' : 'card panel'}>
       <figcaption>
@@ -81,8 +83,8 @@ function Panels({ history, queues, period }: PanelsProps): ReactElement {
   const latest = history.total.findLast(({ at, p95_ms }) => p95_ms !== null && at >= (history.steps.at(-5) ?? 0));
   return (
     <div className="panels">
-      {panel(RUNNING, count(sum(queues, (queue) => queue.running)), 'now')}
-      {panel(WAITING, count(sum(queues, (queue) => queue.waiting)), 'now')}
+      {panel(RUNNING, count(sum(loads, (load) => load.running)), 'now')}
+      {panel(WAITING, count(sum(loads, (load) => load.waiting)), 'now')}
       {panel(LATENCY, duration(latest?.p95_ms ?? null), 'latest')}
       {EVENTS.map((measure) =>
         panel(measure, compact(sum(history.total, (point) => measure.read(point) ?? 0)), `in ${period}`),

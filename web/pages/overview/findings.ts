@@ -1,7 +1,7 @@
 // Turns the overview's figures into what is wrong now, in plain words, the worst first.
-import type { Alert, Point, QueueLoad, Warehouse, Workload } from '../../data/contract';
+import type { Alert, HotRow, Point, QueueLoad, Warehouse, Workload } from '../../data/contract';
 import type { Overview } from '../../data/use-api';
-import { count, duration, plural, sum } from '../../lib/format';
+import { count, duration, plural, sentence, sum } from '../../lib/format';
 import { NO_LIMIT } from '../../lib/queues';
 import { type History, seriesKey } from './use-history';
 
@@ -13,6 +13,7 @@ const LONG_RUN_MS = 30_000;
 /** So many at once in a queue with no limit are more than most servers have cores. */
 const CROWD = 16;
 const MANY_ERRORS = 20;
+export const HOT_ROW_WAITERS = 5;
 
 export type Remedy = 'limit' | 'cancel' | 'edit-queue' | 'resume' | 'failures' | 'activity' | 'locks';
 
@@ -34,8 +35,7 @@ function busiest(workloads: readonly Workload[]): Workload | undefined {
   return workloads.filter(inFlight).toSorted((a, b) => inFlight(b) - inFlight(a))[0];
 }
 
-function ofWarehouse(warehouse: Warehouse, workloads: readonly Workload[]): Finding | undefined {
-  const { name, state, held, waiting_for_connection: starved } = warehouse;
+function ofWarehouse({ name, state, held }: Warehouse): Finding | undefined {
   const about = { key: `warehouse ${name}`, warehouse: name };
   if (state === 'paused' || state === 'suspended') {
     const detail =
@@ -48,11 +48,7 @@ function ofWarehouse(warehouse: Warehouse, workloads: readonly Workload[]): Find
     const detail = 'The gateway cannot reach its server. Check the server, and the network to it.';
     return { ...about, tone: 'bad', headline: `Warehouse ${name} does not answer`, detail, remedies: ['failures'] };
   }
-  const culprit = busiest(workloads);
-  if (starved === 0 || !workloads.some(({ oldest_ms }) => oldest_ms >= LONG_WAIT_MS)) return undefined;
-  const headline = `Warehouse ${name} is out of server connections`;
-  const detail = `${count(warehouse.server_connections)} are open, with ${plural(starved, 'client')} waiting for one.`;
-  return { ...about, tone: 'bad', headline, detail, culprit, remedies: ['limit', 'cancel', 'activity'] };
+  return undefined;
 }
 
 function ofQueue(queue: QueueLoad, recent: readonly Point[], workloads: readonly Workload[]): Finding | undefined {
@@ -124,8 +120,31 @@ function ofWorkload(culprit: Workload): Finding | undefined {
     : undefined;
 }
 
-function ofAlert({ kind, severity, warehouse, queue, message }: Alert): Finding {
+function ofHotRow(row: HotRow, workloads: readonly Workload[]): Finding {
+  const { warehouse, table, key, reason, merge_ratio: ratio } = row;
+  const fate =
+    reason === null && ratio !== null && ratio > 1 ? `They are merged, ${ratio.toFixed(1)} to 1.` : undefined;
+  return {
+    key: `row ${warehouse} ${row.database} ${row.schema} ${table} ${key}`,
+    tone: fate ? 'accent' : 'warn',
+    headline: `Row ${key} of ${table} is hot`,
+    detail: `${count(row.waiting)} statements wait for it. ${fate ?? sentence(`They are not merged${reason ? `: ${reason}` : ''}`)}`,
+    warehouse,
+    culprit: busiest(workloads.filter((each) => each.warehouse === warehouse && each.digest === row.digest)),
+    remedies: ['locks'],
+  };
+}
+
+function remediesFor({ kind, queue }: Alert): Remedy[] {
+  if (kind === 'pool-exhausted') return ['limit', 'cancel', 'activity'];
+  if (/lock|counter|redis/.test(kind)) return ['locks'];
+  return queue === null ? [] : ['edit-queue', kind === 'queue-waiting' ? 'activity' : 'failures'];
+}
+
+function ofAlert(alert: Alert, workloads: readonly Workload[]): Finding {
+  const { kind, severity, warehouse, queue, message } = alert;
   const [, headline = message, detail = ''] = /^(.+?)\. (.*)$/s.exec(message) ?? [];
+  const remedies = remediesFor(alert);
   return {
     key: `alert ${kind} ${warehouse} ${queue}`,
     tone: severity === 'critical' ? 'bad' : 'warn',
@@ -133,13 +152,19 @@ function ofAlert({ kind, severity, warehouse, queue, message }: Alert): Finding 
     detail,
     warehouse,
     queue: queue ?? undefined,
-    remedies: queue !== null ? ['activity', 'edit-queue'] : /lock|counter|redis/.test(kind) ? ['locks'] : ['activity'],
+    culprit: remedies.includes('limit') ? busiest(workloads.filter((each) => each.warehouse === warehouse)) : undefined,
+    remedies,
   };
 }
 
 const RANKS = { bad: 0, warn: 1, accent: 2 };
 
-export function findingsOf(overview: Overview, history: History | undefined, only: string | undefined): Finding[] {
+export function findingsOf(
+  overview: Overview,
+  history: History | undefined,
+  hotRows: readonly HotRow[],
+  only: string | undefined,
+): Finding[] {
   const { alerts, queues, workloads } = overview;
   const since = Date.parse(overview.now) - RECENT_MS;
   const points = new Map(history?.series.map((series) => [seriesKey(series), series.points]));
@@ -147,7 +172,7 @@ export function findingsOf(overview: Overview, history: History | undefined, onl
 
   const ofWarehouses = overview.warehouses
     .filter(({ name }) => only === undefined || name === only)
-    .flatMap((warehouse) => ofWarehouse(warehouse, onWarehouse(warehouse.name)) ?? []);
+    .flatMap((warehouse) => ofWarehouse(warehouse) ?? []);
   const ofQueues = queues.flatMap((queue) => {
     const recent = points
       .get(seriesKey({ warehouse: queue.warehouse, queue: queue.name }))
@@ -160,14 +185,15 @@ export function findingsOf(overview: Overview, history: History | undefined, onl
       ) ?? []
     );
   });
-  const found = [...ofWarehouses, ...ofQueues];
+  const ofRows = hotRows.filter(({ waiting }) => waiting >= HOT_ROW_WAITERS).map((row) => ofHotRow(row, workloads));
+  const found = [...ofWarehouses, ...ofQueues, ...ofRows];
 
   // The gateway's alert of the same trouble would only say it twice.
   const isTold = ({ kind, warehouse, queue }: Alert): boolean =>
     queue === null
       ? kind.startsWith('warehouse') && ofWarehouses.some((each) => each.warehouse === warehouse)
       : ofQueues.some((each) => each.warehouse === warehouse && each.queue === queue);
-  const untold = alerts.filter((alert) => !isTold(alert)).map(ofAlert);
+  const untold = alerts.filter((alert) => !isTold(alert)).map((alert) => ofAlert(alert, workloads));
   const isExplained = (workload: Workload): boolean =>
     [...found, ...untold].some(
       ({ culprit, warehouse, queue }) =>

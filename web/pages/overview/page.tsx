@@ -13,7 +13,7 @@ export function OverviewPage(): ReactElement {
       {(overview): ReactElement => (
         <>
           <Verdict overview={overview} />
-          <Charts queues={overview.queues} />
+          <Charts overview={overview} />
           <Workloads workloads={overview.workloads} />
           <div className="capacity">
             <QueuesNow queues={overview.queues} />

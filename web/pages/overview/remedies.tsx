@@ -5,6 +5,7 @@ import { DigestDialog } from '../../changes/digest-dialog';
 import { QueueDialog } from '../../changes/queue-dialog';
 import { useSession } from '../../data/session';
 import { linkTo } from '../../lib/location';
+import { tidy } from '../../lib/sql-tokens';
 import { Button } from '../../ui/button';
 import { useOverlays } from '../../ui/overlays';
 import type { Finding, Remedy } from './findings';
@@ -28,7 +29,11 @@ export function Remedies({ finding, isLead }: { finding: Finding; isLead: boolea
     </Button>
   );
   const buttons: Record<Remedy, ReactElement | false | undefined> = {
-    limit: culprit && opens('Limit this statement', <DigestDialog statement={culprit} />, true),
+    // A statement outside the queues would skip its new queue as well.
+    limit:
+      culprit &&
+      culprit.queue !== null &&
+      opens('Limit this statement', <DigestDialog statement={{ ...culprit, query: tidy(culprit.query) }} />, true),
     cancel: culprit && <CancelWorkload workload={culprit} compact={compact} />,
     'edit-queue': warehouse !== null && opens('Edit queue', <QueueDialog warehouse={warehouse} queue={queue} />),
     resume: warehouse !== null && opens('Resume', <ResumeWarehouse warehouse={warehouse} />, true),

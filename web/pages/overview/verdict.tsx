@@ -4,19 +4,21 @@ import type { Workload } from '../../data/contract';
 import type { Overview } from '../../data/use-api';
 import { count, plural, sum } from '../../lib/format';
 import { useParam } from '../../lib/location';
+import { tidy } from '../../lib/sql-tokens';
 import { Button } from '../../ui/button';
 import { TONE_ICONS } from '../../ui/notice';
 import { SqlLine } from '../../ui/sql';
 import { type Finding, findingsOf } from './findings';
 import { Remedies } from './remedies';
 import { useHistory } from './use-history';
+import { useHotRows } from './use-hot-rows';
 
 const SHOWN = 3;
 
 export function Verdict({ overview }: { overview: Overview }): ReactElement {
   const history = useHistory('5m').data;
   const [showsAll, setShowsAll] = useState(false);
-  const findings = findingsOf(overview, history, useParam('warehouse'));
+  const findings = findingsOf(overview, history, useHotRows(overview), useParam('warehouse'));
   const [lead] = findings;
   return (
     <section className="card verdict" aria-label="What is happening now">
@@ -80,7 +82,7 @@ function Culprit({ workload }: { workload: Workload }): ReactElement {
         <strong>{application || user}</strong>
         {application && `, as user ${user}`}
       </p>
-      <SqlLine sql={workload.query} />
+      <SqlLine sql={tidy(workload.query)} />
     </div>
   );
 }

@@ -6,6 +6,7 @@ import type { Workload } from '../../data/contract';
 import { useSession } from '../../data/session';
 import { duration, sum } from '../../lib/format';
 import { linkTo } from '../../lib/location';
+import { tidy } from '../../lib/sql-tokens';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { Count, Meter } from '../../ui/figures';
@@ -35,7 +36,7 @@ export function Workloads({ workloads }: { workloads: readonly Workload[] }): Re
           {
             title: 'Statement',
             kind: 'main',
-            cell: ({ query, digest }) => <SqlLine sql={query} href={linkTo('/activity', { digest })} />,
+            cell: ({ query, digest }) => <SqlLine sql={tidy(query)} href={linkTo('/activity', { digest })} />,
           },
           { title: 'From', cell: (each) => <Sender user={each.user} application={each.application_name} /> },
           { title: 'Queue', cell: (each) => <QueueName warehouse={each.warehouse} queue={each.queue} /> },
@@ -60,8 +61,11 @@ export function Workloads({ workloads }: { workloads: readonly Workload[] }): Re
             kind: 'actions',
             cell: (each) => (
               <>
-                {isAdmin && (
-                  <Button compact onClick={(): void => open(<DigestDialog statement={each} />)}>
+                {isAdmin && each.queue !== null && (
+                  <Button
+                    compact
+                    onClick={(): void => open(<DigestDialog statement={{ ...each, query: tidy(each.query) }} />)}
+                  >
                     Limit…
                   </Button>
                 )}
