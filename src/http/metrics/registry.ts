@@ -4,10 +4,16 @@ import type { Monitor } from '../monitor/monitor.js';
 import { readOutsideQueues, readQueues } from '../monitor/readings.js';
 import type { Family } from './families.js';
 import { GATEWAY_METRICS } from './gateway-metrics.js';
+import { HOT_ROW_METRICS } from './hot-row-metrics.js';
 import { QUEUE_METRICS } from './queue-metrics.js';
 import { WAREHOUSE_METRICS } from './warehouse-metrics.js';
 
-export const FAMILIES: readonly Family[] = [...QUEUE_METRICS, ...WAREHOUSE_METRICS, ...GATEWAY_METRICS];
+export const FAMILIES: readonly Family[] = [
+  ...QUEUE_METRICS,
+  ...WAREHOUSE_METRICS,
+  ...HOT_ROW_METRICS,
+  ...GATEWAY_METRICS,
+];
 
 /** The metrics as they are now. They are read from counts that the gateway keeps anyway, and the library writes them. */
 export function collect(sources: Sources, monitor: Monitor): Registry {

@@ -1,0 +1,18 @@
+import { type Family, gauge } from './families.js';
+import { perWarehouse } from './warehouse-metrics.js';
+
+// A row's key is a value of a statement, so nothing here is by row.
+export const HOT_ROW_METRICS: readonly Family[] = [
+  gauge(
+    'lock_waits',
+    'Transactions that waited for a lock at the last check.',
+    perWarehouse((name, { hotRows }) => hotRows.locks.waiting(name)),
+  ),
+  gauge(
+    'hot_row_waiting',
+    'Statements that the gateway holds for a hot row.',
+    perWarehouse((name, { hotRows }) =>
+      hotRows.rows.activity().reduce((sum, row) => sum + (row.warehouse === name ? row.waiting : 0), 0),
+    ),
+  ),
+];
