@@ -49,7 +49,7 @@ export const SPIKE: Crowd = {
   ...DASHBOARD,
   size: 40,
   pauseMs: 900,
-  rampMs: 8000,
+  rampMs: 6000,
   statement: (): string =>
     `SELECT product_id, sum(total) AS revenue FROM orders_this_month WHERE region = ${anyRegion()} GROUP BY product_id ORDER BY revenue DESC LIMIT 10`,
 };
@@ -72,7 +72,7 @@ export const RUNAWAY: Crowd = {
 
 export const HOT_COUNTER: Crowd = {
   ...SHOP,
-  size: 16,
-  pauseMs: 60,
+  size: 24,
+  pauseMs: 25,
   statement: (): string => 'UPDATE page_views SET views = views + 1 WHERE id = 2',
 };

@@ -11,13 +11,13 @@ const SCENES: readonly Scene[] = [
   {
     story: `A spike: ${SPIKE.size} dashboards refresh at once. Their queue runs 4 and lets 24 wait; the shop does not notice.`,
     crowds: [SPIKE],
-    seconds: 25,
+    seconds: 20,
   },
   {
     story:
       'Two big queries: a report is cancelled after 3 s and rerun on serverless, and an ad hoc one is killed after 5 s.',
     crowds: [BIG_REPORT, RUNAWAY],
-    seconds: 10,
+    seconds: 8,
   },
   {
     story: `A hot counter: ${HOT_COUNTER.size} clients add to the same row of page_views.`,

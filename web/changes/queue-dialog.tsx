@@ -57,7 +57,7 @@ function QueueForm({
       const toggle = (checked: boolean): void => edit(checked === usual ? '' : String(checked));
       return <CheckField key={key} label={label} checked={value ? value === 'true' : usual} onChange={toggle} />;
     }
-    const placeholder = usual === NO_LIMIT ? 'No limit' : String(usual);
+    const placeholder = usual !== NO_LIMIT ? String(usual) : key.startsWith('big_query') ? 'Off' : 'No limit';
     return (
       <TextField
         key={key}

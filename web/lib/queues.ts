@@ -11,7 +11,8 @@ export function queueColour(warehouse: string, queue: string | null): string {
   let colour = given.get(key);
   if (colour === undefined) {
     const taken = new Set(given.values());
-    colour = [...key].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 65_521, 0) % COLOURS;
+    const hash = [...key].reduce((sofar, letter) => (sofar * 31 + letter.charCodeAt(0)) % 65_521, 0);
+    colour = queue === DEFAULT_QUEUE ? 0 : 1 + (hash % (COLOURS - 1));
     while (taken.size < COLOURS && taken.has(colour)) colour = (colour + 1) % COLOURS;
     given.set(key, colour);
   }

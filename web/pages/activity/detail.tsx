@@ -3,7 +3,7 @@ import { CircleOff } from 'lucide-react';
 import type { ReactElement } from 'react';
 import type { ResponseOf } from '../../data/contract';
 import { hasStatus, request } from '../../data/request';
-import { count, duration, moment } from '../../lib/format';
+import { count, duration, moment, sum } from '../../lib/format';
 import { linkTo, setParams } from '../../lib/location';
 import { StatusBadge } from '../../ui/badge';
 import { Dialog } from '../../ui/dialog';
@@ -51,7 +51,7 @@ function Told({ story: { query, timeline } }: { story: Story }): ReactElement {
         <StatusBadge status={query.status} />
         <span className="muted">
           {query.stage !== query.status && query.stage && `${query.stage}, `}
-          {duration(query.duration_ms)} {isInFlight(query) ? 'so far' : 'in all'}
+          {duration(sum(timeline, (phase) => phase.duration_ms))} {isInFlight(query) ? 'so far' : 'in all'}
         </span>
         <div className="row push">
           <QueryActions query={query} />
@@ -69,7 +69,7 @@ function Told({ story: { query, timeline } }: { story: Story }): ReactElement {
             <QueueName warehouse={query.warehouse} queue={query.queue} />
           ),
           Classifier: query.classifier,
-          'Big because': query.reason,
+
           User: query.user,
           Application: query.application_name,
           Client: [query.client_address, query.pid && `pid ${query.pid}`].filter(Boolean).join(', '),

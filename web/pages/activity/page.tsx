@@ -1,6 +1,6 @@
 import './activity.css';
 import { Coffee, History as HistoryIcon } from 'lucide-react';
-import { type ReactElement, useState } from 'react';
+import { type CSSProperties, type ReactElement, useState } from 'react';
 import { CancelDialog } from '../../changes/cancel-dialog';
 import { useSession } from '../../data/session';
 import { FAST_MS, SLOW_MS, useApi } from '../../data/use-api';
@@ -17,7 +17,7 @@ import { QueryTable } from './query-table';
 
 const MOST_IN_FLIGHT = 200;
 /** Few enough that the history stays in sight. */
-const FIRST_IN_FLIGHT = 8;
+const FIRST_IN_FLIGHT = 6;
 const PAGE_SIZE = 50;
 
 export function ActivityPage(): ReactElement {
@@ -42,6 +42,14 @@ function InFlight({ status }: { status: 'active' | 'running' | 'waiting' }): Rea
   const active = list.data?.active ?? 0;
   const isNarrowed = Boolean(filter.queue ?? filter.user ?? filter.digest);
   const isFolded = status === 'active' && queries.length > FIRST_IN_FLIGHT;
+  // The card grows but never shrinks, or the history below it would jump with every poll.
+  const [mostRows, setMostRows] = useState(2);
+  if (Math.min(queries.length, FIRST_IN_FLIGHT) > mostRows) setMostRows(Math.min(queries.length, FIRST_IN_FLIGHT));
+  const fold = isFolded && (
+    <Button compact onClick={(): void => setShowsAll(!showsAll)}>
+      {showsAll ? 'Show fewer' : `Show all ${count(queries.length)}`}
+    </Button>
+  );
   const cancelAll = isNarrowed && queries.length > 1 && !list.isPlaceholderData && (
     <Button compact onClick={(): void => open(<CancelDialog queries={queries} />)}>
       Cancel these {count(queries.length)}…
@@ -52,29 +60,33 @@ function InFlight({ status }: { status: 'active' | 'running' | 'waiting' }): Rea
   const idle = list.data?.idle_transactions ?? [];
   return (
     <>
-      <Card title="In flight" note={active > 0 && `${extent}, oldest first`} actions={cancelAll}>
-        <Loaded from={list}>
-          {(): ReactElement => (
-            <QueryTable
-              queries={isFolded && !showsAll ? queries.slice(0, FIRST_IN_FLIGHT) : queries}
-              empty={
-                <Empty
-                  icon={Coffee}
-                  title={
-                    isNarrowed || status !== 'active' ? 'Nothing in flight matches' : 'Nothing is running or waiting'
-                  }
-                />
-              }
-            />
-          )}
-        </Loaded>
-        {isFolded && (
-          <div className="card-foot row">
-            <Button compact look="quiet" onClick={(): void => setShowsAll(!showsAll)}>
-              {showsAll ? 'Show fewer' : `Show all ${count(queries.length)}`}
-            </Button>
-          </div>
-        )}
+      <Card
+        title="In flight"
+        note={active > 0 && `${extent}, oldest first`}
+        actions={
+          <>
+            {fold}
+            {cancelAll}
+          </>
+        }
+      >
+        <div className="in-flight" style={{ '--rows': mostRows } as CSSProperties}>
+          <Loaded from={list}>
+            {(): ReactElement => (
+              <QueryTable
+                queries={isFolded && !showsAll ? queries.slice(0, FIRST_IN_FLIGHT) : queries}
+                empty={
+                  <Empty
+                    icon={Coffee}
+                    title={
+                      isNarrowed || status !== 'active' ? 'Nothing in flight matches' : 'Nothing is running or waiting'
+                    }
+                  />
+                }
+              />
+            )}
+          </Loaded>
+        </div>
       </Card>
       {idle.length > 0 && <IdleTransactions transactions={idle} />}
     </>

@@ -24,7 +24,11 @@ export function Timeline({ phases }: { phases: readonly Phase[] }): ReactElement
             <span>
               <strong>{(phase.outcome ? PAST : PRESENT)[phase.kind]}</strong> for {duration(phase.duration_ms)}
               {phase.computing_resource !== 'local' && ` on ${phase.computing_resource}`}
-              {phase.outcome && <span className="toned">, {phase.outcome}</span>}
+              {phase.outcome && (
+                <>
+                  , <span className="toned">{phase.outcome}</span>
+                </>
+              )}
             </span>
             <span className="muted small push">{moment(phase.started_at)}</span>
           </div>

@@ -23,6 +23,15 @@ const THEME = EditorView.theme({
   '.cm-placeholder': { color: 'var(--muted)' },
 });
 
+/** Left to type over coloured text itself, Chromium adds an inline style, which a strict policy reports. */
+const TYPE_OVER_SELECTION = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view): boolean {
+    if (inputType !== 'insertText' || data === null || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data), { userEvent: 'input.type', scrollIntoView: true });
+    return true;
+  },
+});
+
 export interface CodeEditorHandle {
   /** The selection, or else everything. */
   sqlToRun(): string;
@@ -51,6 +60,7 @@ export function CodeEditor({ ref, onRun }: { ref: Ref<CodeEditorHandle>; onRun: 
         keymap.of([{ key: 'Mod-Enter', run: (): boolean => run() }, ...defaultKeymap, ...historyKeymap]),
         (session.engine === 'mysql' ? MySQL : PostgreSQL).language,
         [history(), lineNumbers(), bracketMatching(), syntaxHighlighting(COLOURS), THEME, EditorView.lineWrapping],
+        TYPE_OVER_SELECTION,
         placeholder('SELECT * FROM sluice.queues'),
         EditorView.contentAttributes.of({ 'aria-label': 'SQL' }),
         EditorView.updateListener.of(({ docChanged, state }) => docChanged && saveDraft(session, state.doc.toString())),

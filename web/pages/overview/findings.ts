@@ -35,6 +35,12 @@ function busiest(workloads: readonly Workload[]): Workload | undefined {
   return workloads.filter(inFlight).toSorted((a, b) => inFlight(b) - inFlight(a))[0];
 }
 
+function mostFailing(workloads: readonly Workload[]): Workload | undefined {
+  return workloads
+    .filter(({ recent_errors }) => recent_errors > 0)
+    .toSorted((a, b) => b.recent_errors - a.recent_errors)[0];
+}
+
 function ofWarehouse({ name, state, held }: Warehouse): Finding | undefined {
   const about = { key: `warehouse ${name}`, warehouse: name };
   if (state === 'paused' || state === 'suspended') {
@@ -53,7 +59,12 @@ function ofWarehouse({ name, state, held }: Warehouse): Finding | undefined {
 
 function ofQueue(queue: QueueLoad, recent: readonly Point[], workloads: readonly Workload[]): Finding | undefined {
   const { warehouse, name, running, waiting, max_concurrency: limit } = queue;
-  const about = { key: `queue ${warehouse} ${name}`, warehouse, queue: name, culprit: busiest(workloads) };
+  const about = {
+    key: `queue ${warehouse} ${name}`,
+    warehouse,
+    queue: name,
+    culprit: busiest(workloads) ?? mostFailing(workloads),
+  };
   const lately = `in the last ${duration(RECENT_MS)}`;
   const refused = sum(recent, (point) => point.refused);
   const load = `${count(running)} running${limit === NO_LIMIT ? '' : ` of ${count(limit)} allowed`}, ${count(waiting)} waiting`;
@@ -69,7 +80,7 @@ function ofQueue(queue: QueueLoad, recent: readonly Point[], workloads: readonly
     };
   }
   if (refused > 0) {
-    const detail = `${count(refused)} refused ${lately}. Now ${load}.`;
+    const detail = `${count(refused)} refused ${lately}.${running + waiting > 0 ? ` Now ${load}.` : ''}`;
     const remedies = ['limit', 'edit-queue', 'failures'] as const;
     return { ...about, tone: 'bad', headline: `Queue ${name} is refusing statements`, detail, remedies };
   }
@@ -89,7 +100,7 @@ function ofQueue(queue: QueueLoad, recent: readonly Point[], workloads: readonly
   const fates = [killed > 0 && `${count(killed)} killed`, rerun > 0 && `${count(rerun)} rerun`].filter(Boolean);
   return {
     ...about,
-    culprit: workloads.filter(inFlight).toSorted((a, b) => b.oldest_ms - a.oldest_ms)[0],
+    culprit: mostFailing(workloads),
     tone: killed > 0 ? 'warn' : 'accent',
     headline: `Big queries in queue ${name} are being ${killed > 0 ? 'killed' : 'rerun'}`,
     detail: `They ran past its time limit: ${fates.join(' and ')} ${lately}.`,

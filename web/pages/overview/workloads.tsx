@@ -26,10 +26,10 @@ export function Workloads({ workloads }: { workloads: readonly Workload[] }): Re
   return (
     <Card
       title={isAdmin ? 'Heaviest statements' : 'Your heaviest statements'}
-      note="By the time that they ran in the last minute"
+      note="Those that wait, and then by time spent in the last minute"
     >
       <Table
-        rows={workloads.filter((each, index) => index < SHOWN || each.waiting > 0)}
+        rows={workloads.toSorted((a, b) => Math.sign(b.waiting) - Math.sign(a.waiting)).slice(0, SHOWN)}
         keyOf={({ warehouse, database, user, digest }): string => JSON.stringify([warehouse, database, user, digest])}
         empty={<Empty icon={Coffee} title="No statement in the last minute" />}
         columns={[

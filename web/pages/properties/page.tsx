@@ -57,11 +57,12 @@ function PropertyTable({ shown, total }: { shown: readonly Property[]; total: nu
           {
             title: 'Property and effect',
             kind: 'main',
-            cell: ({ name, effect }) => (
+            cell: ({ name, effect, applies_to }) => (
               <>
                 <code>
                   <strong>{name}</strong>
-                </code>
+                </code>{' '}
+                <Badge>{applies_to}</Badge>
                 <p className="muted">{effect}</p>
               </>
             ),
@@ -79,7 +80,6 @@ function PropertyTable({ shown, total }: { shown: readonly Property[]; total: nu
               ),
           },
           { title: 'Type', cell: ({ type }) => <span className="name muted">{type}</span> },
-          { title: 'Applies to', cell: ({ applies_to }) => <Badge>{applies_to}</Badge> },
         ]}
       />
     </Card>
