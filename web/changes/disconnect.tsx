@@ -14,10 +14,14 @@ interface Client {
 }
 
 /** For a client that is idle in a transaction, where there is no statement to cancel. */
-export function DisconnectButton(client: Client): ReactElement {
+export function DisconnectButton({ isMain, ...client }: Client & { isMain?: boolean }): ReactElement {
   const { open } = useOverlays();
   return (
-    <Button compact onClick={(): void => open(<DisconnectDialog {...client} />)}>
+    <Button
+      compact={!isMain}
+      look={isMain ? 'primary' : undefined}
+      onClick={(): void => open(<DisconnectDialog {...client} />)}
+    >
       Disconnect…
     </Button>
   );

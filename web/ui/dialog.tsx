@@ -18,7 +18,10 @@ export function Dialog({ title, drawer, onClose, children }: Props): ReactElemen
     const dialog = ref.current;
     const opener = document.activeElement;
     dialog?.showModal();
-    dialog?.querySelector<HTMLElement>('form :is(input:not([type=radio]), :checked, select, [type=submit])')?.focus();
+    // A second Enter must not be enough to destroy something.
+    dialog
+      ?.querySelector<HTMLElement>('form :is(input:not([type=radio]), :checked, select, [type=submit]:not(.danger))')
+      ?.focus();
     return (): void => {
       dialog?.close();
       // The row that opened it may have left a live table meanwhile.

@@ -18,7 +18,16 @@ export function QueueName({ warehouse, queue }: { warehouse: string; queue: stri
   return (
     <span className={queue === null ? 'queue-name muted' : 'queue-name'}>
       <Swatch colour={queueColour(warehouse, queue)} />
-      {queueLabel(warehouse, queue, qualify)}
+      <span>
+        {qualify && (
+          <span className="muted">
+            {warehouse}
+            {queue === null ? ', ' : '.'}
+            <wbr />
+          </span>
+        )}
+        {queue ?? 'not queued'}
+      </span>
     </span>
   );
 }

@@ -1,7 +1,8 @@
 import type { ReactElement, ReactNode } from 'react';
 import { DisconnectButton } from '../../changes/disconnect';
-import type { LockChain, LockSession, LockTarget, LockWaiter } from '../../data/contract';
+import type { LockChain, LockSession, LockWaiter } from '../../data/contract';
 import { count, duration, plural, sentence } from '../../lib/format';
+import { describeTarget } from '../../lib/locks';
 import { Badge } from '../../ui/badge';
 import { Notice } from '../../ui/notice';
 import { SqlLine } from '../../ui/sql';
@@ -9,11 +10,6 @@ import { SqlLine } from '../../ui/sql';
 const WAITERS_SHOWN = 8;
 /** Waiters for one row form a line, which would walk off the side of the page. */
 const DEEPEST = 4;
-
-function describe({ table, row, mode }: LockTarget): string {
-  if (table === null) return `a lock (${mode})`;
-  return row === null ? `a lock on ${table}` : `row ${row} of ${table}`;
-}
 
 /** One blocker, and the tree of those who wait behind it. */
 export function Chain({ warehouse, chain }: { warehouse: string; chain: LockChain }): ReactElement {
@@ -24,7 +20,7 @@ export function Chain({ warehouse, chain }: { warehouse: string; chain: LockChai
     <div className="entry stack tight">
       <div className="row">
         <h3>
-          {count(waiting)} waiting for {describe(chain.target)}
+          {count(waiting)} waiting for {describeTarget(chain.target)}
         </h3>
         <span className="muted small">
           on {warehouse}
@@ -32,7 +28,7 @@ export function Chain({ warehouse, chain }: { warehouse: string; chain: LockChai
         </span>
         {chain.is_cycle && <Badge tone="bad">deadlock</Badge>}
       </div>
-      {chain.remedy.length > 0 && <Notice tone="warn">{chain.remedy.map(sentence).join(' ')}</Notice>}
+
       <div>
         {root ? <Root root={root} /> : <p className="lock-node muted">The server does not say who holds the lock.</p>}
         <Branches waiters={shown} parent={undefined} depth={1}>
@@ -42,15 +38,24 @@ export function Chain({ warehouse, chain }: { warehouse: string; chain: LockChai
             </li>
           )}
           {chain.held_rows.map(({ target, waiting: held, longest_wait_ms }) => (
-            <li key={describe(target)}>
+            <li key={describeTarget(target)}>
               <p className="lock-node muted">
-                {plural(held, 'statement')} held in the gateway for {describe(target)}, for up to{' '}
+                {plural(held, 'statement')} held in the gateway for {describeTarget(target)}, for up to{' '}
                 {duration(longest_wait_ms)}
               </p>
             </li>
           ))}
         </Branches>
       </div>
+      {chain.remedy.length > 0 && (
+        <Notice tone="neutral">
+          <ol className="steps small">
+            {chain.remedy.map((step) => (
+              <li key={step}>{sentence(step)}</li>
+            ))}
+          </ol>
+        </Notice>
+      )}
     </div>
   );
 }

@@ -14,8 +14,13 @@ export function chartRows({ steps, step_ms }: History, series: readonly Series[]
   const lookups = series.map(({ points }) => new Map(points.map((point) => [point.at, read(point)])));
   return steps.flatMap((at, index) => {
     const row = { at, values: lookups.map((lookup) => lookup.get(at) ?? idle) };
-    const previous = steps[index - 1] ?? at;
-    return at - previous > 2 * step_ms ? [{ at: previous + step_ms, values: series.map(() => null) }, row] : row;
+    const previous = steps[index - 1];
+    if (previous !== undefined && at - previous <= 2 * step_ms) return row;
+    // A step is drawn from the row before it, which the first of a run lacks.
+    const start = { ...row, at: at - step_ms };
+    return previous === undefined
+      ? [start, row]
+      : [{ at: previous + step_ms, values: series.map(() => null) }, start, row];
   });
 }
 

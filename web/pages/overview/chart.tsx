@@ -35,7 +35,7 @@ export function Chart({ history, measure }: Props): ReactElement {
 
   const rows = chartRows(history, series, read, stacks ? 0 : null);
   // A young gateway's short history fills the chart, instead of hugging its edge.
-  const start = Math.min(history.steps[0] ?? end, end - history.range_ms / 5);
+  const start = Math.min(rows[0]?.at ?? end, end - history.range_ms / 5);
   const tickMs = TICKS_MS.find((ms) => (end - start) / ms <= 7) ?? DAY_MS;
   const label = ({ warehouse, queue }: Series): string => queueLabel(warehouse, queue, qualify);
   const tip = (at: unknown): ReactElement | null => {

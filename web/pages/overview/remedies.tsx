@@ -2,19 +2,20 @@ import { Fragment, type ReactElement } from 'react';
 import { CancelWorkload } from '../../changes/cancel-workload';
 import { ResumeWarehouse } from '../../changes/confirmations';
 import { DigestDialog } from '../../changes/digest-dialog';
+import { DisconnectButton } from '../../changes/disconnect';
 import { QueueDialog } from '../../changes/queue-dialog';
 import { useSession } from '../../data/session';
 import { linkTo } from '../../lib/location';
 import { tidy } from '../../lib/sql-tokens';
 import { Button } from '../../ui/button';
 import { useOverlays } from '../../ui/overlays';
-import type { Finding, Remedy } from './findings';
+import type { Finding, Remedy } from './findings/finding';
 
 /** The buttons of a finding, without those that this account could not use. */
 export function Remedies({ finding, isLead }: { finding: Finding; isLead: boolean }): ReactElement {
   const { is_admin: isAdmin } = useSession();
   const { open } = useOverlays();
-  const { warehouse, queue, culprit } = finding;
+  const { warehouse, queue, culprit, blocker } = finding;
   const compact = !isLead;
   const filter = queue ? { warehouse, queue } : { warehouse, digest: culprit?.digest };
   const opens = (text: string, dialog: ReactElement, isBest = false): ReactElement | false =>
@@ -35,6 +36,9 @@ export function Remedies({ finding, isLead }: { finding: Finding; isLead: boolea
       culprit.queue !== null &&
       opens('Limit this statement', <DigestDialog statement={{ ...culprit, query: tidy(culprit.query) }} />, true),
     cancel: culprit && <CancelWorkload workload={culprit} compact={compact} />,
+    disconnect: blocker && blocker.pid !== null && (
+      <DisconnectButton isMain={isLead} pid={blocker.pid} user={blocker.user} lastQuery={blocker.query} />
+    ),
     'edit-queue': warehouse !== null && opens('Edit queue', <QueueDialog warehouse={warehouse} queue={queue} />),
     resume: warehouse !== null && opens('Resume', <ResumeWarehouse warehouse={warehouse} />, true),
     failures: leadsTo('See failures', linkTo('/activity', { ...filter, status: 'failed' })),

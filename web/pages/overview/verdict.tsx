@@ -1,6 +1,6 @@
 import { CircleCheck } from 'lucide-react';
 import { type ReactElement, useState } from 'react';
-import type { Workload } from '../../data/contract';
+import type { LockSession } from '../../data/contract';
 import type { Overview } from '../../data/use-api';
 import { count, plural, sum } from '../../lib/format';
 import { useParam } from '../../lib/location';
@@ -8,17 +8,16 @@ import { tidy } from '../../lib/sql-tokens';
 import { Button } from '../../ui/button';
 import { TONE_ICONS } from '../../ui/notice';
 import { SqlLine } from '../../ui/sql';
-import { type Finding, findingsOf } from './findings';
+import { findingsOf } from './findings';
+import type { Finding } from './findings/finding';
 import { Remedies } from './remedies';
-import { useHistory } from './use-history';
-import { useHotRows } from './use-hot-rows';
+import { useEvidence } from './use-evidence';
 
 const SHOWN = 3;
 
 export function Verdict({ overview }: { overview: Overview }): ReactElement {
-  const history = useHistory('5m').data;
   const [showsAll, setShowsAll] = useState(false);
-  const findings = findingsOf(overview, history, useHotRows(overview), useParam('warehouse'));
+  const findings = findingsOf(useEvidence(overview), useParam('warehouse'));
   const [lead] = findings;
   return (
     <section className="card verdict" aria-label="What is happening now">
@@ -59,30 +58,43 @@ function AllClear({ overview }: { overview: Overview }): ReactElement {
 }
 
 function FindingLine({ finding, isLead }: { finding: Finding; isLead: boolean }): ReactElement {
-  const Icon = TONE_ICONS[finding.tone];
+  const { tone, culprit, blocker } = finding;
+  const Icon = TONE_ICONS[tone];
+  const inFlight = culprit ? culprit.running + culprit.waiting : 0;
   return (
-    <div className={isLead ? 'finding lead' : 'finding'} data-tone={finding.tone}>
+    <div className={isLead ? 'finding lead' : 'finding'} data-tone={tone}>
       <Icon aria-hidden />
       <div>
         <h2>{finding.headline}</h2>
         <p>{finding.detail}</p>
       </div>
       <Remedies finding={finding} isLead={isLead} />
-      {finding.culprit && <Culprit workload={finding.culprit} />}
+      {culprit && (
+        <Source
+          intro={inFlight > 0 ? `${count(inFlight)} in flight from` : 'From'}
+          who={culprit}
+          sql={tidy(culprit.query)}
+        />
+      )}
+      {blocker && <Source intro="Held by" who={blocker} sql={blocker.query} />}
     </div>
   );
 }
 
-function Culprit({ workload }: { workload: Workload }): ReactElement {
-  const { user, application_name: application, running, waiting } = workload;
+interface SourceProps {
+  readonly intro: string;
+  readonly who: Pick<LockSession, 'user' | 'application_name'>;
+  readonly sql: string | null;
+}
+
+function Source({ intro, who: { user, application_name: application }, sql }: SourceProps): ReactElement {
   return (
     <div className="culprit">
       <p className="small">
-        {running + waiting > 0 ? `${count(running + waiting)} in flight from ` : 'From '}
-        <strong>{application || user}</strong>
-        {application && `, as user ${user}`}
+        {intro} <strong>{application || user || 'an unknown client'}</strong>
+        {application && user && `, as user ${user}`}
       </p>
-      <SqlLine sql={tidy(workload.query)} />
+      {sql && <SqlLine sql={sql} />}
     </div>
   );
 }
