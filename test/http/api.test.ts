@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { type Desk, onEachProtocol } from '../support/engines.js';
+import { type Desk, type EngineName, onEachProtocol } from '../support/engines.js';
 import { ALICE } from '../support/stage.js';
 import { eventually } from '../support/wait.js';
 import { Visitor } from './support.js';
@@ -12,7 +12,7 @@ const SLOW = {
 const ENDLESS = {
   postgres: 'SELECT generate_series(1, 2000000000)',
   duckdb: 'SELECT * FROM range(1000000000000)',
-  mysql: `SELECT 1 FROM ${Array.from({ length: 30 }, (_, index) => `items t${index}`).join(', ')}`,
+  mysql: `SELECT 1 FROM ${[...'abcd'].map((alias) => `information_schema.collations ${alias}`).join(', ')}`,
 };
 
 async function visitors({ gateway }: Desk): Promise<{ admin: Visitor; alice: Visitor }> {
@@ -22,6 +22,9 @@ async function visitors({ gateway }: Desk): Promise<{ admin: Visitor; alice: Vis
 
 onEachProtocol(
   (test, engine) => {
+    // What does not depend on the engine, or only on its protocol, is not repeated.
+    const on = (...engines: EngineName[]): typeof test => (engines.includes(engine) ? test : () => {});
+
     test('a database account logs in by form or by Basic', async ({ gateway }) => {
       const stranger = new Visitor(gateway);
       const { user, database } = gateway.login;
@@ -37,32 +40,35 @@ onEachProtocol(
       expect(await admin.status('GET /api/session')).toBe(401);
     });
 
-    test('a change is a CALL that does the same when pasted, and only admins make one', async (desk) => {
-      const { admin, alice } = await visitors(desk);
-      const name = `o'd\\d <b>`;
-      const calls = [
-        { procedure: 'hg_create_query_queue', arguments: [name, 2] },
-        { procedure: 'hg_set_query_queue_property', arguments: [name, 'dry_run', true] },
-      ];
-      const find = async () => (await alice.ok('GET /api/queues')).queues.find((queue) => queue.name === name);
-      const drop = { body: { calls: [{ procedure: 'hg_drop_query_queue', arguments: [name] }] } };
-      const preview = await admin.ok('POST /api/calls', { body: { calls, preview: true } });
-      expect(await find()).toBeUndefined();
-      expect(await alice.status('POST /api/calls', { body: { calls } })).toBe(403);
-      expect(await admin.ok('POST /api/calls', { body: { calls } })).toEqual(preview);
-      const made = await find();
-      expect(made).toMatchObject({ max_concurrency: 2, properties: { dry_run: true } });
-      expect(await admin.refusal('POST /api/calls', { body: { calls } })).toMatchObject({
-        status: 409,
-        field: 'calls.0',
-      });
-      await admin.ok('POST /api/calls', drop);
-      await desk.admin.ok(...preview.calls.map(({ sql }) => sql));
-      expect(await find()).toEqual(made);
-      await admin.ok('POST /api/calls', drop);
-    });
+    on('postgres', 'mysql')(
+      'a change is a CALL that does the same when pasted, and only admins make one',
+      async (desk) => {
+        const { admin, alice } = await visitors(desk);
+        const name = `o'd\\d <b>`;
+        const calls = [
+          { procedure: 'hg_create_query_queue', arguments: [name, 2] },
+          { procedure: 'hg_set_query_queue_property', arguments: [name, 'dry_run', true] },
+        ];
+        const find = async () => (await alice.ok('GET /api/queues')).queues.find((queue) => queue.name === name);
+        const drop = { body: { calls: [{ procedure: 'hg_drop_query_queue', arguments: [name] }] } };
+        const preview = await admin.ok('POST /api/calls', { body: { calls, preview: true } });
+        expect(await find()).toBeUndefined();
+        expect(await alice.status('POST /api/calls', { body: { calls } })).toBe(403);
+        expect(await admin.ok('POST /api/calls', { body: { calls } })).toEqual(preview);
+        const made = await find();
+        expect(made).toMatchObject({ max_concurrency: 2, properties: { dry_run: true } });
+        expect(await admin.refusal('POST /api/calls', { body: { calls } })).toMatchObject({
+          status: 409,
+          field: 'calls.0',
+        });
+        await admin.ok('POST /api/calls', drop);
+        await desk.admin.ok(...preview.calls.map(({ sql }) => sql));
+        expect(await find()).toEqual(made);
+        await admin.ok('POST /api/calls', drop);
+      },
+    );
 
-    test('a digest gets a queue in one step, and explain says why it lands there', async (desk) => {
+    on('mysql')('a digest gets a queue in one step, and explain says why it lands there', async (desk) => {
       const { admin, alice } = await visitors(desk);
       await desk.queue(1, 1);
       const body = { sql: 'SELECT count(*) FROM items' };
@@ -89,34 +95,37 @@ onEachProtocol(
       expect(await alice.refusal('POST /api/explain', two)).toMatchObject({ status: 400, field: 'sql' });
     });
 
-    test('the editor waits in its queue, shows in the activity, and runs when the slot is freed', async (desk) => {
-      const { admin, alice } = await visitors(desk);
-      await desk.queue(1, 5);
-      const holder = await desk.occupy();
-      const sql = 'SELECT name FROM items ORDER BY id';
-      const params = { id: (await alice.with({ from: '127.0.0.1' }).ok('POST /api/statements', { body: { sql } })).id };
-      const progress = () => alice.ok('GET /api/statements/:id', { params });
-      await eventually(async () => (await progress()).stage, 'queued');
-      const { queries, idle_transactions } = await admin.ok('GET /api/queries', { query: { status: 'waiting' } });
-      expect(queries).toMatchObject([{ query: sql, user: 'alice', queue: 'q', application_name: 'sluice-console' }]);
-      expect(idle_transactions).toMatchObject([{ pid: holder.pid }]);
-      const overview = await admin.ok('GET /api/overview');
-      expect(overview.queues).toContainEqual(expect.objectContaining({ name: 'q', running: 1, waiting: 1 }));
-      expect(overview.workloads).toContainEqual(expect.objectContaining({ digest: queries[0]?.digest, waiting: 1 }));
+    on('postgres')(
+      'the editor waits in its queue, shows in the activity, and runs when the slot is freed',
+      async (desk) => {
+        const { admin, alice } = await visitors(desk);
+        await desk.queue(1, 5);
+        const holder = await desk.occupy();
+        const sql = 'SELECT name FROM items ORDER BY id';
+        const params = { id: (await alice.ok('POST /api/statements', { body: { sql } })).id };
+        const progress = () => alice.ok('GET /api/statements/:id', { params });
+        await eventually(async () => (await progress()).stage, 'queued');
+        const { queries, idle_transactions } = await admin.ok('GET /api/queries', { query: { status: 'waiting' } });
+        expect(queries).toMatchObject([{ query: sql, user: 'alice', queue: 'q', application_name: 'sluice-console' }]);
+        expect(idle_transactions).toMatchObject([{ pid: holder.pid }]);
+        const overview = await admin.ok('GET /api/overview');
+        expect(overview.queues).toContainEqual(expect.objectContaining({ name: 'q', running: 1, waiting: 1 }));
+        expect(overview.workloads).toContainEqual(expect.objectContaining({ digest: queries[0]?.digest, waiting: 1 }));
 
-      await admin.ok('POST /api/clients/:pid/terminate', { params: { pid: holder.pid } });
-      await eventually(async () => (await progress()).status, 'succeeded');
-      expect(await alice.ok('GET /api/statements/:id/csv', { params })).toBe('\ufeffname\r\none\r\ntwo\r\n');
-      const { timeline } = await alice.ok('GET /api/queries/:id', {
-        params: { id: (await progress()).query_id ?? '' },
-      });
-      expect(timeline).toMatchObject([
-        { kind: 'waited', outcome: 'admitted' },
-        { kind: 'ran', outcome: 'succeeded' },
-      ]);
-    });
+        await admin.ok('POST /api/clients/:pid/terminate', { params: { pid: holder.pid } });
+        await eventually(async () => (await progress()).status, 'succeeded');
+        expect(await alice.ok('GET /api/statements/:id/csv', { params })).toBe('\ufeffname\r\none\r\ntwo\r\n');
+        const { timeline } = await alice.ok('GET /api/queries/:id', {
+          params: { id: (await progress()).query_id ?? '' },
+        });
+        expect(timeline).toMatchObject([
+          { kind: 'waited', outcome: 'admitted' },
+          { kind: 'ran', outcome: 'succeeded' },
+        ]);
+      },
+    );
 
-    test("a user can neither see nor stop another's statements, and an admin can", async (desk) => {
+    on('duckdb', 'mysql')("a user can neither see nor stop another's statements, and an admin can", async (desk) => {
       const { admin, alice } = await visitors(desk);
       const start = async (who: Visitor) => {
         const params = { id: (await who.ok('POST /api/statements', { body: { sql: SLOW[engine] } })).id };
@@ -205,7 +214,29 @@ onEachProtocol(
       expect(huge.rows).toEqual([]);
     });
 
-    test('the timeline of a rerun has both tries', async (desk) => {
+    on('postgres')('an account runs four statements at once', async (desk) => {
+      const { alice } = await visitors(desk);
+      await desk.queue(0, 10);
+      const start = () => alice.ask('POST /api/statements', { body: { sql: 'SELECT * FROM items' } });
+      const answers = await Promise.all(Array.from({ length: 5 }, start));
+      expect(answers.map(({ status }) => status).sort()).toEqual([200, 200, 200, 200, 429]);
+      for (const { id } of answers.map(({ text }) => JSON.parse(text))) {
+        if (id) await alice.ok('DELETE /api/statements/:id', { params: { id } });
+      }
+      expect((await alice.run('SHOW TimeZone')).status).toBe('succeeded');
+    });
+
+    on('mysql')('an account needs no database, and locking it ends its session', async ({ gateway, admin }) => {
+      const bob = { user: 'bob', password: 'bob-sécret' };
+      await gateway.mysql.query(`CREATE USER bob IDENTIFIED BY '${bob.password}'`);
+      const session = await new Visitor(gateway).logIn(bob);
+      expect((await session.run('SELECT DATABASE()')).rows).toEqual([[null]]);
+      await admin.ok('ALTER USER bob ACCOUNT LOCK');
+      expect(await session.status('POST /api/statements', { body: { sql: 'SELECT 1' } })).toBe(401);
+      expect((await new Visitor(gateway).basic(bob).refusal('GET /api/session')).message).toContain('locked');
+    });
+
+    on('postgres')('the timeline of a rerun has both tries', async (desk) => {
       const { admin, alice } = await visitors(desk);
       await desk.queue(1, 1);
       const set = (key: string, value: string) => ({

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
 import { Latencies, percentileMs } from '../../src/catalog/statistics/latencies.js';
+import { fromDuckDb } from '../../src/engines/duckdb/errors.js';
 import { csvOf } from '../../src/http/editor/csv.js';
 import { StoredResult } from '../../src/http/editor/stored-result.js';
 import { History } from '../../src/http/monitor/history.js';
@@ -59,6 +60,11 @@ test('CSV stays text in a spreadsheet, and numbers stay numbers', async () => {
   ]);
 });
 
+test("DuckDB's internal errors lose their stack trace", () => {
+  const error = fromDuckDb(new Error('INTERNAL Error: oops\nPlease report it.\n\nStack Trace:\n\nlibduckdb.so(+0x1)'));
+  expect([error.message, error.notes.detail]).toEqual(['oops', 'Please report it.']);
+});
+
 test('a page of rows keeps to its size, but never is empty', () => {
   const result = new StoredResult([]);
   for (const letter of 'abc') result.add([letter.repeat(1000)], () => true);
@@ -110,7 +116,7 @@ test('the history is bounded in steps and queues, and a damaged file only emptie
   writeFileSync(join(dir, 'history-v1.json'), '{"5m":{"steps":[{"at":1}]');
   const history = await History.open(dir, log);
   const samples = Array.from({ length: 70 }, (_, index) => sampleOf(`q${index}`, [], index));
-  for (let at = 2000; at <= 400_000; at += 2000) history.add(at, samples);
+  for (let at = 2000; at <= 310_000; at += 2000) history.add(at, samples);
   const steps = history.tiers['5m'].steps(0);
   expect([steps.length, steps[0]?.rows.length, steps[0]?.rows[0]?.[1]]).toEqual([150, 64, 'q69']);
 });

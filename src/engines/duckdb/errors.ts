@@ -54,8 +54,8 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
 export function fromDuckDb(error: unknown): SqlError {
   if (error instanceof SqlError) return error;
   const text = (error instanceof Error ? error.message : String(error)).replace(/^Failed to extract statements: /, '');
-  // The quoted line is of the text that DuckDB saw, which need not be the client's.
-  const [first = '', ...more] = text.replace(/\n+LINE \d+:.*$/s, '').split('\n');
+  // The quoted line is of the text that DuckDB saw, which need not be the client's. An internal error has a stack.
+  const [first = '', ...more] = text.replace(/\n+(LINE \d+|Stack Trace):.*$/s, '').split('\n');
   const sqlState = SQL_STATES.find(([pattern]) => pattern.test(first))?.[1] ?? 'XX000';
   const hint = HINTS.find(([pattern]) => pattern.test(first))?.[1];
   const notes = hint === undefined ? { detail: more.join('\n').trim() || undefined } : { hint };

@@ -104,6 +104,7 @@ export class Statement implements ResultSink {
   }
 
   columns(columns: readonly Column[]): void {
+    this.unparsedBytes = 0;
     this.room.give(this.result.bytes);
     this.result = new StoredResult(columns);
   }
@@ -117,6 +118,7 @@ export class Statement implements ResultSink {
   }
 
   affected(rows: number): void {
+    this.unparsedBytes = 0;
     this.affectedRows = (this.affectedRows ?? 0) + rows;
   }
 

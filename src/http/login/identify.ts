@@ -20,9 +20,12 @@ export function originOf(request: IncomingMessage): Origin {
 /** Throws 401 unless the request has valid Basic credentials or a live session. */
 export async function identify(request: IncomingMessage, logins: Logins, config: Config): Promise<Pass> {
   const token = sessionToken(request);
+  const origin = originOf(request);
   // The session comes first: a proxy in front may have Basic credentials of its own.
-  if (token) return logins.ofSession(token, originOf(request), request.method === 'GET' || request.method === 'HEAD');
-  return logins.ofBasic(basicForm(request, config), originOf(request));
+  const pass = token && (await logins.ofSession(token, origin, request.method === 'GET' || request.method === 'HEAD'));
+  if (pass) return pass;
+  if (token && !request.headers.authorization) throw new ApiError(401, 'the session has ended: log in again');
+  return logins.ofBasic(basicForm(request, config), origin);
 }
 
 export function sessionToken(request: IncomingMessage): string | undefined {

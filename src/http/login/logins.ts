@@ -59,11 +59,11 @@ export class Logins {
     if (account) this.gateway.log.info({ user: account.user, warehouse: account.warehouse, why }, 'console logout');
   }
 
-  async ofSession(token: string, origin: Origin, onlyReads: boolean): Promise<Pass> {
+  async ofSession(token: string, origin: Origin, onlyReads: boolean): Promise<Pass | undefined> {
     const pass = this.sessions.get(this.digest(token));
-    if (await pass?.isValid(origin, onlyReads ? TRUSTED_MS : 0)) return pass as Pass;
+    if (await pass?.isValid(origin, onlyReads ? TRUSTED_MS : 0)) return pass;
     if (pass?.revocation) this.closeSession(token, pass.revocation);
-    throw new ApiError(401, 'the session has ended: log in again');
+    return undefined;
   }
 
   async ofBasic(form: LoginForm, origin: Origin): Promise<Pass> {

@@ -32,8 +32,12 @@ export const STATEMENT_HANDLERS: Handlers<keyof typeof STATEMENT_ROUTES> = {
     reply.type('text/csv; charset=utf-8').header('content-disposition', `attachment; filename="${name}"`);
     return csvOf(result);
   },
-  'POST /api/statements/:id/cancel': ({ statements, caller, params }) => {
+  'POST /api/statements/:id/cancel': ({ statements, sources, caller, params }) => {
     const statement = statements.find(caller, params.id);
+    sources.log.info(
+      { user: caller.facts.user, address: caller.address, owner: statement.owner.user, id: statement.id },
+      'statement cancelled',
+    );
     statement.cancel();
     return statement.describe();
   },
