@@ -1,10 +1,9 @@
 import { type ReactElement, useContext } from 'react';
-import { Area, AreaChart, CartesianGrid, Tooltip, XAxis, YAxis } from 'recharts';
-import type { Series } from '../../data/contract';
-import { day, minute, moment } from '../../lib/format';
+import { Area, AreaChart, CartesianGrid, Tooltip, type TooltipContentProps, XAxis, YAxis } from 'recharts';
+import { count, day, duration, minute, moment } from '../../lib/format';
 import { queueColour } from '../../lib/queues';
 import { QualifyContext, queueLabel, Swatch } from '../../ui/queue-name';
-import { chartRows, type Reader, type Row, timeTicks } from './chart-rows';
+import { chartRows, type Reader, timeTicks } from './chart-rows';
 import { type History, seriesKey } from './use-history';
 
 const MINUTE_MS = 60_000;
@@ -26,6 +25,15 @@ interface Props {
   readonly measure: Measure;
 }
 
+// Each prop that is a new object makes the library lay the chart out once more, so these are made once.
+const MARGIN = { top: 8, right: 12 };
+const AXIS = { axisLine: false, tickLine: false, tick: { fill: 'var(--muted)', fontSize: 11 } };
+const CURSOR = { stroke: 'var(--line-strong)' };
+// An outline on a stack would paint an idle queue's colour over the top of the others.
+const STACKED = { stackId: 'all', type: 'stepBefore', strokeWidth: 0, fillOpacity: 0.85 } as const;
+// Round ends make a dot of a value between two gaps.
+const LINE = { strokeWidth: 2, strokeLinecap: 'round', strokeLinejoin: 'round', fillOpacity: 0 } as const;
+
 export function Chart({ history, measure }: Props): ReactElement {
   const qualify = useContext(QualifyContext);
   const { read, format, stacks } = measure;
@@ -37,24 +45,18 @@ export function Chart({ history, measure }: Props): ReactElement {
   // A young gateway's short history fills the chart, instead of hugging its edge.
   const start = Math.min(rows[0]?.at ?? end, end - history.range_ms / 5);
   const tickMs = TICKS_MS.find((ms) => (end - start) / ms <= 7) ?? DAY_MS;
-  const label = ({ warehouse, queue }: Series): string => queueLabel(warehouse, queue, qualify);
-  const tip = (at: unknown): ReactElement | null => {
-    const row = rows.find((each) => each.at === at);
-    return row ? <Tip row={row} series={series} label={label} format={format} /> : null;
-  };
-  const axis = { axisLine: false, tickLine: false, tick: { fill: 'var(--muted)', fontSize: 11 } };
 
   return (
     <AreaChart
       responsive
       className="plot"
       data={rows}
-      margin={{ top: 8, right: 12 }}
+      margin={MARGIN}
       aria-label={`${measure.title}, by queue. The arrow keys read it out.`}
     >
-      <CartesianGrid vertical={false} stroke="var(--line)" />
+      <CartesianGrid vertical={false} stroke="var(--line)" syncWithTicks />
       <XAxis
-        {...axis}
+        {...AXIS}
         dataKey="at"
         type="number"
         height={22}
@@ -63,83 +65,49 @@ export function Chart({ history, measure }: Props): ReactElement {
         tickFormatter={tickMs < DAY_MS ? minute : day}
       />
       <YAxis
-        {...axis}
+        {...AXIS}
         width={stacks ? 36 : 52}
         tickCount={3}
         allowDecimals={false}
         interval={0}
         tickFormatter={format}
       />
-      <Tooltip
-        isAnimationActive={false}
-        cursor={{ stroke: 'var(--line-strong)' }}
-        content={({ label: at }): ReactElement | null => tip(at)}
-      />
-      {series.map((each, index) => {
-        const colour = queueColour(each.warehouse, each.queue);
-        // An outline on a stack would paint an idle queue's colour over the top of the others.
-        const look = stacks
-          ? { stackId: 'all', type: 'stepBefore' as const, stroke: 'none', fillOpacity: 0.85 }
-          : {
-              stroke: colour,
-              strokeWidth: 1.5,
-              fillOpacity: 0,
-              dot: (dot: DotPlace): ReactElement | null => loneDot(rows, index, dot, colour),
-            };
-        return (
-          <Area
-            key={seriesKey(each)}
-            {...look}
-            dataKey={(row: Row): number | null => row.values[index] ?? null}
-            fill={colour}
-            activeDot={false}
-            isAnimationActive={false}
-          />
-        );
-      })}
+      <Tooltip isAnimationActive={false} cursor={CURSOR} content={stacks ? CountTip : DurationTip} />
+      {series.map(({ warehouse, queue }, index) => (
+        <Area
+          key={seriesKey({ warehouse, queue })}
+          {...(stacks ? STACKED : LINE)}
+          name={queueLabel(warehouse, queue, qualify)}
+          dataKey={`values.${index}`}
+          fill={queueColour(warehouse, queue)}
+          stroke={queueColour(warehouse, queue)}
+          activeDot={false}
+          isAnimationActive={false}
+        />
+      ))}
     </AreaChart>
   );
 }
 
-interface DotPlace {
-  readonly index: number;
-  readonly cx?: number;
-  readonly cy?: number;
-}
+const CountTip = (props: TooltipContentProps): ReactElement | null => <Tip {...props} format={count} />;
+const DurationTip = (props: TooltipContentProps): ReactElement | null => <Tip {...props} format={duration} />;
 
-/** A value between two gaps has no line, and would not be seen. */
-function loneDot(
-  rows: readonly Row[],
-  series: number,
-  { index, cx, cy }: DotPlace,
-  colour: string,
-): ReactElement | null {
-  const has = (at: number): boolean => typeof rows[at]?.values[series] === 'number';
-  return has(index) && !has(index - 1) && !has(index + 1) ? (
-    <circle key={index} cx={cx} cy={cy} r={1.75} fill={colour} />
-  ) : null;
-}
-
-interface TipProps {
-  readonly row: Row;
-  readonly series: readonly Series[];
-  readonly label: (series: Series) => string;
-  readonly format: (value: number) => string;
-}
-
-function Tip({ row, series, label, format }: TipProps): ReactElement {
-  const lines = series.map((each, index) => ({ each, value: row.values[index] ?? 0 })).filter(({ value }) => value > 0);
+function Tip({ label, payload, format }: TooltipContentProps & Pick<Measure, 'format'>): ReactElement | null {
+  if (typeof label !== 'number') return null;
+  const lines = payload
+    .map(({ name, color, value }) => ({ name, color, value: Number(value) }))
+    .filter(({ value }) => value > 0);
   return (
     <div className="tip" role="status">
-      <span className="muted">{moment(row.at)}</span>
+      <span className="muted">{moment(label)}</span>
       {lines.length === 0 && <span>None</span>}
       {lines
         .toSorted((a, b) => b.value - a.value)
         .slice(0, 8)
-        .map(({ each, value }) => (
-          <span key={seriesKey(each)} className="queue-name">
-            <Swatch colour={queueColour(each.warehouse, each.queue)} />
-            {label(each)}
+        .map(({ name, color, value }) => (
+          <span key={name} className="queue-name">
+            <Swatch colour={color ?? ''} />
+            {name}
             <strong className="push">{format(value)}</strong>
           </span>
         ))}

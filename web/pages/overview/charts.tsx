@@ -1,16 +1,19 @@
-import { lazy, memo, type ReactElement, Suspense } from 'react';
+import { lazy, memo, type ReactElement, Suspense, useState } from 'react';
 import type { Point, Range } from '../../data/contract';
 import type { Overview } from '../../data/use-api';
 import { compact, count, duration, sum } from '../../lib/format';
-import { setParams, useChoice } from '../../lib/location';
+import { setParams, useChoice, useParam } from '../../lib/location';
 import { Segmented } from '../../ui/fields';
 import { QueueName } from '../../ui/queue-name';
 import { Loaded } from '../../ui/states';
 import type { Measure } from './chart';
 import { type History, seriesKey, useHistory } from './use-history';
 
-// The verdict should not wait for the chart library, and a poll that brings no new step should redraw nothing.
+// The verdict should not wait for the chart library,  and a chart is drawn only when its history changes.
 const Chart = memo(lazy(async () => ({ default: (await import('./chart')).Chart })));
+
+/** Drawing is most of what an open console costs its machine. The figures above the charts follow every poll. */
+const REDRAW_MS = 4000;
 
 const RANGES = { '5m': '5 min', '1h': '1 hour', '24h': '1 day', '7d': '1 week' } as const satisfies Record<
   Range,
@@ -34,6 +37,7 @@ const EVENTS = [
 export function Charts({ overview }: { overview: Overview }): ReactElement {
   const range = useChoice<Range>('range', ['5m', '1h', '24h', '7d']);
   const history = useHistory(range);
+  const warehouse = useParam('warehouse');
   return (
     <section className="stack tight" aria-label="Charts">
       <div className="row">
@@ -54,10 +58,25 @@ export function Charts({ overview }: { overview: Overview }): ReactElement {
         </div>
       </div>
       <Loaded from={history}>
-        {(data): ReactElement => <Panels history={data} overview={overview} period={RANGES[range]} />}
+        {(data): ReactElement => (
+          <Panels
+            key={`${warehouse} ${history.isPlaceholderData}`}
+            history={data}
+            overview={overview}
+            period={RANGES[range]}
+          />
+        )}
       </Loaded>
     </section>
   );
+}
+
+function useUnhurried(history: History): History {
+  const [drawn, setDrawn] = useState(history);
+  const isDue = (history.steps.at(-1) ?? 0) - (drawn.steps.at(-1) ?? 0) >= REDRAW_MS;
+  if (isDue || (history !== drawn && (history.step_ms >= REDRAW_MS || history.step_ms !== drawn.step_ms)))
+    setDrawn(history);
+  return drawn;
 }
 
 interface PanelsProps {
@@ -67,6 +86,7 @@ interface PanelsProps {
 }
 
 function Panels({ history, overview, period }: PanelsProps): ReactElement {
+  const drawn = useUnhurried(history);
   const loads = [...overview.queues, ...overview.workloads.filter(({ queue }) => queue === null)];
   const panel = (measure: Measure, figure: string, when: string): ReactElement => (
     <figure key={measure.title} className={EVENTS.includes(measure) ? 'card panel minor' : 'card panel'}>
@@ -76,7 +96,7 @@ function Panels({ history, overview, period }: PanelsProps): ReactElement {
         <span className="muted small">{when}</span>
       </figcaption>
       <Suspense fallback={<div className="plot" />}>
-        <Chart history={history} measure={measure} />
+        <Chart history={drawn} measure={measure} />
       </Suspense>
     </figure>
   );
