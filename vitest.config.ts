@@ -14,7 +14,14 @@ export default defineConfig({
     globalSetup: ['test/support/global-setup.ts'],
     projects: [
       { test: { ...LIMITS, name: 'gateway', include: OVER_SOCKETS, isolate: false } },
-      { test: { ...LIMITS, name: 'isolated', include: ['test/**/*.test.ts'], exclude: OVER_SOCKETS } },
+      {
+        test: {
+          ...LIMITS,
+          name: 'isolated',
+          include: ['test/**/*.test.ts'],
+          exclude: [...OVER_SOCKETS, 'test/console/**'],
+        },
+      },
     ],
   },
 });

@@ -41,6 +41,14 @@ test('with nothing set, the embedded database is served on loopback', () => {
     queryLog: { minDurationMs: 100, retentionMs: 2_592_000_000, redactLiterals: false },
     auth: { method: 'catalog' },
     tls: { required: false },
+    http: {
+      headers: expect.objectContaining({ 'x-frame-options': 'deny' }),
+      stackTraceVisible: false,
+      sessionTimeoutMs: 43_200_000,
+      maxResultBytes: 16_777_216,
+      resultRetentionMs: 3_600_000,
+      maxPageBytes: 16_777_216,
+    },
     embedded: { allowedDirectories: [] },
     storage: { coldTables: [], coldTablespaces: [] },
   });

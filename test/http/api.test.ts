@@ -236,6 +236,29 @@ onEachProtocol(
       expect((await new Visitor(gateway).basic(bob).refusal('GET /api/session')).message).toContain('locked');
     });
 
+    on('postgres', 'mysql')("a counter's strategy is switched, and switched back", async (desk) => {
+      const { admin } = await visitors(desk);
+      await desk.a.ok('CREATE TABLE hits (id int PRIMARY KEY, n bigint NOT NULL)', 'INSERT INTO hits VALUES (1, 0)');
+      await desk.a.ok('UPDATE hits SET n = n + 1 WHERE id = 1');
+      const { database, schema, table, counters } =
+        (await admin.ok('GET /api/hot-rows')).rows[0] ?? expect.fail('no row');
+      const body = { database, schema, table, column: counters[0] ?? '' };
+      const window = { ...body, strategy: 'window', options: { window_ms: 50 } } as const;
+      const { calls } = await admin.ok('PUT /api/counters/strategy', { body: window });
+      expect(calls[0]?.sql).toBe(
+        `CALL sluice.set_counter_strategy('${schema}.hits', 'n', 'window', '{"window_ms":50}')`,
+      );
+      expect((await admin.ok('GET /api/hot-rows')).counters).toMatchObject([window]);
+      const missing = { body: { ...window, column: 'none' } };
+      expect(await admin.refusal('PUT /api/counters/strategy', missing)).toMatchObject({
+        status: 404,
+        field: 'column',
+      });
+      const back = { procedure: 'sluice.set_counter_strategy', arguments: ['hits', 'n', 'merge'] };
+      await admin.ok('POST /api/calls', { body: { calls: [back] } });
+      expect((await admin.ok('GET /api/hot-rows')).counters).toEqual([]);
+    });
+
     on('postgres')('the timeline of a rerun has both tries', async (desk) => {
       const { admin, alice } = await visitors(desk);
       await desk.queue(1, 1);

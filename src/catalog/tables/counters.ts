@@ -43,7 +43,7 @@ function workOf({ redis }: Counters, table: CounterTable | undefined, strategy: 
   };
 }
 
-const COUNTERS = defineTable({
+export const COUNTERS = defineTable({
   schema: 'sluice',
   name: 'counters',
   columns: { ...PLACE, column_name: 'text', strategy: 'text', options: 'text', state: 'text', ...WORK },

@@ -30,11 +30,11 @@ export function asApiError(error: unknown, field?: string): ApiError | undefined
 }
 
 /** Lays what goes wrong in `work` at this field of the request. */
-export async function blaming<T>(field: string, work: () => Promise<T>): Promise<T> {
+export async function blaming<T>(field: string | ((error: Error) => string), work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
-    throw asApiError(error, field) ?? error;
+    throw asApiError(error, typeof field === 'string' ? field : field(error as Error)) ?? error;
   }
 }
 

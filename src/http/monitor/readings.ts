@@ -26,7 +26,7 @@ export function runInFlight(client: ClientActivity): StatementRun | undefined {
 }
 
 export function isWaiting({ stage }: StatementRun): boolean {
-  return stage === 'queued' || stage === 'paused' || stage.startsWith('waiting');
+  return stage === 'queued' || stage === 'paused' || stage === 'merging' || stage.startsWith('waiting');
 }
 
 /** A wait is added to the run only when it ends. */

@@ -33,7 +33,8 @@ export const Counter = z.object({
   column: z.string(),
   strategy: Strategy,
   options: z.record(z.string(), z.unknown()),
-  pending: z.number().nullable().describe('Acknowledged, and not yet written back'),
+  pending: z.number().describe('Rows with increments that are acknowledged, and not yet written back'),
+  failures: z.number().describe('Its entries in sluice.counter_failures'),
   error: z.string().nullable(),
 });
 export type Counter = z.infer<typeof Counter>;

@@ -6,13 +6,10 @@ import { runCalls, type Step } from '../run-calls.js';
 const HIGHEST_PRIORITY = 100;
 
 export const CHANGE_HANDLERS: Handlers<'POST /api/calls' | 'PUT /api/digests/:digest/queue'> = {
-  'POST /api/calls': ({ sources, caller, body }) =>
-    runCalls(
-      sources,
-      caller,
-      body,
-      body.calls.map((call, index) => ({ ...call, field: `calls.${index}` })),
-    ),
+  'POST /api/calls': ({ sources, caller, body }) => {
+    const steps = body.calls.map((call, index) => ({ ...call, field: `calls.${index}` }));
+    return runCalls(sources, caller, body, steps);
+  },
 
   'PUT /api/digests/:digest/queue': ({ sources, caller, params: { digest }, body }) => {
     const queues = queuesOf(sources.definitions.current, caller.warehouse(body.warehouse));

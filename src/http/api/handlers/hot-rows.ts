@@ -1,8 +1,11 @@
+import type { Sources } from '../../../catalog/sources.js';
+import { COUNTERS } from '../../../catalog/tables/counters.js';
 import { instantOf, roundMs } from '../../../catalog/tables/table.js';
 import type { Caller } from '../caller.js';
 import type { HOT_ROW_ROUTES } from '../contract/hot-rows.js';
+import type { Counter } from '../contract/index.js';
 import type { Handlers } from '../handler.js';
-import { runCalls } from '../run-calls.js';
+import { runCalls, SET_STRATEGY } from '../run-calls.js';
 
 /** A test for the warehouse that the request names, which every one passes if it names none. */
 function within(caller: Caller, name: string | undefined): (item: { readonly warehouse: string }) => boolean {
@@ -14,9 +17,33 @@ function quoted(name: string, mark: string): string {
   return /^[a-z_][a-z0-9_]*$/.test(name) ? name : mark + name.replaceAll(mark, mark + mark) + mark;
 }
 
+/** The procedure's refusals begin with what they are about. */
+function fieldOf({ message }: Error): string {
+  const isOption = /^invalid (window_ms|max_hits|shards) | has no option /.test(message);
+  return /^(?:invalid )?(table|column) /.exec(message)?.[1] ?? (isOption ? 'options' : 'strategy');
+}
+
+/** Leaves out the stores that are only being emptied, which belong to no column. */
+function countersOf(sources: Sources, caller: Caller): Counter[] {
+  return [...(COUNTERS.rows?.(sources, caller) ?? [])]
+    .filter(({ state }) => state === 'active')
+    .map((row) => ({
+      warehouse: String(row.warehouse_name),
+      database: String(row.datname),
+      schema: String(row.schema_name),
+      table: String(row.table_name),
+      column: String(row.column_name),
+      strategy: row.strategy as Counter['strategy'],
+      options: JSON.parse(String(row.options)),
+      pending: Number(row.pending_rows),
+      failures: Number(row.failures),
+      error: row.trouble === undefined ? null : String(row.trouble),
+    }));
+}
+
 export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
-  'GET /api/hot-rows': ({ sources: { hotRows }, caller, query }) => ({
-    rows: hotRows.rows
+  'GET /api/hot-rows': ({ sources, caller, query }) => ({
+    rows: sources.hotRows.rows
       .activity()
       .filter(within(caller, query.warehouse))
       .slice(0, query.limit)
@@ -43,7 +70,7 @@ export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
           last_seen_at: instantOf(row.lastSeenAt),
         }),
       ),
-    counters: [],
+    counters: countersOf(sources, caller).filter(within(caller, query.warehouse)),
   }),
 
   'GET /api/lock-waits': async ({ sources, lockReports, caller, query }) => {
@@ -62,16 +89,13 @@ export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
     };
   },
 
-  'PUT /api/counters/strategy': async ({ sources, caller, body }) => {
+  'PUT /api/counters/strategy': ({ sources, caller, body }) => {
     const { schema, table, column, strategy, options } = body;
     const mark =
       sources.config().warehouses.get(caller.warehouse(body.warehouse))?.backend.kind === 'mysql' ? '`' : '"';
     const name = (schema ? [schema, table] : [table]).map((part) => quoted(part, mark)).join('.');
     const values = [name, quoted(column, mark), strategy, ...(options ? [JSON.stringify(options)] : [])];
-    const steps = [{ procedure: 'sluice.set_counter_strategy', arguments: values, field: 'strategy' }];
-    if (body.preview) return runCalls(sources, caller, body, steps);
-    // The procedure looks the table up as its caller's session would.
-    const { session, driver } = await caller.connect(body);
-    return runCalls(sources, caller, body, steps, session).finally(driver.sayGoodbye);
+    const steps = [{ procedure: SET_STRATEGY, arguments: values, field: fieldOf }];
+    return runCalls(sources, caller, body, steps);
   },
 };
