@@ -31,3 +31,30 @@ test('an idle lock holder is named on the overview and in the tree, and disconne
   await goTo(page, 'Hot rows');
   await shows(region(page, 'Busiest rows'), /posts id = 1 .* \d\.\d to 1 /);
 });
+
+test("a counter's strategy is switched, with its CALL shown, and switched back with the total kept", async () => {
+  await site.gateway.query(
+    'CREATE TABLE likes (id int PRIMARY KEY, n bigint NOT NULL); INSERT INTO likes VALUES (1, 0)',
+  );
+  const increment = 'UPDATE likes SET n = n + 1 WHERE id = 1';
+  const clients = await Promise.all(Array.from({ length: 8 }, () => site.connect(site.admin)));
+  const burst = (): Promise<unknown> => Promise.all(clients.map((client) => client.query(increment)));
+  for (let round = 0; round < 5; round++) await burst();
+
+  const page = await site.openAs(site.admin, '#/hot-rows');
+  const dialog = page.getByRole('dialog', { name: 'Strategy for likes.n' });
+  const counters = region(page, 'Counters with a strategy of their own');
+  await button(region(page, 'Busiest rows').getByRole('row', { name: /^likes/ }), 'Switch strategy…').click();
+  await dialog.getByRole('radio', { name: /^window/ }).check();
+  await dialog.getByLabel('Write every (ms)').fill('300');
+  await shows(dialog, /CALL sluice\.set_counter_strategy\(.*likes.*'window', '\{"window_ms":300\}'\)/);
+  await button(dialog, 'Apply').click();
+  await shows(counters, /likes\.n .* window window_ms = 300/);
+  await burst();
+
+  await button(counters, 'Switch strategy…').click();
+  await dialog.getByRole('radio', { name: /^merge/ }).check();
+  await button(dialog, 'Apply').click();
+  await counters.waitFor({ state: 'detached' });
+  expect(await site.gateway.query('SELECT sum(n)::int AS total FROM likes')).toEqual([{ total: 48 }]);
+});

@@ -116,14 +116,17 @@ test('a running statement is found by a filter and cancelled, and its timeline t
 });
 
 test('the overview names the statement that clogs a queue, and blocks and cancels it from there', async () => {
-  await queueForAlice('clogged', 1, 5);
+  await queueForAlice('clogged', 1, 10);
   const clients = await Promise.all([1, 2, 3].map(() => site.connect(ALICE, { application_name: 'exporter' })));
   const outcomes = clients.map((client) => outcomeOf(client, 'SELECT pg_sleep(600) AS clog'));
   const page = await site.openAs(site.admin);
+  // More of these wait than of the clog, and they are not to blame.
+  const victims = await Promise.all([1, 2, 3, 4].map(() => site.connect(ALICE)));
+  const victimsOutcomes = victims.map((client) => outcomeOf(client, 'SELECT count(*) AS victim FROM pg_class'));
   const verdict = region(page, 'What is happening now');
   await shows(
     verdict,
-    /piling up in queue clogged 1 running of 1 allowed, 2 waiting.*3 in flight from exporter, as user alice.*clog/,
+    /piling up in queue clogged 1 running of 1 allowed, 6 waiting.*3 in flight from exporter, as user alice.*clog/,
   );
 
   await button(verdict, 'Limit this statement').click();
@@ -136,6 +139,7 @@ test('the overview names the statement that clogs a queue, and blocks and cancel
   await button(region(page, 'Heaviest statements').getByRole('row', { name: /clog alice/ }), 'Cancel…').click();
   await button(page, 'Cancel statements').click();
   expect(await Promise.all(outcomes)).toEqual(['57014', '57014', '57014']);
+  expect(await Promise.all(victimsOutcomes)).toEqual(['ok', 'ok', 'ok', 'ok']);
 });
 
 test('a client that is idle in a transaction is listed, and can be disconnected', async () => {

@@ -1,5 +1,6 @@
 import { type ReactElement, useState } from 'react';
 import type { Counter, Strategy } from '../data/contract';
+import { useOverview } from '../data/use-api';
 import { SelectField, TextField } from '../ui/fields';
 import { type Change, ChangeDialog } from './change-dialog';
 
@@ -29,6 +30,8 @@ const STRATEGIES: Readonly<Record<Strategy, Description>> = {
   off: { does: 'Passes every statement through.', costs: 'Each waits its turn for the lock.' },
 };
 
+const ON_DUCKDB: readonly Strategy[] = ['merge', 'off'];
+
 interface Props {
   readonly table: Pick<Counter, 'warehouse' | 'database' | 'schema' | 'table' | 'strategy'>;
   readonly columns: readonly string[];
@@ -42,6 +45,8 @@ export function StrategyDialog({ table: place, columns, counters }: Props): Reac
   const [strategy, setStrategy] = useState(place.strategy);
   const [typed, setTyped] = useState<Readonly<Record<string, string>>>({});
 
+  const engine = useOverview().data?.warehouses.find(({ name }) => name === warehouse)?.engine;
+  const offered = engine === 'duckdb' ? ON_DUCKDB : (Object.keys(STRATEGIES) as Strategy[]);
   const present = counters.find(
     (each) =>
       each.warehouse === warehouse &&
@@ -65,7 +70,7 @@ export function StrategyDialog({ table: place, columns, counters }: Props): Reac
       {columns.length > 1 && <SelectField label="Counter" options={columns} value={column} onChange={setColumn} />}
       <fieldset className="stack tight">
         <legend className="visually-hidden">Strategy</legend>
-        {(Object.keys(STRATEGIES) as Strategy[]).map((name) => (
+        {offered.map((name) => (
           <label key={name} className="choice">
             <input type="radio" name="strategy" checked={name === strategy} onChange={(): void => setStrategy(name)} />
             <strong>{name}</strong>
@@ -74,6 +79,9 @@ export function StrategyDialog({ table: place, columns, counters }: Props): Reac
             </span>
           </label>
         ))}
+        {engine === 'duckdb' && (
+          <p className="hint">The window, shard and redis strategies are for PostgreSQL and MySQL.</p>
+        )}
       </fieldset>
       {fields.length > 0 && (
         <div className="fields">

@@ -23,7 +23,7 @@ function progressOf(statement: Statement): string {
   } = statement;
   const hasRows = statement.columns.length > 0 && (status === 'succeeded' || statement.row_count > 0);
   return [
-    stage !== status && stage,
+    stage !== status && stage !== 'queued' && stage,
     hasRows && plural(statement.row_count, 'row'),
     !hasRows && affected !== null && `${plural(affected, 'row')} changed`,
     duration(statement.duration_ms),

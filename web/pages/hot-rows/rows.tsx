@@ -129,10 +129,11 @@ function CounterTable({ counters }: { counters: readonly Counter[] }): ReactElem
                 .join(', ') || '–',
           },
           {
-            title: 'Not yet written',
+            title: 'Rows to write back',
             kind: 'number',
-            cell: ({ pending }) => (pending === null ? '–' : <Count value={pending} />),
+            cell: ({ pending }) => <Count value={pending} />,
           },
+          { title: 'Failures', kind: 'number', cell: ({ failures }) => <Count value={failures} tone="bad" /> },
           {
             title: 'Actions',
             kind: 'actions',

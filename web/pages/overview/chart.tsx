@@ -1,5 +1,14 @@
 import { type ReactElement, useContext } from 'react';
-import { Area, AreaChart, CartesianGrid, Tooltip, type TooltipContentProps, XAxis, YAxis } from 'recharts';
+import {
+  Area,
+  AreaChart,
+  CartesianGrid,
+  type DotItemDotProps,
+  Tooltip,
+  type TooltipContentProps,
+  XAxis,
+  YAxis,
+} from 'recharts';
 import { count, day, duration, minute, moment } from '../../lib/format';
 import { queueColour } from '../../lib/queues';
 import { QualifyContext, queueLabel, Swatch } from '../../ui/queue-name';
@@ -31,8 +40,7 @@ const AXIS = { axisLine: false, tickLine: false, tick: { fill: 'var(--muted)', f
 const CURSOR = { stroke: 'var(--line-strong)' };
 // An outline on a stack would paint an idle queue's colour over the top of the others.
 const STACKED = { stackId: 'all', type: 'stepBefore', strokeWidth: 0, fillOpacity: 0.85 } as const;
-// Round ends make a dot of a value between two gaps.
-const LINE = { strokeWidth: 2, strokeLinecap: 'round', strokeLinejoin: 'round', fillOpacity: 0 } as const;
+const LINE = { strokeWidth: 1.5, strokeLinejoin: 'round', fillOpacity: 0, dot: loneDot } as const;
 
 export function Chart({ history, measure }: Props): ReactElement {
   const qualify = useContext(QualifyContext);
@@ -87,6 +95,13 @@ export function Chart({ history, measure }: Props): ReactElement {
       ))}
     </AreaChart>
   );
+}
+
+/** A value between two gaps has no line, and would not be seen. */
+function loneDot({ index, points, cx, cy, stroke }: DotItemDotProps): ReactElement | null {
+  const has = (at: number): boolean => typeof points[at]?.y === 'number';
+  const isLone = has(index) && !has(index - 1) && !has(index + 1);
+  return isLone ? <circle key={index} cx={cx} cy={cy} r={1.75} fill={stroke} /> : null;
 }
 
 const CountTip = (props: TooltipContentProps): ReactElement | null => <Tip {...props} format={count} />;

@@ -18,8 +18,9 @@ export interface Finding {
 
 const inFlight = ({ running, waiting }: Workload): number => running + waiting;
 
+/** Those that hold the slots come first, since the many that wait behind them may only be their victims. */
 export function busiest(workloads: readonly Workload[]): Workload | undefined {
-  return workloads.filter(inFlight).toSorted((a, b) => inFlight(b) - inFlight(a))[0];
+  return workloads.filter(inFlight).toSorted((a, b) => b.running - a.running || inFlight(b) - inFlight(a))[0];
 }
 
 export function mostFailing(workloads: readonly Workload[]): Workload | undefined {

@@ -45,7 +45,8 @@ export function ofQueue(
   }
   if (queue.longest_wait_ms >= LONG_WAIT_MS) {
     const detail = `${load}, the longest for ${duration(queue.longest_wait_ms)}.`;
-    const remedies = ['limit', 'edit-queue', 'activity'] as const;
+    const remedies =
+      limit === 0 ? (['edit-queue', 'activity'] as const) : (['limit', 'cancel', 'edit-queue', 'activity'] as const);
     return { ...about, tone: 'warn', headline: `Statements are piling up in queue ${name}`, detail, remedies };
   }
   if (limit === NO_LIMIT && running >= CROWD) {
