@@ -1,4 +1,4 @@
-import type { Dialect } from '../../statement/rows/read-form.js';
+import type { Dialect } from '../../statement/rows/form.js';
 import { type ScriptToken, scannerOf } from './script-tokens.js';
 
 /** A quote or a comment that never ends. What follows it cannot be reviewed. */
@@ -18,6 +18,7 @@ export interface Piece extends ScriptToken {
 const PLACEHOLDER =
   /\?\d*|:(?:\w+|'\w+')|[@$]\w+(?![\w$])|%(?:\(\w+\))?[sdL]\b|\{\{[^{}\n]{0,200}\}\}|[#$]?\{[^{}\n]{0,200}\}/iy;
 const DELIMITER_LINE = /delimiter[ \t]+(\S+)[^\n]*/iy;
+const SEMICOLON = 0x3b;
 const COPY_DATA_END = '\n\\.';
 
 /** The tokens of a script as a client program takes it: with placeholders, DELIMITER, backslash commands and COPY data. */
@@ -25,7 +26,7 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
   const bytes = Buffer.from(script);
   // One character for each byte, so that offsets agree.
   const text = bytes.toString('latin1');
-  const scanner = scannerOf(bytes, dialect);
+  const scan = scannerOf(bytes, dialect);
   const delimiter = new Delimiter(text);
   const matchAt = (pattern: RegExp, at: number): RegExpExecArray | null => {
     pattern.lastIndex = at;
@@ -33,7 +34,7 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
   };
   const after = (mark: string, at: number): number => (text.indexOf(mark, at) + 1 || text.length + 1) - 1;
   let [at, previous, beginsLine, copiesIn, inCopy] = [0, ';', true, false, false];
-  for (let token = scanner.next(at); token; token = scanner.next(at)) {
+  for (let token = scan(at); token; token = scan(at)) {
     const { start, kind } = token;
     beginsLine ||= text.slice(at, start).includes('\n');
     const directive = beginsLine && dialect === 'mysql' && previous === ';' ? matchAt(DELIMITER_LINE, start) : null;
@@ -43,9 +44,9 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
       continue;
     }
     const delimiterAt = delimiter.nextFrom(start);
-    if (kind === 'code' && delimiterAt > start && delimiterAt < token.end) {
+    if (kind === 'code' && delimiterAt > start && delimiterAt < token.end && bytes[delimiterAt] !== SEMICOLON) {
       // As in END$$, which the server would take for one word.
-      bytes.write(';', delimiterAt);
+      bytes[delimiterAt] = SEMICOLON;
       continue;
     }
     const blank = { start, word: '', name: undefined, value: undefined, beginsLine };
@@ -55,6 +56,8 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
         : matchAt(PLACEHOLDER, start);
     let piece: Piece;
     if (delimiterAt === start) piece = { ...blank, end: start + delimiter.length, word: ';', isDelimiter: true };
+    // A file may have statements for both servers, and MySQL's lexer knows no cast.
+    else if (text.startsWith('::', start)) piece = { ...blank, end: start + 2, word: '::' };
     else if (placeholder) piece = { ...blank, end: start + placeholder[0].length, value: 'parameter' };
     else if (kind === 'unclosed') throw new Unclosed(start);
     else if (kind === 'comment') {
@@ -65,12 +68,16 @@ export function* lexScript(script: Buffer, dialect: Dialect): Generator<Piece> {
       // PostgreSQL takes =? and +%s for one operator.
       const cut = token.name === undefined ? token.word.slice(1).search(/[?%#@]/) + 1 : 0;
       const isCut = cut > 0 && matchAt(PLACEHOLDER, start + cut) !== null;
-      piece = isCut ? { ...blank, end: start + cut, word: token.word.slice(0, cut) } : { ...token, beginsLine };
+      piece = isCut
+        ? { ...blank, end: start + cut, word: token.word.slice(0, cut) }
+        : { start, end: token.end, word: token.word, name: token.name, value: token.value, beginsLine };
     }
     yield piece;
     if (previous === ';') inCopy = piece.word === 'copy';
     copiesIn ||= inCopy && previous === 'from' && piece.word === 'stdin';
-    [at, previous, beginsLine] = [piece.end, piece.word, false];
+    at = piece.end;
+    previous = piece.word;
+    beginsLine = false;
     if (previous === ';' && copiesIn) [at, copiesIn] = [after(COPY_DATA_END, at), false];
   }
 }
