@@ -150,6 +150,15 @@ test("host rules see the browser's address and its HTTPS, and so does the activi
   expect(await session.with({ from: '127.0.0.9' }).status('GET /api/session')).toBe(401);
 });
 
+test('a failed TLS handshake ends only its own connection', async () => {
+  const distrustful = stranger.with({ ca: readFileSync(makeCertificate(dir, 'other').certFile) });
+  await expect(distrustful.send('GET', '/healthz')).rejects.toThrow('self-signed');
+  const socket = connect(gateway.httpPort, gateway.host).on('error', () => {});
+  socket.resume().write('\x16 is how a handshake begins');
+  await new Promise((resolve) => socket.on('close', resolve));
+  expect((await stranger.with({ ca }).send('GET', '/healthz')).status).toBe(200);
+});
+
 test('under tls.required only probes and metrics are served without HTTPS', async () => {
   await reloadWith('tls.required=true');
   expect(await stranger.send('GET', '/')).toMatchObject({

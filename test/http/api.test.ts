@@ -12,7 +12,7 @@ const SLOW = {
 const ENDLESS = {
   postgres: 'SELECT generate_series(1, 2000000000)',
   duckdb: 'SELECT * FROM range(1000000000000)',
-  mysql: `SELECT 1 FROM ${[...'abcd'].map((alias) => `information_schema.collations ${alias}`).join(', ')}`,
+  mysql: "SELECT REPEAT('x', 100), SLEEP(0.001) FROM information_schema.collations a, information_schema.collations b",
 };
 
 async function visitors({ gateway }: Desk): Promise<{ admin: Visitor; alice: Visitor }> {

@@ -26,8 +26,14 @@ export const EXPLAIN_HANDLERS: Handlers<'POST /api/explain'> = {
     );
     const verdicts = (rows ?? []).map(
       ([, queue, classifier, priority, matched, chosen, reason, , resource, treatment]) => ({
-        ...{ queue, classifier, priority, matched, chosen, reason },
-        ...{ computing_resource: resource, treatment },
+        queue,
+        classifier,
+        priority,
+        matched,
+        chosen,
+        reason,
+        computing_resource: resource,
+        treatment,
       }),
     );
     return { warehouse, digest: explanation.facts.digest, verdicts: verdicts as Verdict[] };

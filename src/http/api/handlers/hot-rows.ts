@@ -62,7 +62,17 @@ export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
           digest,
           ...row
         }) => ({
-          ...{ warehouse, database, schema, table, key, strategy, statements, updates, waits, waiting, digest },
+          warehouse,
+          database,
+          schema,
+          table,
+          key,
+          strategy,
+          statements,
+          updates,
+          waits,
+          waiting,
+          digest,
           counters: [...row.counters],
           merge_ratio: updates > 0 ? roundMs(statements / updates) : null,
           waited_ms: Math.round(row.waitedMs),
@@ -83,8 +93,16 @@ export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
     const sightings = hotRows.advisor.sightings().filter(({ client }) => isWanted(client));
     return {
       advice: sightings.slice(0, query.limit).map(({ advice, client, digest, query: text, calls }) => ({
-        ...{ warehouse: client.warehouse, database: client.database, user: client.user, digest, query: text, calls },
-        ...{ rule: advice.rule, table: advice.table ?? null, reason: advice.reason, cure: advice.cure },
+        warehouse: client.warehouse,
+        database: client.database,
+        user: client.user,
+        digest,
+        query: text,
+        calls,
+        rule: advice.rule,
+        table: advice.table ?? null,
+        reason: advice.reason,
+        cure: advice.cure,
       })),
     };
   },

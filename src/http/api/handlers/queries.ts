@@ -42,7 +42,12 @@ function idleTransactions({ clients }: Sources, caller: Caller, filter: Filter):
     .sort((one, other) => (one.run?.arrivedAt ?? 0) - (other.run?.arrivedAt ?? 0))
     .slice(0, MAX_IDLE_TRANSACTIONS)
     .map(({ pid, facts: { warehouse, database, user, applicationName }, address, run }) => ({
-      ...{ pid, warehouse, database, user, application_name: applicationName, client_address: address },
+      pid,
+      warehouse,
+      database,
+      user,
+      application_name: applicationName,
+      client_address: address,
       last_query: run ? liveText(run, LISTED_TEXT) : null,
       last_query_at: run ? instantOf(run.arrivedAt) : null,
     }));

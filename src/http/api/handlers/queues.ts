@@ -36,8 +36,16 @@ function queueOf(reading: QueueReading, { statistics }: Sources): Queue {
     properties,
     classifiers: classifiers as Queue['classifiers'],
     totals: {
-      ...{ admitted, queued, refused, killed, rerun, calls: latencies.calls, errors: latencies.errors },
-      ...{ p50_ms: percentile(50), p95_ms: percentile(95), p99_ms: percentile(99) },
+      admitted,
+      queued,
+      refused,
+      killed,
+      rerun,
+      calls: latencies.calls,
+      errors: latencies.errors,
+      p50_ms: percentile(50),
+      p95_ms: percentile(95),
+      p99_ms: percentile(99),
     },
   };
 }
