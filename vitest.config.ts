@@ -5,6 +5,9 @@ const OVER_SOCKETS = ['wire', 'behaviour', 'clients', 'mysql/wire', 'mysql/clien
   (dir) => `test/${dir}/*.test.ts`,
 );
 
+/** Slow, so that they have a command of their own. */
+const FAULTS = 'test/faults/*.test.ts';
+
 // Each test file starts servers of its own.
 const LIMITS = { maxWorkers: 2, testTimeout: 60_000, hookTimeout: 120_000 };
 
@@ -19,9 +22,10 @@ export default defineConfig({
           ...LIMITS,
           name: 'isolated',
           include: ['test/**/*.test.ts'],
-          exclude: [...OVER_SOCKETS, 'test/console/**'],
+          exclude: [...OVER_SOCKETS, FAULTS, 'test/console/**'],
         },
       },
+      { test: { ...LIMITS, name: 'faults', include: [FAULTS] } },
     ],
   },
 });
