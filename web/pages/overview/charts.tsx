@@ -13,7 +13,7 @@ import { type History, seriesKey, useHistory } from './use-history';
 const Chart = memo(lazy(async () => ({ default: (await import('./chart')).Chart })));
 
 /** Drawing is most of what an open console costs its machine. The figures above the charts follow every poll. */
-const REDRAW_MS = 4000;
+const REDRAW_MS = 6000;
 
 const RANGES = { '5m': '5 min', '1h': '1 hour', '24h': '1 day', '7d': '1 week' } as const satisfies Record<
   Range,
