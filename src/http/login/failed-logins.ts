@@ -8,6 +8,13 @@ const FOR_USER = 10;
 const FOR_ADDRESS = 100;
 const MAX_COUNTS = 20_000;
 
+export interface Guess {
+  readonly address: string;
+  readonly user: string;
+  /** Of all the credentials and their origin. */
+  readonly digest: string;
+}
+
 interface Count {
   failures: number;
   readonly until: number;
@@ -18,8 +25,8 @@ export class FailedLogins {
   private readonly counts = new LRUCache<string, Count>({ max: MAX_COUNTS });
 
   /** Throws 429 if the address has failed too often. */
-  check(address: string, user: string): void {
-    for (const [key, limit] of limitsOf(address, user)) {
+  check(guess: Guess): void {
+    for (const [key, limit] of limitsOf(guess)) {
       const count = this.current(key);
       if (!count || count.failures < limit) continue;
       const retryAfterSec = Math.ceil((count.until - performance.now()) / 1000);
@@ -28,9 +35,12 @@ export class FailedLogins {
   }
 
   /** An attempt counts as failed from its start, or many at once would all pass. The result takes it back. */
-  begin(address: string, user: string): () => void {
-    this.check(address, user);
-    const counts = limitsOf(address, user).map(([key]) => {
+  begin(guess: Guess): () => void {
+    this.check(guess);
+    // A repeat guesses nothing new. Counted as one, a script with an old password would keep its whole address out.
+    const isRepeat = (this.current(guess.digest)?.failures ?? 0) > 0;
+    const keys = isRepeat ? [guess.digest] : limitsOf(guess).map(([key]) => key);
+    const counts = keys.map((key) => {
       const count = this.current(key) ?? { failures: 0, until: performance.now() + WINDOW_MS };
       this.counts.set(key, count);
       count.failures++;
@@ -47,11 +57,12 @@ export class FailedLogins {
   }
 }
 
-function limitsOf(address: string, user: string): [key: string, limit: number][] {
+function limitsOf({ address, user, digest }: Guess): [key: string, limit: number][] {
   // One IPv6 host commonly has a whole /64.
   const network = ipaddr.IPv6.isValid(address) ? ipaddr.IPv6.parse(address).parts.slice(0, 4).join(':') : address;
   return [
     [network, FOR_ADDRESS],
     [`${network} ${storedName(user)}`, FOR_USER],
+    [digest, FOR_USER],
   ];
 }

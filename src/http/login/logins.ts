@@ -69,7 +69,7 @@ export class Logins {
   async ofBasic(form: LoginForm, origin: Origin): Promise<Pass> {
     // Also for credentials that are known, or the answer would tell a right guess from a wrong one.
     const key = this.digest([form, origin]);
-    if (!this.attempts.has(key)) this.failures.check(origin.address, form.user);
+    if (!this.attempts.has(key)) this.failures.check({ address: origin.address, user: form.user, digest: key });
     const known = this.basic.get(key);
     if (await known?.isValid(origin, 0)) return known as Pass;
     this.basic.delete(key);
@@ -84,18 +84,18 @@ export class Logins {
   /** Equal attempts at the same time are one, so a script's parallel requests do not count as so many guesses. */
   private attempt(form: LoginForm, origin: Origin): Promise<Pass> {
     const key = this.digest([form, origin]);
-    const attempt = this.attempts.get(key) ?? this.logIn(form, origin).finally(() => this.attempts.delete(key));
+    const attempt = this.attempts.get(key) ?? this.logIn(form, origin, key).finally(() => this.attempts.delete(key));
     this.attempts.set(key, attempt);
     return attempt;
   }
 
-  private async logIn(form: LoginForm, origin: Origin): Promise<Pass> {
+  private async logIn(form: LoginForm, origin: Origin, digest: string): Promise<Pass> {
     const { gateway } = this;
     const { user, password, warehouse = gateway.catalog.defaultWarehouse(user) } = form;
     const backend = gateway.config().warehouses.get(warehouse)?.backend;
     if (!backend) throw new ApiError(400, `warehouse ${cite(warehouse)} does not exist`, { field: 'warehouse' });
     let credentials: Credentials = { user, password, warehouse, database: form.database ?? defaultDatabase(backend) };
-    const forgive = this.failures.begin(origin.address, user);
+    const forgive = this.failures.begin({ address: origin.address, user, digest });
     try {
       const account = await verify(gateway, credentials, origin).catch((error: unknown): Promise<Account> => {
         // A MySQL account needs no database, and may have no right to the one in the URL.
