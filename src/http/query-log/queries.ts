@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { QUERY_LOG } from '../../catalog/query-log/entry.js';
 import type { Sources } from '../../catalog/sources.js';
@@ -9,6 +10,7 @@ import { isWaiting, queueTimeMs } from '../monitor/readings.js';
 
 export const LISTED_TEXT = 2048;
 export const FULL_TEXT = 16_384;
+const BYTES_A_TURN = 64 * 1024;
 
 /** A line of the log. One that an older release wrote may lack keys. */
 export type LogEntry = Readonly<Partial<Record<keyof typeof QUERY_LOG.columns, unknown>>>;
@@ -20,6 +22,19 @@ export function liveText(run: StatementRun, maxLength: number): string {
   const text = masked.get(run) ?? shownText(run, FULL_TEXT);
   masked.set(run, text);
   return truncate(text, maxLength);
+}
+
+/** Readies `liveText` for many runs. Other clients get turns meanwhile: a list of bulk inserts takes seconds to lex. */
+export async function maskTexts(runs: readonly (StatementRun | undefined)[]): Promise<void> {
+  let bytes = 0;
+  for (const run of runs) {
+    if (!run || masked.has(run)) continue;
+    liveText(run, FULL_TEXT);
+    bytes += run.text.bytes.length;
+    if (bytes < BYTES_A_TURN) continue;
+    bytes = 0;
+    await nextTurn();
+  }
 }
 
 export function liveQuery(

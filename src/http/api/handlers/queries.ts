@@ -4,7 +4,7 @@ import type { Sources } from '../../../catalog/sources.js';
 import { instantOf } from '../../../catalog/tables/table.js';
 import { isWaiting, runInFlight } from '../../monitor/readings.js';
 import type { LogFilter } from '../../query-log/log-reader.js';
-import { FULL_TEXT, LISTED_TEXT, liveQuery, liveText } from '../../query-log/queries.js';
+import { FULL_TEXT, LISTED_TEXT, liveQuery, liveText, maskTexts } from '../../query-log/queries.js';
 import { isRerun, timelineOf } from '../../query-log/timeline.js';
 import { ApiError } from '../api-error.js';
 import type { Caller } from '../caller.js';
@@ -36,11 +36,16 @@ function fits({ facts, run }: ClientActivity, { warehouse, user, queue, digest }
   );
 }
 
-function idleTransactions({ clients }: Sources, caller: Caller, filter: Filter): IdleTransaction[] {
-  return [...clients()]
-    .filter((client) => client.state.startsWith('idle in') && maySee(caller, client.facts) && fits(client, filter))
+async function idleTransactions({ clients }: Sources, caller: Caller, filter: Filter): Promise<IdleTransaction[]> {
+  const isWanted = (client: ClientActivity): boolean =>
+    client.state.startsWith('idle in') && maySee(caller, client.facts) && fits(client, filter);
+  const oldest = [...clients()]
+    .filter(isWanted)
     .sort((one, other) => (one.run?.arrivedAt ?? 0) - (other.run?.arrivedAt ?? 0))
-    .slice(0, MAX_IDLE_TRANSACTIONS)
+    .slice(0, MAX_IDLE_TRANSACTIONS);
+  await maskTexts(oldest.map(({ run }) => run));
+  return oldest
+    .filter(isWanted)
     .map(({ pid, facts: { warehouse, database, user, applicationName }, address, run }) => ({
       pid,
       warehouse,
@@ -101,11 +106,14 @@ export const QUERY_HANDLERS: Handlers<keyof typeof QUERY_ROUTES> = {
       ([client, run]) => fits(client, filter) && status !== (isWaiting(run) ? 'running' : 'waiting'),
     );
     // When there are too many, those that have held a server the longest matter most.
-    const listed = live
+    const chosen = live
       .sort(
         ([, one], [, other]) => Number(isWaiting(one)) - Number(isWaiting(other)) || one.arrivedAt - other.arrivedAt,
       )
-      .slice(0, limit)
+      .slice(0, limit);
+    await maskTexts(chosen.map(([, run]) => run));
+    const listed = chosen
+      .filter(([client, run]) => runInFlight(client) === run)
       .sort(([, one], [, other]) => other.arrivedAt - one.arrivedAt)
       .map((each) => liveQuery(sources, ...each, LISTED_TEXT));
     const ended = new Set(logged.map(({ id }) => id));
@@ -113,7 +121,7 @@ export const QUERY_HANDLERS: Handlers<keyof typeof QUERY_ROUTES> = {
       queries: [...listed.filter(({ id }) => !ended.has(id)), ...logged],
       active: live.length,
       next: page?.next ?? null,
-      idle_transactions: wantsLive ? idleTransactions(sources, caller, filter) : [],
+      idle_transactions: wantsLive ? await idleTransactions(sources, caller, filter) : [],
     };
   },
 
