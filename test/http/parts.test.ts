@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { Latencies, percentileMs } from '../../src/catalog/statistics/latencies.js';
 import { fromDuckDb } from '../../src/engines/duckdb/errors.js';
 import { csvOf } from '../../src/http/editor/csv.js';
+import { nextToEvict } from '../../src/http/editor/eviction.js';
 import { StoredResult } from '../../src/http/editor/stored-result.js';
 import { History } from '../../src/http/monitor/history.js';
 import type { Sample } from '../../src/http/monitor/sampler.js';
@@ -71,6 +72,18 @@ test('a page of rows keeps to its size, but never is empty', () => {
   expect([result.page(0, 10, 2500).length, result.page(2, 10, 1).length, result.page(3, 10, 1).length]).toEqual([
     2, 1, 0,
   ]);
+});
+
+test('room for results is taken from the account that stores the most', () => {
+  const stored = (warehouse: string, bytes: number, endedAt?: number) => ({
+    owner: { warehouse, user: 'alice' },
+    result: { bytes },
+    endedAt,
+  });
+  const all = [stored('a', 9, 1), stored('b', 4), stored('b', 0, 2), stored('b', 3, 3), stored('b', 3, 4)];
+  expect(nextToEvict(all)).toBe(all[3]);
+  expect(nextToEvict(all.slice(0, 4))).toBe(all[0]);
+  expect(nextToEvict(all.slice(1, 3))).toBeUndefined();
 });
 
 test('the log is scanned backwards across chunks and files, without a line that was cut short', async () => {

@@ -1,9 +1,9 @@
-import type { ClientFacts } from '../../admission/ticket.js';
 import { maySee } from '../../catalog/access.js';
 import type { Sources } from '../../catalog/sources.js';
 import { ApiError } from '../api/api-error.js';
 import type { Caller } from '../api/caller.js';
 import { blaming } from '../api/failures.js';
+import { accountOf, nextToEvict } from './eviction.js';
 import { type Room, Statement } from './statement.js';
 
 const MAX_RUNNING_OF_ACCOUNT = 4;
@@ -12,10 +12,6 @@ const MAX_STORED_OF_ACCOUNT = 50;
 const MAX_STORED = 1000;
 const MAX_BYTES = 256 * 1024 * 1024;
 const SWEEP_MS = 10_000;
-
-function accountOf({ warehouse, user }: ClientFacts): string {
-  return JSON.stringify([warehouse, user]);
-}
 
 /** The SQL editor's statements. Results stay in memory, so that no copy of the data is left on the gateway's disk. */
 export class Statements implements Room {
@@ -65,11 +61,11 @@ export class Statements implements Room {
   }
 
   take(bytes: number): boolean {
-    for (const statement of this.bytes + bytes > MAX_BYTES ? this.all.values() : []) {
-      if (statement.endedAt !== undefined && statement.result.bytes > 0) this.drop(statement);
-      if (this.bytes + bytes <= MAX_BYTES) break;
+    while (this.bytes + bytes > MAX_BYTES) {
+      const statement = nextToEvict(this.all.values());
+      if (!statement) return false;
+      this.drop(statement);
     }
-    if (this.bytes + bytes > MAX_BYTES) return false;
     this.bytes += bytes;
     return true;
   }
