@@ -108,6 +108,11 @@ test('a bad request names its field, and has a stack trace only on demand', asyn
   expect(await fieldOf('GET', '/api/queries?before=x')).toBe('400 before');
   expect(await fieldOf('GET', '/api/queries/x')).toBe('400 id');
   expect(await fieldOf('GET', '/api/queues?warehouse=none')).toBe('404 warehouse');
+  expect(await fieldOf('POST', '/api/calls?preview=true', JSON.stringify(NO_CHANGE.body))).toBe('400 preview');
+  expect(await fieldOf('POST', '/api/statements', '{"sql":"SELECT \'\\ud800\'"}')).toBe('400 sql');
+  expect(
+    await fieldOf('POST', '/api/calls', '{"calls":[{"procedure":"hg_create_query_queue","arguments":["\\ud800"]}]}'),
+  ).toBe('400 calls.0.arguments.0');
   expect(await fieldOf('POST', '/api/calls', '{')).toBe('400 body');
   expect(await fieldOf('POST', '/api/calls')).toBe('400 body');
   expect(await fieldOf('POST', '/api/calls', '{"calls":[{"procedure":"p","arguments":[null]}]}')).toBe(
@@ -188,6 +193,31 @@ test('only failed logins are limited, and only for their address', async () => {
   expect(await stranger.basic(user).status('GET /api/session')).toBe(200);
   expect(gateway.output).toMatch(/"user":"guessed".*"address":"127.0.0.6".*HTTP login refused/);
   expect(gateway.output).not.toMatch(/guess-|sécret/);
+});
+
+test('a script that repeats an old password is limited, and locks nobody out', async () => {
+  const user = await newUser('scripted');
+  const there = stranger.with({ from: '127.0.0.7' });
+  const statuses: number[] = [];
+  while (statuses.length < 12)
+    statuses.push(await there.basic({ ...user, password: 'old' }).status('GET /api/session'));
+  expect(statuses).toEqual([...Array(10).fill(401), 429, 429]);
+  expect(await there.basic(user).status('GET /api/session')).toBe(200);
+});
+
+test("a long text in flight and an idle transaction's are listed with their passwords masked", async () => {
+  const admin = await stranger.logIn(gateway.login);
+  const [holder, waiter] = [await gateway.connect(), await gateway.connect()];
+  const lock = `SELECT 'postgres://u:hunter2@db/shop', pg_advisory_xact_lock(1)`;
+  await holder.query('BEGIN');
+  await holder.query(lock);
+  const waiting = waiter.query(`${lock}, '${'x'.repeat(100_000)}'`);
+  await eventually(async () => {
+    const { queries, idle_transactions } = await admin.ok('GET /api/queries', { query: { status: 'active' } });
+    return [queries[0]?.query, idle_transactions[0]?.last_query].map((sql) => sql?.split(',')[0]);
+  }, Array(2).fill("SELECT '********'"));
+  await Promise.all([holder.end(), waiting]);
+  await waiter.end();
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import type { RequestListener } from 'node:http';
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
+import { z } from 'zod';
 import { notAdmin } from '../../catalog/access.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import { Statements } from '../editor/statements.js';
@@ -21,6 +22,8 @@ import { HANDLERS } from './handlers/index.js';
 /** Room for the longest SQL text, were every character escaped. */
 const MAX_BODY_BYTES = 2 * 1024 * 1024;
 const MAX_ANONYMOUS_BODY_BYTES = 64 * 1024;
+/** Were it ignored, `?preview=true` would make the very change that it was meant to show. */
+const NO_QUERY = z.strictObject({});
 
 export async function createApi(gateway: Gateway, monitor: Monitor): Promise<RequestListener> {
   const { sources } = gateway.catalog;
@@ -73,9 +76,11 @@ function register(app: FastifyInstance, name: RouteName, gateway: Gateway, servi
     },
     async handler(request, reply): Promise<unknown> {
       const parts = (['params', 'query', 'body'] as const).map((part) => {
-        const schema = route[part];
+        const schema = route[part] ?? (part === 'query' ? NO_QUERY : undefined);
         return [part, schema && validated(schema, request[part], part)];
       });
+      // A pause waits for running work, for longer than a connection may otherwise be silent.
+      if (route.access === 'admin' && route.body) request.raw.socket.setTimeout(0);
       const context = { ...services, ...Object.fromEntries(parts), request, reply, caller: callers.get(request) };
       return HANDLERS[name](context);
     },

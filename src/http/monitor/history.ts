@@ -51,7 +51,7 @@ export class History {
     return this.disk.run(async () => {
       const tiers = Object.entries(this.tiers).map(([range, tier]) => `"${range}":${tier.encode()}`);
       try {
-        await writeFile(`${this.file}.new`, `{${tiers.join(',')}}\n`, { mode: 0o600 });
+        await writeFile(`${this.file}.new`, `{${tiers.join(',')}}\n`, { mode: 0o600, flush: true });
         await rename(`${this.file}.new`, this.file);
         this.isFailing = false;
       } catch (error) {

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 
+/** JSON can spell half of a surrogate pair and UTF-8 cannot, so no SQL could name what was made with one. */
+export const Unicode = z.string().refine((value) => !/\p{Surrogate}/u.test(value), 'it must be well-formed Unicode');
+
 /** Both protocols end their strings with NUL, so one inside would begin another field. */
 export function text(maxLength: number): z.ZodString {
-  return z
-    .string()
-    .min(1)
+  return Unicode.min(1)
     .max(maxLength)
     .regex(/^[^\0]*$/, 'it must not hold a NUL character');
 }

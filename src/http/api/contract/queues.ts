@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Digest, Name, type Routes, Sql } from './common.js';
+import { Digest, Name, type Routes, Sql, Unicode } from './common.js';
 
 const PropertyValue = z.union([z.number(), z.string(), z.boolean()]);
 
@@ -44,7 +44,7 @@ export type Queue = z.infer<typeof Queue>;
 export const Call = z.strictObject({
   procedure: Name.describe('Such as hg_set_query_queue_property'),
   arguments: z
-    .array(z.union([z.string().max(4096), z.number(), z.boolean()]))
+    .array(z.union([Unicode.max(4096), z.number(), z.boolean()]))
     .max(8)
     .describe('As in SQL, without the optional warehouse in front'),
 });

@@ -1,9 +1,10 @@
 import type { Sources } from '../../../catalog/sources.js';
 import { COUNTERS } from '../../../catalog/tables/counters.js';
 import { instantOf, roundMs } from '../../../catalog/tables/table.js';
+import type { RowActivity } from '../../../hot-rows/activity.js';
 import type { Caller } from '../caller.js';
 import type { HOT_ROW_ROUTES } from '../contract/hot-rows.js';
-import type { Counter } from '../contract/index.js';
+import type { Counter, HotRow } from '../contract/index.js';
 import type { Handlers } from '../handler.js';
 import { runCalls, SET_STRATEGY } from '../run-calls.js';
 
@@ -21,6 +22,17 @@ function quoted(name: string, mark: string): string {
 function fieldOf({ message }: Error): string {
   const isOption = /^invalid (window_ms|max_hits|shards) | has no option /.test(message);
   return /^(?:invalid )?(table|column) /.exec(message)?.[1] ?? (isOption ? 'options' : 'strategy');
+}
+
+function hotRowOf({ counters, waitedMs, longestWaitMs: _unshown, reason, lastSeenAt, ...same }: RowActivity): HotRow {
+  return {
+    ...same,
+    counters: [...counters],
+    merge_ratio: same.updates > 0 ? roundMs(same.statements / same.updates) : null,
+    waited_ms: Math.round(waitedMs),
+    reason: reason ?? null,
+    last_seen_at: instantOf(lastSeenAt),
+  };
 }
 
 /** Leaves out the stores that are only being emptied, which belong to no column. */
@@ -43,43 +55,7 @@ function countersOf(sources: Sources, caller: Caller): Counter[] {
 
 export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
   'GET /api/hot-rows': ({ sources, caller, query }) => ({
-    rows: sources.hotRows.rows
-      .activity()
-      .filter(within(caller, query.warehouse))
-      .slice(0, query.limit)
-      .map(
-        ({
-          warehouse,
-          database,
-          schema,
-          table,
-          key,
-          strategy,
-          statements,
-          updates,
-          waits,
-          waiting,
-          digest,
-          ...row
-        }) => ({
-          warehouse,
-          database,
-          schema,
-          table,
-          key,
-          strategy,
-          statements,
-          updates,
-          waits,
-          waiting,
-          digest,
-          counters: [...row.counters],
-          merge_ratio: updates > 0 ? roundMs(statements / updates) : null,
-          waited_ms: Math.round(row.waitedMs),
-          reason: row.reason ?? null,
-          last_seen_at: instantOf(row.lastSeenAt),
-        }),
-      ),
+    rows: sources.hotRows.rows.activity().filter(within(caller, query.warehouse)).slice(0, query.limit).map(hotRowOf),
     counters: countersOf(sources, caller).filter(within(caller, query.warehouse)),
   }),
 
