@@ -1,6 +1,7 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { admissionCost } from './admission.js';
 import { compare, type Plan } from './compare.js';
+import { openConsole } from './console.js';
 import { startDatabase } from './database.js';
 import { STRATEGIES } from './hot-row/measure.js';
 import { coldRows, hotRow } from './hot-row/scenarios.js';
@@ -27,12 +28,16 @@ function positive(text: string): number {
 async function bench(names: readonly string[], plan: Plan): Promise<void> {
   const chosen = names.length > 0 ? names : NAMES;
   const scenarios = SCENARIOS.filter(({ name }) => chosen.includes(name));
-  const postgres = scenarios.length > 0 || chosen.includes('overload') ? await startDatabase() : undefined;
+  const postgres =
+    scenarios.length > 0 || chosen.includes('overload') || chosen.includes('console')
+      ? await startDatabase()
+      : undefined;
   const results: Result[] = [];
   const tables: string[] = [];
   try {
     if (postgres) {
       for (const scenario of scenarios) results.push({ scenario, rounds: await compare(postgres, scenario, plan) });
+      if (chosen.includes('console')) results.push(...(await openConsole(postgres, plan)));
       if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
     }
     if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));

@@ -39,7 +39,7 @@ export async function startSluice(
   server: Endpoint | MysqlEndpoint,
   profileDir?: string,
   settings: readonly string[] = [],
-): Promise<Side> {
+): Promise<Side & { readonly consoleUrl: string }> {
   const isMysql = server instanceof MysqlEndpoint;
   const endpoint = new (isMysql ? MysqlEndpoint : Endpoint)(await freePort(), server.login);
   const httpPort = await freePort();
@@ -60,7 +60,7 @@ export async function startSluice(
   await endpoint.query(
     `CALL hg_set_classifier_rule_condition_value('${QUEUE}', 'bench_user', 'user_name', '${APPLICATION.user}')`,
   );
-  return { endpoint, ...daemon };
+  return { endpoint, consoleUrl: `http://${endpoint.host}:${httpPort}/`, ...daemon };
 }
 
 export async function startPgBouncer(postgres: Postgres): Promise<Side> {
