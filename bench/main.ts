@@ -16,6 +16,7 @@ const NAMES = [
   MYSQL_POINT_READ.name,
   'cold-rows',
   'hot-row',
+  'console',
   'overload',
   'admission',
 ];

@@ -7,10 +7,16 @@ import type { RowCounts } from './strategies/strategy.js';
 const MAX_ROWS = 2048;
 const KEPT_ROWS = 512;
 
+type Totals = Pick<RowRecord, 'statements' | 'updates'>;
+
+const NONE: Totals = { statements: 0, updates: 0 };
+
 /** The busiest rows, in bounded memory. */
 export class RowRegister implements RowCounts {
   private records = new Map<string, RowRecord>();
   private limit = MAX_ROWS;
+  /** By warehouse. */
+  private readonly forgotten = new Map<string, Totals>();
 
   recordOf(place: Place, row: RowAccess): RowRecord {
     const id = idOf(place, row.id);
@@ -38,6 +44,19 @@ export class RowRegister implements RowCounts {
       .map(({ record }) => record.activity(now));
   }
 
+  /** Since the start, over all rows. */
+  totalsOf(warehouse: string): Totals {
+    const totals = { ...(this.forgotten.get(warehouse) ?? NONE) };
+    for (const record of this.records.values()) if (record.place.warehouse === warehouse) add(totals, record);
+    return totals;
+  }
+
+  private forget(record: RowRecord): void {
+    const { warehouse } = record.place;
+    record.isForgotten = true;
+    this.forgotten.set(warehouse, add(this.forgotten.get(warehouse) ?? { ...NONE }, record));
+  }
+
   private forgetQuietRows(): void {
     const now = performance.now();
     const heats = Float64Array.from(this.records.values(), (record) => record.heat(now));
@@ -46,7 +65,7 @@ export class RowRegister implements RowCounts {
     let index = 0;
     for (const [id, record] of this.records) {
       if ((heats[index++] as number) > bar || record.waiters > 0) kept.set(id, record);
-      else record.isForgotten = true;
+      else this.forget(record);
     }
     this.records = kept;
     this.limit = kept.size + MAX_ROWS - KEPT_ROWS;
@@ -55,4 +74,10 @@ export class RowRegister implements RowCounts {
 
 function idOf({ warehouse, database }: Place, rowId: string): string {
   return `${warehouse}\0${database}\0${rowId}`;
+}
+
+function add(totals: Totals, { statements, updates }: Totals): Totals {
+  totals.statements += statements;
+  totals.updates += updates;
+  return totals;
 }

@@ -1,4 +1,4 @@
-import { type Family, gauge } from './families.js';
+import { counter, type Family, gauge } from './families.js';
 import { perWarehouse } from './warehouse-metrics.js';
 
 // A row's key is a value of a statement, so nothing here is by row.
@@ -7,6 +7,16 @@ export const HOT_ROW_METRICS: readonly Family[] = [
     'lock_waits',
     'Transactions that waited for a lock at the last check.',
     perWarehouse((name, { hotRows }) => hotRows.locks.waiting(name)),
+  ),
+  counter(
+    'hot_row_statements_total',
+    'Increments, and statements that began a transaction by locking one row.',
+    perWarehouse((name, { hotRows }) => hotRows.rows.totalsOf(name).statements),
+  ),
+  counter(
+    'hot_row_updates_total',
+    'Statements that the server got for them.',
+    perWarehouse((name, { hotRows }) => hotRows.rows.totalsOf(name).updates),
   ),
   gauge(
     'hot_row_waiting',
