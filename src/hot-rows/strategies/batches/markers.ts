@@ -28,14 +28,9 @@ export class Markers {
 
   /** An account that may not create tables can use one that was made for it. */
   async install(connection: Connection): Promise<void> {
-    const { table } = this;
-    await connection.run([`SELECT 1 FROM ${table} LIMIT 0`]).catch((error: unknown) => {
+    await connection.run([`SELECT 1 FROM ${this.table} LIMIT 0`]).catch((error: unknown) => {
       if (!isFailure(error, 'missing')) throw error;
-      return connection.run([
-        `CREATE TABLE IF NOT EXISTS ${table} (store varchar(36) NOT NULL, epoch varchar(36) NOT NULL,
-          batch bigint NOT NULL, part varchar(32) NOT NULL, PRIMARY KEY (store, epoch, batch, part))
-          ${this.site.dialect.tableOptions}`,
-      ]);
+      return this.create(connection);
     });
     await connection.run([this.insertOnce('', FORMAT, 'format')]);
   }
@@ -81,6 +76,22 @@ export class Markers {
       `DELETE FROM ${this.table} WHERE ${this.ofStore} AND epoch = ${this.site.dialect.text(epoch)}
         AND batch <= ${batch} AND (batch < ${batch} OR part <> 'floor')`,
     ];
+  }
+
+  /** Whoever may write it can make a write-back skip amounts, so default privileges are cut down to SELECT. */
+  private async create(connection: Connection): Promise<void> {
+    const { table } = this;
+    const { dialect, definition } = this.site;
+    const [, grants = []] = await connection.run([
+      `CREATE TABLE IF NOT EXISTS ${table} (store varchar(36) NOT NULL, epoch varchar(36) NOT NULL,
+        batch bigint NOT NULL, part varchar(32) NOT NULL, PRIMARY KEY (store, epoch, batch, part))
+        ${dialect.tableOptions}`,
+      dialect.defaultGrantsOn({ schema: definition.schema, name: TABLE }),
+    ]);
+    const revokes = grants
+      .filter(([, privilege]) => privilege !== 'SELECT')
+      .map(([grantee, privilege]) => `REVOKE ${privilege} ON ${table} FROM ${grantee} CASCADE`);
+    if (revokes.length > 0) await connection.run(revokes);
   }
 
   private insertOnce(epoch: string, batch: number, part: string): string {

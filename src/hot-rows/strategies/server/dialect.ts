@@ -52,4 +52,6 @@ export interface Dialect {
   rightsOn(table: ObjectName): string;
   /** Rows of a grantee as GRANT takes it, SELECT or UPDATE, and a column or NULL for all. */
   grantsOn(table: ObjectName): string;
+  /** Rows of a grantee and any privilege on the whole table that the server may have given unasked, but its owner's. */
+  defaultGrantsOn(table: ObjectName): string;
 }

@@ -59,4 +59,6 @@ export const MYSQL: Dialect = {
       UNION ALL SELECT grantee, privilege_type, LOWER(column_name)
       FROM information_schema.column_privileges WHERE ${isNamed(table)}
     ) grants WHERE privilege_type IN ('SELECT', 'UPDATE') AND grantee REGEXP ${text("^'[^'\\\\]*'@'[^'\\\\]*'$")}`,
+  // MySQL has no default privileges.
+  defaultGrantsOn: (): string => 'SELECT NULL, NULL LIMIT 0',
 };

@@ -17,6 +17,7 @@ function classOf(table: ObjectName): string {
     ON n.oid = c.relnamespace AND n.nspname = ${text(table.schema)} AND c.relname = ${text(table.name)}`;
 }
 
+const GRANTEE = "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END";
 const WITH_COLUMNS = 'JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped';
 
 function update({ table, alias, set, where }: RowChange): string {
@@ -52,8 +53,10 @@ export const POSTGRES: Dialect = {
     `SELECT a.attname, pg_catalog.has_column_privilege(c.oid, a.attnum, 'SELECT')::int,
       pg_catalog.has_column_privilege(c.oid, a.attnum, 'UPDATE')::int FROM ${classOf(table)} ${WITH_COLUMNS}`,
   grantsOn: (table): string =>
-    `SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, privilege_type, attname FROM (
+    `SELECT ${GRANTEE}, privilege_type, attname FROM (
       SELECT (aclexplode(COALESCE(c.relacl, acldefault('r', c.relowner)))).*, NULL::name AS attname FROM ${classOf(table)}
       UNION ALL SELECT (aclexplode(a.attacl)).*, a.attname FROM ${classOf(table)} ${WITH_COLUMNS}
     ) grants WHERE privilege_type IN ('SELECT', 'UPDATE')`,
+  defaultGrantsOn: (table): string =>
+    `SELECT ${GRANTEE}, privilege_type FROM ${classOf(table)}, aclexplode(c.relacl) WHERE grantee <> c.relowner`,
 };
