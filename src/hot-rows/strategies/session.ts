@@ -65,12 +65,13 @@ export class Session implements CounterSession {
     const sum = table && increment && this.readSum(job, table, increment);
     let isPassedOn = false;
     try {
-      if (opens(job)) yield* transaction.open(job, this.tables);
+      if (opens(job) || transaction.mustReopen) yield* transaction.open(job, this.tables);
       if (sum?.permit !== undefined && (yield* this.answerEarly(job, sum, sum.permit))) return true;
       const touchOfTable = (each: CounterTable): Touch | [] =>
         touchOf(job, each, each === table ? row : undefined, transaction.isUnsettled) ?? [];
       yield* this.order(job, this.tables.flatMap(touchOfTable), sum);
       transaction.isUnsettled ||= !this.isAlone && changesSettings(job);
+      if (!this.isAlone) transaction.pass(job);
       isPassedOn = true;
       return false;
     } finally {
@@ -82,6 +83,7 @@ export class Session implements CounterSession {
     if (changedRow) this.lesson?.known.permit(this.lesson.permit);
     this.lesson = undefined;
     if (this.isAlone) this.endTransaction();
+    else this.transaction?.endStatement();
   }
 
   endTransaction(): void {

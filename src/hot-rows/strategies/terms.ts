@@ -51,6 +51,10 @@ export function termsOf(definition: CounterTableDefinition, row: RowPlan, { form
   const isIn = (stored: readonly StoredColumn[], { name, type }: StoredColumn): boolean =>
     stored.some((each) => each.name === name && each.type === type);
   const { key, columns, sharded } = definition;
+  // A fold reads every counter of the side table, even one that has left `shard`.
+  const isFoldable = sharded.every(
+    ({ name, kind }) => kind === 'time' || table.columns.some((each) => each.name === name),
+  );
   const mayBeEarly =
     commutes &&
     !form.conditionsReadClock &&
@@ -58,7 +62,7 @@ export function termsOf(definition: CounterTableDefinition, row: RowPlan, { form
     counters.every(({ column }) => isIn(columns, column) && obstacleOf(table, column) === undefined) &&
     key.every((column) => isIn(table.columns, column)) &&
     table.keys.some((names) => names.every((name) => key.some((column) => column.name === name))) &&
-    (strategy !== 'shard' || stamps.every(({ column }) => isIn(sharded, column)));
+    (strategy !== 'shard' || (isFoldable && stamps.every(({ column }) => isIn(sharded, column))));
   const least = (option: keyof CounterOptions): number =>
     Math.min(...chosen.map((each) => each?.options[option] ?? DEFAULT_OPTIONS[option]));
   return {

@@ -40,8 +40,9 @@ function onlyInserts({ commandTag, normalized }: StatementShape): boolean {
   );
 }
 
+/** MySQL's table locks count, or their holder would wait for amounts that were acknowledged under them. */
 function mayDoAnything({ changesCatalog, changesAccess, commandTag }: StatementShape): boolean {
-  return changesCatalog || changesAccess || /^(?:CALL|DO|TRUNCATE)\b/.test(commandTag);
+  return changesCatalog || changesAccess || /^(?:CALL|DO|TRUNCATE)\b|^(?:LOCK|FLUSH)$/.test(commandTag);
 }
 
 /** A trigger or a function may use a table that the plan does not list. A MySQL plan says outright whether any runs. */

@@ -1,3 +1,4 @@
+import { endsTransaction } from '../../routing/doorway.js';
 import type { Task, Waiter } from '../../routing/task.js';
 import type { RowJob } from '../job.js';
 import type { CounterTable } from './counter-table.js';
@@ -16,7 +17,11 @@ import { type Need, needsOf, type Waits } from './waits.js';
 export class Transaction {
   /** It has changed settings, so a name may no longer mean what the plans say. */
   isUnsettled = false;
-  private readonly began = currentMark();
+  /** It has passed on a COMMIT or ROLLBACK, so the next job, if one comes, opens a transaction. */
+  mustReopen = false;
+  /** Its client has gone on to another transaction with no idle moment between, and it stands for that one too. */
+  private isChained = false;
+  private began = currentMark();
   private holdings: Map<CounterTable, Holding> | undefined;
 
   constructor(
@@ -38,17 +43,19 @@ export class Transaction {
 
   /** One that starts with a write does not wait for folds: it may be the kind that `shard` is there for. */
   open(job: RowJob, tables: readonly CounterTable[]): Task {
+    this.isChained ||= this.mustReopen;
+    this.mustReopen = false;
     const startsWithWrite = job.plans.some(({ facts }) => facts.writeTables.length > 0);
     const needs = tables.flatMap((table) => needsOf({ table, row: undefined }, this.began, true));
     return this.waits.meet(job, startsWithWrite ? needs.filter(({ strategy }) => strategy !== 'shard') : needs);
   }
 
-  /** Orders a later statement. A write also follows newer amounts where it can, or a DELETE would strand them. */
+  /** Orders a later statement. A write follows newer amounts too where it can, or a DELETE or DDL would strand them. */
   *order(job: RowJob, touch: Touch, mayHold: boolean): Task {
     const { table, row, writes, isStrict } = touch;
     const isOneRow = row?.targetId !== undefined;
     const mustFollow = writes && isStrict;
-    const wanted = needsOf(touch, mustFollow ? currentMark() : this.began, true);
+    const wanted = needsOf(touch, writes ? currentMark() : this.began, true);
     const waitsFirst = !mayHold && !(isOneRow && this.ownRows(touch).length > 0);
     if (waitsFirst) yield* this.waits.meet(job, wanted);
     // A fold keeps its row locked, so rows that the statement may not even touch get one only where order demands it.
@@ -61,6 +68,22 @@ export class Transaction {
     if (overdue().length === 0) return;
     const what = `increments of ${titleOf(table.definition)} that were acknowledged before this transaction began`;
     throw table.site.dialect.conflict(`${what} are not written yet`);
+  }
+
+  /** Call for each job that goes to the server. */
+  pass({ run }: RowJob): void {
+    const { statements } = run.text.shape;
+    const at = statements.findIndex(endsTransaction);
+    const action = statements[at]?.action;
+    if (!action) return;
+    this.began = currentMark();
+    this.mustReopen = true;
+    this.isChained ||= at < statements.length - 1 || ('chain' in action && action.chain);
+  }
+
+  /** In a pipeline it cannot tell which reply is the commit's, so a chain announces its slots after every one. */
+  endStatement(): void {
+    if (this.isChained) for (const { shardUse } of this.holdings?.values() ?? []) shardUse?.announce();
   }
 
   /** A rollback to a savepoint may undo a fold. */

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startGateway } from '../../support/gateway.js';
+import { changes } from './changes.js';
 import { earlyAnswers } from './early-answers.js';
 import { locks } from './locks.js';
 import { refusals } from './refusals.js';
@@ -9,6 +10,7 @@ onEachServer((rig) => {
   earlyAnswers(rig);
   locks(rig);
   refusals(rig);
+  changes(rig);
 });
 
 test('DuckDB takes only merge and off', async () => {

@@ -89,6 +89,15 @@ export class ShardUse {
     for (const row of this.rows.values()) row.isFolded = false;
   }
 
+  /** Some of its amounts may be committed by now. */
+  announce(): void {
+    const { writeBack } = this.shards;
+    for (const { target, addition } of this.rows.values()) {
+      writeBack.dues.add(target, addition.count);
+      writeBack.schedule(addition.options.window_ms);
+    }
+  }
+
   /** Whether the transaction has committed or not: folding a row that has nothing does no harm. */
   end(): void {
     for (const { target, addition } of this.rows.values()) this.shards.writeBack.owe(target, addition, false);
