@@ -2,7 +2,7 @@ import { GatewayError } from '../../errors.js';
 import type { Flight, Landing } from '../../hot-rows/job.js';
 import type { RowPlan } from '../../statement/rows/plan.js';
 import type { ServerError } from '../protocol/backend.js';
-import { Status } from '../protocol/codes.js';
+import { Backend, Status } from '../protocol/codes.js';
 import { Lease, type LeaseHolder, type Outcome, Show } from '../server/lease.js';
 import { runOwn } from '../server/own-statements.js';
 import { CHECK_FAILED, existenceCheck, tableChecks } from './checks.js';
@@ -61,7 +61,8 @@ export class MergedFlight implements Flight, LeaseHolder {
   }
 
   relay(chunk: Buffer, from: number, to: number): void {
-    this.notices.push(Buffer.from(chunk.subarray(from, to)));
+    // A connection's first COMMIT also brings a ParseComplete.
+    if (chunk[from] === Backend.NoticeResponse) this.notices.push(Buffer.from(chunk.subarray(from, to)));
   }
 
   relayNotification(): void {}
