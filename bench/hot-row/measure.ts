@@ -37,7 +37,8 @@ export async function measure(rig: Rig, plan: Plan): Promise<Run[]> {
   ];
   const runs: Run[] = [];
   try {
-    for (const way of ways) await runOnce(rig, way, 12, 2);
+    // Node.js takes some ten seconds of load to optimise the gateway.
+    for (const way of ways) await runOnce(rig, way, 64, way.strategy === 'merge' ? 5 * plan.seconds : plan.seconds);
     for (let round = 1; round <= plan.rounds; round++) {
       for (const clients of plan.clients) {
         const before = runs.length;

@@ -5,6 +5,7 @@ import type { Member } from './member.js';
 import { failsWith, Sum } from './sum.js';
 
 const MAX_MEMBERS = 500;
+const LEAST_TO_HALVE = 32;
 const CANCEL_REPEAT_MS = 100;
 /** The plain path would start the server's time limits anew, which is fair only after a short wait. */
 const FRESH_MS = 50;
@@ -35,6 +36,7 @@ export class Line {
   private unwoken: Member[] = [];
   private isWaking = false;
   private isBusy = false;
+  private lastSize = 1;
   private flight: Flight | undefined = undefined;
   private aboard: readonly Member[] | undefined = undefined;
   private stopCancelling: (() => void) | undefined = undefined;
@@ -105,13 +107,24 @@ export class Line {
     if (this.rounds.length > 0 || !oldest) return this.rounds.shift();
     const [group, waiting] = oldest;
     const members: Member[] = [];
+    const size = this.sizeFor(waiting.size);
     for (const member of waiting) {
       waiting.delete(member);
-      if (members.push(member) === MAX_MEMBERS) break;
+      if (members.push(member) === size) break;
     }
     this.groups?.delete(group);
     if (waiting.size > 0) this.groups?.set(group, waiting);
     return { kind: 'sum', members };
+  }
+
+  /**
+   * Clients that were answered together come back together, and while all of them are on the server the gateway has
+   * nothing to do. Two halves keep both at work.
+   */
+  private sizeFor(waiting: number): number {
+    const isLopsided = waiting >= LEAST_TO_HALVE && waiting > 2 * this.lastSize;
+    this.lastSize = Math.min(MAX_MEMBERS, isLopsided ? (waiting + this.lastSize) >> 1 : waiting);
+    return this.lastSize;
   }
 
   private probe(members: readonly Member[]): void {
