@@ -56,6 +56,10 @@ export class GatewayError extends SqlError {
   }
 }
 
+export function outcomeUnknownError(cause: string): GatewayError {
+  return new GatewayError('outcome-unknown', `${cause}; the statement may or may not have taken effect`);
+}
+
 export function asSqlError(error: unknown): SqlError {
   if (error instanceof SqlError) return error;
   return new SqlError('XX000', `internal error in Sluice: ${error instanceof Error ? error.message : String(error)}`);

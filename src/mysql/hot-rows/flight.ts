@@ -1,4 +1,4 @@
-import { asSqlError, GatewayError } from '../../errors.js';
+import { asSqlError, outcomeUnknownError } from '../../errors.js';
 import type { Landing } from '../../hot-rows/job.js';
 import type { Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
@@ -34,7 +34,7 @@ export interface Batch {
 }
 
 function outcomeUnknown(why = 'the server closed the connection'): Landing {
-  const error = new GatewayError('outcome-unknown', `${why}; the statement may or may not have taken effect`);
+  const error = outcomeUnknownError(why);
   return { kind: 'failed', error };
 }
 

@@ -1,4 +1,4 @@
-import { GatewayError } from '../../errors.js';
+import { GatewayError, outcomeUnknownError } from '../../errors.js';
 import { mustStay } from './aftermath.js';
 import type { Client } from './client.js';
 import { HangUp } from './endings.js';
@@ -11,9 +11,7 @@ import { HangUp } from './endings.js';
 export function recoverFromLoss(client: Client, wasPlain: boolean): void {
   const { tenancy, relay, diagnostics, isAnswered } = client;
   const message = 'the server closed the connection';
-  const error = relay
-    ? new GatewayError('outcome-unknown', `${message}; the statement may or may not have taken effect`)
-    : new GatewayError('server-lost', message);
+  const error = relay ? outcomeUnknownError(message) : new GatewayError('server-lost', message);
   if (!isAnswered) client.runs.fail(error);
   if (tenancy.connection?.replies.isInsidePart && relay) throw new HangUp();
   const wasSent = relay !== undefined || isAnswered;

@@ -1,12 +1,10 @@
 import type { FormToken, RowForm } from '../../statement/rows/form.js';
-import { rowFormOf } from '../../statement/rows/read-form.js';
+import { MAX_FORM_TOKENS, rowFormOf } from '../../statement/rows/read-form.js';
 import { isLiteral, isNumber, Kind } from './lexer.js';
 import { nameOf, type Token, type Tokens } from './tokens.js';
 
-const MAX_TOKENS = 2000;
-
 export function rowFormIn(tokens: Tokens): RowForm | undefined {
-  return tokens.length > MAX_TOKENS ? undefined : rowFormOf(tokens.map(formToken), 'postgres');
+  return tokens.length > MAX_FORM_TOKENS ? undefined : rowFormOf(tokens.map(formToken), 'postgres');
 }
 
 function formToken(token: Token): FormToken {

@@ -1,4 +1,4 @@
-import { GatewayError } from '../../errors.js';
+import { outcomeUnknownError } from '../../errors.js';
 import type { Flight, Landing } from '../../hot-rows/job.js';
 import type { RowPlan } from '../../statement/rows/plan.js';
 import type { ServerError } from '../protocol/backend.js';
@@ -138,7 +138,7 @@ export class MergedFlight implements Flight, LeaseHolder {
     if (commit.completion?.includes('COMMIT')) return this.cargo.deliver(reply as CommandReply, times, notices);
     if (this.ending !== 'committing' || ROLLED_BACK.test(commit.error?.sqlState ?? '')) return REJECTED;
     const cause = commit.error ? `its commit failed (${commit.error.message})` : 'the server closed the connection';
-    const error = new GatewayError('outcome-unknown', `${cause}; the statement may or may not have taken effect`);
+    const error = outcomeUnknownError(cause);
     return { kind: 'failed', error };
   }
 

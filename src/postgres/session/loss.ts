@@ -1,4 +1,4 @@
-import { GatewayError } from '../../errors.js';
+import { GatewayError, outcomeUnknownError } from '../../errors.js';
 import { Status } from '../protocol/codes.js';
 import type { Lease } from '../server/lease.js';
 import type { Client } from './client.js';
@@ -20,10 +20,7 @@ export function recoverFromLoss(client: Client, working: boolean, gateway: Lease
   const error =
     setupError ??
     (mayHaveCommitted
-      ? new GatewayError(
-          'outcome-unknown',
-          'the server closed the connection; the statement may or may not have taken effect',
-        )
+      ? outcomeUnknownError('the server closed the connection')
       : new GatewayError('server-lost', 'the server closed the connection'));
   if (tenancy.isIrreplaceable || transaction.batchControls || (!working && !lease.busy)) throw new HangUp(error);
   client.breaker.reset();

@@ -6,7 +6,7 @@ import { readUpsert } from './read-upsert.js';
 import { findOuter, type Span, spanOf, wordAt } from './span.js';
 
 /** Far above what an ORM writes for one row. Together they bound the time and the stack that reading takes. */
-const MAX_TOKENS = 2000;
+export const MAX_FORM_TOKENS = 2000;
 const MAX_BRACKETS = 100;
 const AFTER_CONDITIONS = ['returning', 'limit', 'order', 'group', 'having', 'offset', 'fetch', 'for', 'lock', 'into'];
 
@@ -17,7 +17,8 @@ export function rowFormOf(
   tableColumns?: readonly string[],
 ): RowForm | undefined {
   const verb = tokens[0]?.word;
-  if (tokens.length > MAX_TOKENS || tokens.filter(({ word }) => word === '(').length > MAX_BRACKETS) return undefined;
+  if (tokens.length > MAX_FORM_TOKENS || tokens.filter(({ word }) => word === '(').length > MAX_BRACKETS)
+    return undefined;
   const written = spanOf(tokens.at(-1)?.word === ';' ? tokens.slice(0, -1) : tokens);
   // MySQL ignores the case of columns, but not always that of tables.
   const span = dialect === 'mysql' ? written.map((each) => ({ ...each, name: each.name?.toLowerCase() })) : written;
