@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { type Backend, type Config, FIRST_WAREHOUSE, type WarehouseConfig } from './config.js';
+import { readEngineValues } from './engine-values.js';
 import type { ValueOf } from './property.js';
 import { HEADERS } from './registry/http.js';
 import type { PropertyName, Registry } from './registry/index.js';
@@ -60,6 +61,7 @@ export function buildConfig(settings: Settings): Config {
     },
     embedded: { password: get('embedded.password'), allowedDirectories: get('embedded.allowed-directories') },
     storage: { coldTables: get('storage.cold-tables'), coldTablespaces: get('storage.cold-tablespaces') },
+    engine: readEngineValues(settings),
   };
 }
 

@@ -1,3 +1,5 @@
+import type { EngineValues } from './engine-values.js';
+
 /** It always exists, and is the default warehouse until an admin names another. */
 export const FIRST_WAREHOUSE = 'init_warehouse';
 
@@ -99,6 +101,8 @@ export interface Config {
   };
   readonly embedded: { readonly password: string | undefined; readonly allowedDirectories: readonly string[] };
   readonly storage: { readonly coldTables: readonly string[]; readonly coldTablespaces: readonly string[] };
+  /** As the file has them. A queue or a session may override some: see a client's `engineValues`. */
+  readonly engine: EngineValues;
 }
 
 /** Read it at each use, so that a reload applies at once. A reload gives a new object. */

@@ -39,6 +39,25 @@ export function integer(min: number, max: number): ValueType<number> {
   };
 }
 
+export const powerOfTwo: ValueType<number> = {
+  name: 'integer',
+  range: 'a power of 2, up to 1024',
+  parse(text): number {
+    const value = integer(1, 1024).parse(text, '');
+    if (!Number.isInteger(Math.log2(value))) throw new BadValue('must be a power of 2, such as 4, 8 or 16');
+    return value;
+  },
+};
+
+export const fraction: ValueType<number> = {
+  name: 'number',
+  range: '0 to 1',
+  parse(text): number {
+    if (!/^\d*\.?\d+$/.test(text) || Number(text) > 1) throw new BadValue('must be a number from 0 to 1, such as 0.9');
+    return Number(text);
+  },
+};
+
 export function oneOf<const Choice extends string>(...choices: Choice[]): ValueType<Choice> {
   const range = choices.join(', ');
   return {

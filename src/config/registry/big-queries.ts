@@ -1,7 +1,7 @@
 import { serverUrl } from '../backend-url.js';
 import type { Config } from '../config.js';
 import type { PropertyGroup } from '../property.js';
-import { dataSize, duration } from '../quantities.js';
+import { duration } from '../quantities.js';
 import { integer } from '../value-types.js';
 
 function whyNobodyMoves({ serverless, warehouses }: Config): string | undefined {
@@ -31,11 +31,5 @@ export const BIG_QUERIES = {
     appliesTo: 'server',
     effect:
       "How long a replica may take to replay the warehouse's writes. After that a big read runs on the warehouse.",
-  },
-  'sink.max-buffer-size': {
-    type: dataSize('1kB', '1GB'),
-    default: '32MB',
-    appliesTo: 'gateway',
-    effect: 'Output that is held back while a statement may still be rerun. One that has produced more is not rerun.',
   },
 } as const satisfies PropertyGroup;

@@ -55,12 +55,6 @@ export const HTTP = {
     appliesTo: 'gateway',
     effect: "How long the SQL editor keeps a statement's result.",
   },
-  'exchange.max-response-size': {
-    type: dataSize('1MB', '256MB'),
-    default: '16MB',
-    appliesTo: 'gateway',
-    effect: 'The largest page of result rows in the HTTP API. A page always holds at least one row.',
-  },
   'stack-trace-visible': {
     type: boolean,
     default: 'false',

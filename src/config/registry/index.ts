@@ -1,6 +1,7 @@
 import type { PropertyGroup } from '../property.js';
 import { ACCESS } from './access.js';
 import { BIG_QUERIES } from './big-queries.js';
+import { ENGINE_SECTIONS } from './engine/index.js';
 import { CLIENTS, PROCESS } from './gateway.js';
 import { HOT_ROWS } from './hot-rows.js';
 import { HTTP } from './http.js';
@@ -20,6 +21,7 @@ export const SECTIONS = {
   'Hot rows': HOT_ROWS,
   'Query log': QUERY_LOG,
   'Embedded DuckDB': EMBEDDED,
+  ...ENGINE_SECTIONS,
 } as const satisfies Record<string, PropertyGroup>;
 
 type AllOf<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void

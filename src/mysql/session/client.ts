@@ -1,7 +1,8 @@
 import type { Admission } from '../../admission/admission.js';
-import type { ClientFacts } from '../../admission/ticket.js';
+import type { ClientFacts, Placement } from '../../admission/ticket.js';
 import type { WarehouseQueues } from '../../admission/warehouse-queues.js';
 import { ClientSettings } from '../../catalog/client-settings.js';
+import type { EngineValues } from '../../config/engine-values.js';
 import type { SqlError } from '../../errors.js';
 import type { HotRows } from '../../hot-rows/hot-rows.js';
 import type { RowWork } from '../../hot-rows/row-work.js';
@@ -151,6 +152,11 @@ export class Client implements RoutedClient, GovernedClient {
   /** A prepared statement keeps the database that it was prepared in. */
   planIn(database: string): void {
     if (database !== this.scope.key) this.scope = this.warehouse.scopeOf(database);
+  }
+
+  /** The engine properties in force for the statement in hand, or for one that `placement` would govern. */
+  engineValues(_placement?: Placement): EngineValues {
+    return this.warehouse.config().engine;
   }
 
   planOf(statement: StatementShape): Plan | Promise<Plan> {

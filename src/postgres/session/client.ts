@@ -1,8 +1,9 @@
 import type { Admission } from '../../admission/admission.js';
-import type { ClientFacts } from '../../admission/ticket.js';
+import type { ClientFacts, Placement } from '../../admission/ticket.js';
 import type { WarehouseQueues } from '../../admission/warehouse-queues.js';
 import type { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
+import type { EngineValues } from '../../config/engine-values.js';
 import type { SqlError } from '../../errors.js';
 import type { HotRows } from '../../hot-rows/hot-rows.js';
 import type { RowWork } from '../../hot-rows/row-work.js';
@@ -58,11 +59,13 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   cancelRequested = false;
   /** Takes the server's replies while a statement may still start over. */
   attempt: Attempt | undefined = undefined;
+  private readonly config: LiveConfig;
   private readonly queues: WarehouseQueues;
   private readonly reported = new ReportedParameters();
 
   constructor({ pid, login, config, admission, hotRows, settings, recorder, wake, tenancyFor }: ClientOptions) {
     this.pid = pid;
+    this.config = config;
     this.input = new ClientInput(config);
     this.output = new ClientOutput(login.socket);
     this.runs = new Runs(recorder);
@@ -102,6 +105,11 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   report(parameters: ReadonlyMap<string, string>): void {
     if (!this.reported.reconcile(parameters, this.output)) return;
     this.facts = { ...this.facts, applicationName: this.reported.applicationName };
+  }
+
+  /** The engine properties in force for the statement in hand, or for one that `placement` would govern. */
+  engineValues(_placement?: Placement): EngineValues {
+    return this.config().engine;
   }
 
   planOf(statement: StatementShape): Plan | Promise<Plan> {

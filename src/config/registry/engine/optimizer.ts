@@ -1,0 +1,67 @@
+import { boolean, integer, oneOf } from '../../value-types.js';
+import { control } from './engine-property.js';
+
+export const OPTIMIZER = {
+  'join-distribution-type': control({
+    type: oneOf('AUTOMATIC', 'PARTITIONED', 'BROADCAST'),
+    sessionName: 'join_distribution_type',
+    effects: { trino: "How a join's sides are spread over nodes." },
+  }),
+  'redistribute-writes': control({
+    type: boolean,
+    sessionName: 'redistribute_writes',
+    effects: { trino: 'Spreads rows over nodes before they are written.' },
+  }),
+  'optimizer.dictionary-aggregation': control({
+    type: boolean,
+    sessionName: 'dictionary_aggregation',
+    effects: { trino: 'Aggregates on dictionaries.' },
+  }),
+  'optimizer.optimize-hash-generation': control({
+    type: boolean,
+    sessionName: 'optimize_hash_generation',
+    effects: { trino: 'Computes hash codes early, once.' },
+  }),
+  'optimizer.optimize-metadata-queries': control({
+    type: boolean,
+    sessionName: 'optimize_metadata_queries',
+    effects: { trino: 'Answers aggregates of partition keys from metadata.' },
+  }),
+  'optimizer.push-aggregation-through-join': control({
+    type: boolean,
+    sessionName: 'push_aggregation_through_join',
+    effects: { trino: 'Aggregates below an outer join.' },
+  }),
+  'optimizer.push-table-write-through-union': control({
+    type: boolean,
+    sessionName: 'push_table_write_through_union',
+    effects: { trino: 'Writes each branch of a UNION ALL in parallel.' },
+  }),
+  'optimizer.join-reordering-strategy': control({
+    type: oneOf('AUTOMATIC', 'ELIMINATE_CROSS_JOINS', 'NONE'),
+    sessionName: 'join_reordering_strategy',
+    effects: { trino: 'How joins are reordered.' },
+  }),
+  'optimizer.max-reordered-joins': control({
+    type: integer(2, 2 ** 31 - 1),
+    sessionName: 'max_reordered_joins',
+    effects: { trino: 'Joins that are reordered at once.' },
+  }),
+  'hetu.query-pushdown': control({
+    type: boolean,
+    sessionName: 'query_pushdown',
+    effects: { trino: 'Pushes filters and aggregates into connectors.' },
+  }),
+  'regex-library': control({
+    type: oneOf('JONI', 'RE2J'),
+    effects: { trino: 'The library behind the regular expression functions.' },
+  }),
+  're2j.dfa-states-limit': control({
+    type: integer(2, 2 ** 31 - 1),
+    effects: { trino: 'States that RE2J may build before it takes its slower way.' },
+  }),
+  're2j.dfa-retries': control({
+    type: integer(0, 2 ** 31 - 1),
+    effects: { trino: 'How often RE2J tries again after that limit.' },
+  }),
+} as const;

@@ -1,0 +1,57 @@
+import { dataSize, duration } from '../../quantities.js';
+import { integer, oneOf, powerOfTwo } from '../../value-types.js';
+import { control } from './engine-property.js';
+
+export const TASKS = {
+  'task.concurrency': control({
+    type: powerOfTwo,
+    sessionName: 'task_concurrency',
+    effects: { trino: 'Parallel operators within a task.' },
+  }),
+  'task.http-response-threads': control({
+    type: integer(1, 2 ** 31 - 1),
+    effects: { trino: 'Threads that answer HTTP requests.' },
+  }),
+  'task.http-timeout-threads': control({
+    type: integer(1, 2 ** 31 - 1),
+    effects: { trino: 'Threads that time HTTP requests out.' },
+  }),
+  'task.info-update-interval': control({
+    type: duration('1ms', '10s'),
+    default: '3s',
+    effects: { trino: "How often the coordinator hears of a task's progress." },
+  }),
+  'task.max-partial-aggregation-memory': control({
+    type: dataSize('1kB', '1PB'),
+    effects: { trino: 'Memory of a partial aggregation.' },
+  }),
+  'task.max-worker-threads': control({
+    type: integer(1, 65_536),
+    effects: { trino: 'Threads that process splits.' },
+  }),
+  'task.min-drivers': control({
+    type: integer(1, 2 ** 31 - 1),
+    effects: { trino: 'Splits that a node aims to keep running.' },
+  }),
+  'task.writer-count': control({
+    type: powerOfTwo,
+    sessionName: 'task_writer_count',
+    effects: { trino: 'Writers of a task, as both the least and the most.' },
+  }),
+  'node-scheduler.max-splits-per-node': control({
+    type: integer(1, 2 ** 31 - 1),
+    effects: { trino: 'Splits that one node runs.' },
+  }),
+  'node-scheduler.max-pending-splits-per-task': control({
+    type: integer(1, 2 ** 31 - 1),
+    effects: { trino: 'Splits that may wait for a task on a full node.' },
+  }),
+  'node-scheduler.min-candidates': control({
+    type: integer(1, 2 ** 31 - 1),
+    effects: { trino: 'Nodes considered for a split.' },
+  }),
+  'node-scheduler.network-topology': control({
+    type: oneOf('legacy', 'flat'),
+    effects: { trino: 'Whether splits prefer the node that has their data.' },
+  }),
+} as const;
