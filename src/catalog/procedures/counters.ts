@@ -8,8 +8,8 @@ import {
   type TablePlace,
   titleOf,
 } from '../../hot-rows/strategies/definition.js';
-import { messageOf } from '../../hot-rows/strategies/server/connection.js';
 import type { StrategyName } from '../../hot-rows/strategies/strategy.js';
+import { messageOf } from '../../own-connections/connection.js';
 import { cite } from '../text.js';
 import { findColumn } from './counter-column.js';
 import { type Call, type Procedure, warn } from './procedure.js';

@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
+import { messageOf } from '../../own-connections/connection.js';
 import type { IncrementPlan, RowPlan } from '../../statement/rows/plan.js';
 import type { RowAccess } from '../access.js';
 import type { Batches } from './batches/batches.js';
 import { type CounterTableDefinition, type EarlyStrategy, titleOf } from './definition.js';
 import { type KnownRow, KnownRows, type RowName } from './known-rows.js';
-import { messageOf } from './server/connection.js';
 import type { Server } from './server/server.js';
 import type { Shards } from './shards/shards.js';
 import { Site, targetOf } from './site.js';

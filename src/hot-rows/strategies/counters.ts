@@ -1,6 +1,7 @@
 import type { ClientFacts } from '../../admission/ticket.js';
 import { Serial } from '../../catalog/serial.js';
 import { GatewayError } from '../../errors.js';
+import { messageOf, ServerFailure } from '../../own-connections/connection.js';
 import type { RowTable } from '../../statement/rows/table.js';
 import type { HotRowHost } from '../host.js';
 import { NO_APPEND_ONLY, RedisLink } from './batches/redis-link.js';
@@ -16,7 +17,6 @@ import {
   storesOf,
   type TablePlace,
 } from './definition.js';
-import { messageOf, ServerFailure } from './server/connection.js';
 import { Session } from './session.js';
 import { Site } from './site.js';
 import type { Resolution, Store } from './store.js';

@@ -1,7 +1,7 @@
+import { type Connection, ServerFailure } from '../../own-connections/connection.js';
 import type { TextRow } from '../../statement/plan.js';
 import { readAmount, showAmount } from '../amount.js';
 import type { CounterTableDefinition, StoredColumn } from './definition.js';
-import { type Connection, ServerFailure } from './server/connection.js';
 import type { Lane } from './server/connections.js';
 import type { Dialect } from './server/dialect.js';
 import type { Server } from './server/server.js';

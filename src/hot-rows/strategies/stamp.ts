@@ -1,5 +1,5 @@
+import { ServerFailure } from '../../own-connections/connection.js';
 import { isPlainTime } from '../plain-time.js';
-import { ServerFailure } from './server/connection.js';
 import type { Dialect } from './server/dialect.js';
 
 const CLOCK =

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
+import type { Connection } from '../../own-connections/connection.js';
 import type { CounterOptions } from './definition.js';
-import type { Connection } from './server/connection.js';
 import type { Site, Target } from './site.js';
 import type { Stamp } from './stamp.js';
 import type { WriteBack } from './write-back.js';

@@ -1,5 +1,5 @@
+import { isFailure, messageOf } from '../../own-connections/connection.js';
 import { currentMark, type Demand, type Due, Dues } from './dues.js';
-import { isFailure, messageOf } from './server/connection.js';
 import type { Target } from './site.js';
 import type { Addition, StoreHome } from './store.js';
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import type { Connection } from '../../../own-connections/connection.js';
 import { flushAtEndOfTurn } from '../../../routing/end-of-turn.js';
 import type { Waiter } from '../../../routing/task.js';
-import type { Connection } from '../server/connection.js';
 import { type Site, type Target, targetOf } from '../site.js';
 import type { Addition, KeptAmounts, Resolution, Store, StoreHome } from '../store.js';
 import { WriteBack, type Writer } from '../write-back.js';

@@ -1,4 +1,4 @@
-import type { Connection } from '../server/connection.js';
+import type { Connection } from '../../../own-connections/connection.js';
 import { checkRow, type Site } from '../site.js';
 import { stampSql } from '../stamp.js';
 import type { Markers } from './markers.js';

@@ -1,5 +1,5 @@
+import { type Connection, isFailure, ServerFailure } from '../../../own-connections/connection.js';
 import type { TextRow } from '../../../statement/plan.js';
-import { type Connection, isFailure, ServerFailure } from '../server/connection.js';
 import type { Site } from '../site.js';
 import { hashOf, type Parcel } from './parcel.js';
 

@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { messageOf } from '../server/connection.js';
+import { messageOf } from '../../../own-connections/connection.js';
 
 const TIMEOUT_MS = 2000;
 const RECONNECT_MS = 200;

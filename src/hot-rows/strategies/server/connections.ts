@@ -1,4 +1,4 @@
-import { type Connection, isFailure } from './connection.js';
+import { type Connection, isFailure } from '../../../own-connections/connection.js';
 
 const PER_LANE = 2;
 const IDLE_MS = 10_000;

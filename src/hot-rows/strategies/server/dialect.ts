@@ -1,7 +1,7 @@
 import type { ServerBackend } from '../../../config/config.js';
 import type { SqlError } from '../../../errors.js';
+import type { Connection, Errand } from '../../../own-connections/connection.js';
 import type { StoredColumn } from '../definition.js';
-import type { Connection } from './connection.js';
 
 export interface ObjectName {
   readonly schema: string;
@@ -18,7 +18,7 @@ export interface RowChange {
 
 /** The SQL that differs between servers. Tables and columns are given quoted, unless their type says otherwise. */
 export interface Dialect {
-  connect(backend: ServerBackend, database: string, timeoutMs: number): Promise<Connection>;
+  connect(backend: ServerBackend, errand: Errand): Promise<Connection>;
   name(name: string): string;
   /** An ASCII literal that means the same under any settings, and takes the type of the column that it meets. */
   text(value: string): string;

@@ -1,8 +1,8 @@
 import type { SqlError } from '../../../errors.js';
 import { MysqlError } from '../../../mysql/protocol/errors.js';
+import { connectMysql } from '../../../own-connections/mysql-connection.js';
 import type { StoredColumn } from '../definition.js';
 import type { Dialect, ObjectName } from './dialect.js';
-import { connectMysql } from './mysql-connection.js';
 
 /** A deadlock's 1213 would tell the client that its transaction was rolled back. */
 const LOCK_WAIT_TIMEOUT = 1205;

@@ -1,6 +1,6 @@
 import { SqlError } from '../../../errors.js';
+import { connectPostgres } from '../../../own-connections/postgres-connection.js';
 import type { Dialect, ObjectName, RowChange } from './dialect.js';
-import { connectPostgres } from './postgres-connection.js';
 
 function name(plain: string): string {
   return `"${plain.replaceAll('"', '""')}"`;

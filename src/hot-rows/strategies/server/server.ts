@@ -1,6 +1,6 @@
 import type { Door } from '../../../admission/door.js';
 import type { Backend, LiveConfig } from '../../../config/config.js';
-import { type Connection, ServerFailure } from './connection.js';
+import { type Connection, ServerFailure } from '../../../own-connections/connection.js';
 import { Connections, type Lane } from './connections.js';
 import type { Dialect } from './dialect.js';
 import { MYSQL } from './mysql.js';
@@ -26,7 +26,8 @@ export class Server {
       const { backend, dialect, door } = this;
       const connect = async (): Promise<Connection> => {
         if (backend && backend.kind !== 'duckdb') {
-          return dialect.connect(backend, database, Math.min(this.config().pool.connectTimeoutMs, 2 ** 31 - 1));
+          const { connectTimeoutMs } = this.config().pool;
+          return dialect.connect(backend, { database, purpose: 'write-back', connectTimeoutMs });
         }
         throw new ServerFailure('rejected', `warehouse ${door.warehouse} is no longer a configured server`);
       };

@@ -1,5 +1,5 @@
+import type { Connection } from '../../../own-connections/connection.js';
 import type { TextRow } from '../../../statement/plan.js';
-import type { Connection } from '../server/connection.js';
 import type { ObjectName } from '../server/dialect.js';
 import type { Site } from '../site.js';
 import type { SideTable } from './side-table.js';

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { GatewayError } from '../../../errors.js';
+import { messageOf } from '../../../own-connections/connection.js';
 import { awaitPromise, type Task, type Waiter } from '../../../routing/task.js';
 import type { RowJob } from '../../job.js';
 import { TRUST_MS } from '../known-rows.js';
-import { messageOf } from '../server/connection.js';
 import type { Target } from '../site.js';
 import type { Addition } from '../store.js';
 import { Fold } from './fold.js';

@@ -1,6 +1,6 @@
+import { type Connection, isFailure, messageOf, ServerFailure } from '../../../own-connections/connection.js';
 import { hashOf } from '../batches/parcel.js';
 import { DEFAULT_OPTIONS } from '../definition.js';
-import { type Connection, isFailure, messageOf, ServerFailure } from '../server/connection.js';
 import { checkRow, type Site, type Target, targetOf } from '../site.js';
 import { stampSql } from '../stamp.js';
 import type { Addition, KeptAmounts, Resolution, Store, StoreHome } from '../store.js';

@@ -1,7 +1,6 @@
 import { GatewayError } from '../../../errors.js';
-
+import { type Connection, isFailure } from '../../../own-connections/connection.js';
 import type { StoredColumn } from '../definition.js';
-import { type Connection, isFailure } from '../server/connection.js';
 import type { ObjectName } from '../server/dialect.js';
 import type { Site } from '../site.js';
 import { copyGrants } from './grants.js';

@@ -1,8 +1,8 @@
 import { checkServerIdentity } from 'node:tls';
 import type { Client, QueryArrayResult } from 'pg';
-import type { ServerBackend } from '../../../config/config.js';
-import type { TextRow } from '../../../statement/plan.js';
-import { type Connection, LOCK_WAIT_SEC, messageOf, ServerFailure } from './connection.js';
+import type { ServerBackend } from '../config/config.js';
+import type { TextRow } from '../statement/plan.js';
+import { type Connection, type Errand, LOCK_WAIT_SEC, messageOf, ServerFailure } from './connection.js';
 import { withEncryption } from './encryption.js';
 
 /** The last one frees the locks of a gateway whose machine has vanished. */
@@ -53,8 +53,7 @@ class PostgresConnection implements Connection {
 
 export async function connectPostgres(
   backend: ServerBackend,
-  database: string,
-  timeoutMs: number,
+  { database, purpose, connectTimeoutMs, onWarning }: Errand,
 ): Promise<Connection> {
   const { default: pg } = await import('pg');
   const { host, port, user, password = '' } = backend;
@@ -66,8 +65,8 @@ export async function connectPostgres(
       database,
       // A function keeps the library from looking for a password in the environment.
       password: (): string => password,
-      application_name: 'sluice write-back',
-      connectionTimeoutMillis: timeoutMs,
+      application_name: `sluice ${purpose}`,
+      connectionTimeoutMillis: Math.min(connectTimeoutMs, 2 ** 31 - 1),
       keepAlive: true,
       types: { getTypeParser: (): typeof String => String },
       ssl: tls
@@ -79,6 +78,7 @@ export async function connectPostgres(
           }
         : false,
     });
+    client.on('notice', ({ message }) => onWarning?.(`${message}`));
     const connection = new PostgresConnection(client);
     try {
       await client.connect();

@@ -1,6 +1,6 @@
-import type { TextRow } from '../../../statement/plan.js';
+import type { TextRow } from '../statement/plan.js';
 
-/** How long a write-back waits for a lock at a time. MySQL takes nothing shorter. */
+/** How long a statement waits for a lock. MySQL takes nothing shorter. */
 export const LOCK_WAIT_SEC = 1;
 
 /** Why a statement of the gateway's own failed. */
@@ -26,6 +26,15 @@ export function isFailure(error: unknown, ...kinds: ServerFailure['kind'][]): er
 export function messageOf(error: unknown): string {
   const { message, code } = error as NodeJS.ErrnoException;
   return message || String(code ?? error);
+}
+
+export interface Errand {
+  /** A MySQL connection has none. */
+  readonly database: string;
+  /** The server's list of sessions shows it. */
+  readonly purpose: string;
+  readonly connectTimeoutMs: number;
+  onWarning?(message: string): void;
 }
 
 /** A connection of the backend URL's account. */

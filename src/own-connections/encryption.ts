@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { ServerBackend, SslMode } from '../../../config/config.js';
+import type { ServerBackend, SslMode } from '../config/config.js';
 
 export interface Tls {
   readonly ca: Buffer | undefined;

@@ -1,8 +1,8 @@
 import { connect, type Socket } from 'node:net';
 import type { Connection as Driver } from 'mysql2';
-import type { ServerBackend } from '../../../config/config.js';
-import type { TextRow } from '../../../statement/plan.js';
-import { type Connection, LOCK_WAIT_SEC, messageOf, ServerFailure } from './connection.js';
+import type { ServerBackend } from '../config/config.js';
+import type { TextRow } from '../statement/plan.js';
+import { type Connection, type Errand, LOCK_WAIT_SEC, messageOf, ServerFailure } from './connection.js';
 import { withEncryption } from './encryption.js';
 
 /**
@@ -64,7 +64,7 @@ class MysqlConnection implements Connection {
   }
 }
 
-export async function connectMysql(backend: ServerBackend, _database: string, timeoutMs: number): Promise<Connection> {
+export async function connectMysql(backend: ServerBackend, { purpose, connectTimeoutMs }: Errand): Promise<Connection> {
   const { default: mysql } = await import('mysql2');
   const { host, port, user, password = '' } = backend;
   const options = {
@@ -72,8 +72,8 @@ export async function connectMysql(backend: ServerBackend, _database: string, ti
     user,
     password,
     charset: 'utf8mb4_general_ci',
-    connectAttributes: { program_name: 'sluice write-back' },
-    connectTimeout: timeoutMs,
+    connectAttributes: { program_name: `sluice ${purpose}` },
+    connectTimeout: Math.min(connectTimeoutMs, 2 ** 31 - 1),
     allowPublicKeyRetrieval: true,
     flags: ['-LOCAL_FILES'],
     multipleStatements: true,
