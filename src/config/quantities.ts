@@ -16,6 +16,21 @@ export function duration(min: string, max: string): ValueType<number> {
   return quantity('duration', MILLISECONDS, min, max);
 }
 
+/** Whole bytes in the largest unit that loses nothing, as a file would have them. */
+export function showSize(bytes: number): string {
+  return inLargestUnit(bytes, BYTES, ['PB', 'TB', 'GB', 'MB', 'kB']) ?? `${bytes}B`;
+}
+
+/** The same for whole milliseconds. */
+export function showDuration(ms: number): string {
+  return inLargestUnit(ms, MILLISECONDS, ['d', 'h', 'm', 's']) ?? `${ms}ms`;
+}
+
+function inLargestUnit(value: number, units: Units, largestFirst: readonly string[]): string | undefined {
+  const unit = largestFirst.find((each) => value > 0 && value % (units[each] as number) === 0);
+  return unit && `${value / (units[unit] as number)}${unit}`;
+}
+
 function quantity(name: string, units: Units, min: string, max: string): ValueType<number> {
   const range = `${min} to ${max}`;
   return {

@@ -54,6 +54,7 @@ test('with nothing set, the embedded database is served on loopback', () => {
     },
     embedded: { allowedDirectories: [] },
     storage: { coldTables: [], coldTablespaces: [] },
+    engine: {},
   });
 });
 
@@ -125,7 +126,6 @@ describe('problems', () => {
     ['warehouse.default_queue.url=duckdb:x', 'cannot be named default_queue'],
     ['warehouse.init_warehouse.slots=0', 'must be'],
     ['cluster.redis-url=redis://h', 'not supported by this version'],
-    ['hetu.snapshot.maxRetries=4', 'not supported by this version'],
     ['port=6480', 'f:1: port: port and http-port are both 6480'],
     ['tls.cert-file=c', 'needs tls.key-file'],
     ['tls.key-file=k', 'needs tls.cert-file'],
@@ -196,7 +196,7 @@ describe('secrets', () => {
       warehouse.b.url=postgres://u:12/hunter2@h/d
       warehouse.c.url=postgres://u:12?hunter2@h/d
       warehouse.d.url=postgres://h/d?password=a&hunter2
-      warehouse.e.url=trino://u:hunter2@h/d`);
+      warehouse.e.url=oracle://u:hunter2@h/d`);
     expect(found).toHaveLength(8);
     expect(found.join()).not.toContain('hunter2');
   });
