@@ -18,6 +18,8 @@ export interface QueueDefinition {
   readonly name: string;
   /** An absent property has its default. */
   readonly properties: Partial<QueueProperties>;
+  /** The engine properties that it sets, by session name, as they would be written in the file. */
+  readonly engine?: Readonly<Record<string, string>>;
   readonly classifiers: readonly ClassifierDefinition[];
 }
 

@@ -1,3 +1,5 @@
+import type { EngineValues } from '../config/engine-values.js';
+import { readStoredValues } from '../config/session-properties.js';
 import { Classifiers } from './classifiers.js';
 import type { Clock } from './clock.js';
 import { DEFAULT_QUEUE, type Definitions, type QueueDefinition, queuesOf, warehouseOf } from './definitions.js';
@@ -17,6 +19,8 @@ const MINUTE_MS = 60_000;
 export interface LiveQueue {
   definition: QueueDefinition;
   policy: Policy;
+  /** Undefined if it sets no engine property. */
+  engine: EngineValues | undefined;
   readonly queue: Queue;
 }
 
@@ -83,12 +87,14 @@ export class WarehouseQueues {
     const { clock } = this;
     if (!live) {
       const queue = new Queue(new Limits(definition), this.scheduler, clock, this.outbox);
-      return { definition, policy: new Policy(definition, clock, undefined), queue };
+      const engine = readStoredValues(definition.engine);
+      return { definition, policy: new Policy(definition, clock, undefined), engine, queue };
     }
     if (definition.properties !== live.definition.properties) {
       live.policy = new Policy(definition, clock, live.policy);
       live.queue.configure(new Limits(definition));
     }
+    if (definition.engine !== live.definition.engine) live.engine = readStoredValues(definition.engine);
     live.definition = definition;
     return live;
   }

@@ -1,20 +1,33 @@
 import { LOCAL, SERVERLESS } from '../admission/queue-properties.js';
+import { SESSION_PROPERTIES } from '../config/session-properties.js';
+import type { Row } from '../engines/engine.js';
+import { readEngineValue } from './engine-settings.js';
 import { badValue, checkRoom, readChoice } from './procedures/values.js';
+import { SessionValues } from './session-values.js';
 
 const COMPUTING_RESOURCE = 'hg_computing_resource';
 const MAX_SETTINGS = 200;
 const MAX_VALUE_LENGTH = 1024;
 
-/** One client's `hg_*` settings. Hologres's tools set and read many on connect, so every such name is taken. */
+/** The settings that the gateway keeps for one client. Hologres's tools send many `hg_*` on connect, so all are taken. */
 export class ClientSettings {
   /** Read for every governed statement. */
   wantsServerless = false;
+  readonly engine: SessionValues;
+  /** Given by a warehouse that has session properties of its own: the rows of its SHOW SESSION. */
+  listWarehouseSession: ((signal: AbortSignal) => Promise<readonly Row[]>) | undefined = undefined;
   private values: Map<string, string> | undefined;
   private readonly atLogin: ReadonlyMap<string, string> | undefined;
   private resourceInTransaction: string | undefined;
 
   constructor(atLogin: Iterable<readonly [string, string]> = []) {
-    for (const [name, value] of atLogin) this.set(name, value, { keep: true });
+    const engine: [string, unknown][] = [];
+    for (const [name, value] of atLogin) {
+      const property = SESSION_PROPERTIES.get(name);
+      if (property) engine.push([property.name, readEngineValue(property, value)]);
+      else this.set(name, value, { keep: true });
+    }
+    this.engine = new SessionValues(engine.length > 0 ? Object.fromEntries(engine) : undefined);
     this.atLogin = this.values && new Map(this.values);
   }
 
@@ -39,11 +52,13 @@ export class ClientSettings {
   }
 
   resetAll(): void {
+    this.engine.resetAll();
     this.values = this.atLogin && new Map(this.atLogin);
     this.setResourceInTransaction(undefined);
   }
 
   endTransaction(): void {
+    this.engine.endTransaction();
     if (this.resourceInTransaction !== undefined) this.setResourceInTransaction(undefined);
   }
 

@@ -4,8 +4,11 @@ import { dirname } from 'node:path';
 import { type Definitions, NO_DEFINITIONS } from '../admission/definitions.js';
 import { GatewayError } from '../errors.js';
 
-/** Format 1 held only the queues, and format 2 no counters. A release that would pass over a journal must not start. */
-const FORMAT = 3;
+/**
+ * Format 1 held only the queues, format 2 no counters, and format 3 no engine properties. A release that would pass
+ * over a journal or a memory limit must not start.
+ */
+const FORMAT = 4;
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 /** Rejects a file that it cannot trust: starting without the limits would let everything through. */
@@ -25,7 +28,7 @@ export async function readDefinitions(file: string): Promise<Definitions> {
     throw unusable(`was written by a newer Sluice: it has format ${stored.format}, and this release reads ${FORMAT}`);
   }
   const body =
-    stored?.format === 1 ? stored.queues : (stored?.format === 2 || stored?.format === FORMAT) && stored.definitions;
+    stored?.format === 1 ? stored.queues : [2, 3, FORMAT].includes(stored?.format as number) && stored?.definitions;
   if (!body || stored?.sha256 !== checksum(JSON.stringify(body))) {
     throw unusable('is damaged or was edited: its checksum does not match');
   }

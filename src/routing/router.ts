@@ -15,6 +15,8 @@ export interface Route {
   fixed: FixedPlan | undefined;
   /** Of the prepared statement, if the text is one EXECUTE. */
   digest: string | undefined;
+  /** Where the statement of an EXPLAIN would run, whose engine properties shape its plan. */
+  explained?: Placement;
   /** The rows to add to each EXPLAIN, by its place in the text. */
   explanations: Map<number, readonly string[]> | undefined;
 }
@@ -97,6 +99,7 @@ export class Router {
     if (runs) route.plans.push(prepared ? yield* this.plan(prepared) : plan);
     if (text.shape.statements.length === 1) route.digest = prepared?.digest;
     if (runs && !fixed && judged.governedAs) route.placements.push(placement);
+    if (explain && !fixed) route.explained ??= placement;
     if (!explain?.asText) return;
     route.explanations ??= new Map();
     route.explanations.set(index, [

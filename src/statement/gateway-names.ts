@@ -1,3 +1,4 @@
+import { SESSION_PROPERTIES } from '../config/session-properties.js';
 import type { TableName } from './plan.js';
 
 const SYSTEM_TABLES: ReadonlyMap<string | undefined, readonly string[]> = new Map([
@@ -73,5 +74,5 @@ export function isGatewayFunction({ schema, name }: TableName): boolean {
 
 /** A dotted name is an application's own setting, whatever it starts with. */
 export function isGatewaySetting(name: string): boolean {
-  return name.startsWith('hg_') && !name.includes('.');
+  return (name.startsWith('hg_') && !name.includes('.')) || SESSION_PROPERTIES.has(name);
 }

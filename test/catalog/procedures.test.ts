@@ -127,7 +127,7 @@ test.each([
   ['', /definitions.json is damaged/],
   ['null', /is damaged/],
   ['{"format":1,"sha256":"00","queues":[]}', /checksum/],
-  ['{"format":4}', /newer Sluice/],
+  ['{"format":5}', /newer Sluice/],
 ])('the definitions file %j stops start-up', async (text, message) => {
   const config = configOf(newDataDir());
   writeFileSync(join(config.dataDir, 'definitions.json'), text);

@@ -39,7 +39,7 @@ function QueueForm({
   definitions,
   ...props
 }: Props & { title: string; definitions: Definitions }): ReactElement {
-  const { queues, property_defaults: defaults } = definitions;
+  const { queues, property_defaults: defaults, engine_properties: engineProperties } = definitions;
   const [warehouse, setWarehouse] = useState(props.warehouse);
   const [name, setName] = useState(props.queue ?? '');
   const [isNew, setIsNew] = useState(props.queue === undefined);
@@ -49,6 +49,8 @@ function QueueForm({
     (!isNew && queues.find((each) => each.warehouse === warehouse && each.name === name)?.properties) || {};
   const calls = [...(isNew ? [call('hg_create_query_queue', name)] : []), ...propertyCalls(name, edits, present)];
 
+  const isShown = ({ name: key }: { name: string }): boolean => key in present || key in edits;
+
   const input = ({ key, label, hint }: QueueField): ReactElement => {
     const usual = defaults[key];
     const value = edits[key] ?? (present[key] === NO_LIMIT ? '' : String(present[key] ?? ''));
@@ -57,7 +59,8 @@ function QueueForm({
       const toggle = (checked: boolean): void => edit(checked === usual ? '' : String(checked));
       return <CheckField key={key} label={label} checked={value ? value === 'true' : usual} onChange={toggle} />;
     }
-    const placeholder = usual !== NO_LIMIT ? String(usual) : key.startsWith('big_query') ? 'Off' : 'No limit';
+    const placeholder =
+      usual !== NO_LIMIT ? String(usual ?? 'As configured') : key.startsWith('big_query') ? 'Off' : 'No limit';
     return (
       <TextField
         key={key}
@@ -92,6 +95,19 @@ function QueueForm({
           <div className="fields">{group.fields.map(input)}</div>
         </fieldset>
       ))}
+      <fieldset>
+        <legend>Engine properties</legend>
+        <div className="fields">
+          {engineProperties.filter(isShown).map(({ name: key, expects }) => input({ key, label: key, hint: expects }))}
+          <SelectField
+            label="Add an engine property"
+            none="Choose…"
+            options={engineProperties.filter((each) => !isShown(each)).map((each) => each.name)}
+            value=""
+            onChange={(key): void => setEdits({ ...edits, [key]: '' })}
+          />
+        </div>
+      </fieldset>
     </ChangeDialog>
   );
 }

@@ -6,8 +6,10 @@ import {
   type QueueProperty,
   SERVERLESS,
 } from '../../admission/queue-properties.js';
+import { SESSION_PROPERTIES, type SessionProperty, showSessionValue } from '../../config/session-properties.js';
+import { checkAgainstFile, readEngineValue, whyIdle } from '../engine-settings.js';
 import { editQueue, findWarehouse } from './edits.js';
-import type { Call, Procedure } from './procedure.js';
+import { type Call, type Procedure, warn } from './procedure.js';
 import { badValue, readAmount, readBoolean, readChoice, readInteger } from './values.js';
 
 const MAX_LIMIT = 2 ** 31 - 1;
@@ -52,24 +54,48 @@ const READERS: { readonly [Key in QueueProperty]: (key: string, value: string, c
 };
 
 function readProperty(key: string): QueueProperty {
-  return readChoice('queue property', key, QUEUE_PROPERTIES);
+  const property = QUEUE_PROPERTIES.find((each) => each === key.trim().toLowerCase());
+  if (property) return property;
+  throw badValue('queue property', key, `one of ${QUEUE_PROPERTIES.join(', ')}, or a name that SHOW SESSION lists`);
+}
+
+function enginePropertyOf(key: string): SessionProperty | undefined {
+  return SESSION_PROPERTIES.get(key.trim().toLowerCase());
+}
+
+async function setEngineProperty(call: Call, name: string, property: SessionProperty, written: string): Promise<void> {
+  await editQueue(call, name, (queue) => {
+    const value = readEngineValue(property, written);
+    checkAgainstFile(property, value, call.sources.config());
+    return { ...queue, engine: { ...queue.engine, [property.sessionName]: showSessionValue(property, value) } };
+  });
+  const idle = whyIdle(property, call.sources.config(), call.warehouse);
+  if (idle) warn(call, idle);
 }
 
 export const QUEUE_PROPERTY_PROCEDURES: readonly Procedure[] = [
   {
     name: 'hg_set_query_queue_property',
     required: ['queue', 'key', 'value'],
-    run: (call, name, key, value): Promise<void> =>
-      editQueue(call, name, (queue) => {
+    run: (call, name, key, value): Promise<void> => {
+      const engineProperty = enginePropertyOf(key);
+      if (engineProperty) return setEngineProperty(call, name, engineProperty, value);
+      return editQueue(call, name, (queue) => {
         const property = readProperty(key);
         return { ...queue, properties: { ...queue.properties, [property]: READERS[property](property, value, call) } };
-      }),
+      });
+    },
   },
   {
     name: 'hg_remove_query_queue_property',
     required: ['queue', 'key'],
     run: (call, name, key): Promise<void> =>
       editQueue(call, name, (queue) => {
+        const engineProperty = enginePropertyOf(key);
+        if (engineProperty) {
+          const { [engineProperty.sessionName]: _unset, ...engine } = queue.engine ?? {};
+          return { ...queue, engine };
+        }
         const { [readProperty(key)]: _removed, ...properties } = queue.properties;
         return { ...queue, properties };
       }),

@@ -7,7 +7,7 @@ import { SIGNAL_FUNCTIONS } from '../signals.js';
 import type { Sources } from '../sources.js';
 import type { SystemSql } from '../sql/system-sql.js';
 import { prepareCall, prepareSignal } from './calls.js';
-import { prepareSet, prepareShow } from './settings.js';
+import { prepareSessionCommand, prepareSet, prepareShow } from './settings.js';
 
 const MAX_TEXT_LENGTH = 256 * 1024;
 /** It bounds the parser's time and depth. A string is one token, however long. */
@@ -37,10 +37,12 @@ export class CatalogSession implements EngineSession {
     const context = { sources: this.sources, client: this.client, types };
     const first = bare(tokens.find((token) => bare(token) !== ';'));
     if (COMMANDS.has(first)) {
+      const prepared = prepareSessionCommand(tokens, context);
+      if (prepared) return prepared;
       const node = await parseCommand(text, tokens);
       if ('CallStmt' in node) return prepareCall(node.CallStmt.funccall ?? {}, context);
-      if ('VariableSetStmt' in node) return prepareSet(node.VariableSetStmt, this.client.settings);
-      if ('VariableShowStmt' in node) return prepareShow(node.VariableShowStmt, this.client.settings);
+      if ('VariableSetStmt' in node) return prepareSet(node.VariableSetStmt, context);
+      if ('VariableShowStmt' in node) return prepareShow(node.VariableShowStmt, context);
     } else if (tokens.some((token) => SIGNAL_FUNCTIONS.some((name) => name === token.value))) {
       // What PostgreSQL's parser rejects may still be DuckDB's SQL.
       const node = await parseCommand(text, tokens).catch(() => undefined);

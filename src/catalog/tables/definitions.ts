@@ -11,17 +11,23 @@ export function queuesInForce({ config, definitions }: Sources): QueueDefinition
   return [...config().warehouses.keys()].flatMap((warehouse) => queuesOf(definitions.current, warehouse));
 }
 
+function listedProperties({ properties, engine = {} }: QueueDefinition): [string, string][] {
+  const listed = QUEUE_PROPERTIES.filter((key) => ALWAYS_LISTED.includes(key) || key in properties);
+  const all = withDefaults(properties);
+  return [...listed.map((key): [string, string] => [key, String(all[key])]), ...Object.entries(engine)];
+}
+
 export const QUERY_QUEUES = defineTable({
   schema: 'hologres',
   name: 'hg_query_queues',
   columns: { warehouse_name: 'text', query_queue_name: 'text', property_key: 'text', property_value: 'text' },
   rows: (sources) =>
     queuesInForce(sources).flatMap((queue) =>
-      QUEUE_PROPERTIES.filter((key) => ALWAYS_LISTED.includes(key) || key in queue.properties).map((key) => ({
+      listedProperties(queue).map(([key, value]) => ({
         warehouse_name: queue.warehouse,
         query_queue_name: queue.name,
         property_key: key,
-        property_value: String(withDefaults(queue.properties)[key]),
+        property_value: value,
       })),
     ),
 });

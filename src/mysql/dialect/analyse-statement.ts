@@ -44,6 +44,7 @@ const READERS: ReadonlyMap<string, Reader> = new Map(
     call: commands.readCall,
     do: commands.readDo,
     show: commands.readShow,
+    reset: commands.readReset,
     kill: commands.readKill,
     flush: commands.readFlush,
     lock: commands.readLock,
@@ -55,7 +56,7 @@ const READERS: ReadonlyMap<string, Reader> = new Map(
     handler: always({ hold: 'session', usesTables: true }),
     'backup binlog': always({ hold: 'session' }),
     'truncate check checksum optimize repair cache help': always({ usesTables: true }),
-    'signal resignal change stop reset purge shutdown restart clone': always({}),
+    'signal resignal change stop purge shutdown restart clone': always({}),
   }).flatMap(([verbs, reader]) => verbs.split(' ').map((verb) => [verb, reader] as const)),
 );
 

@@ -48,6 +48,9 @@ export function readDo(tokens: Tokens, context: Context): Reading {
 
 export function readShow(tokens: Tokens, context: Context): Reading {
   if (tokens.length === 2 && isGatewaySetting(foldedNameAt(tokens, 1) ?? '')) return { action: { kind: 'gateway' } };
+  if (/^session(?: like _)?$/.test(phraseAt(tokens, 1, 4)) || phraseAt(tokens, 1, 6) === 'session like _ escape _') {
+    return { action: { kind: 'gateway' } };
+  }
   const [, count, list, limit] =
     /^(count \( \* \) )?(warnings|errors)( limit _(?: (?:,|offset) _)?)?$/.exec(phraseAt(tokens, 1, 8)) ?? [];
   if (list !== undefined && (limit === undefined || (!count && tokens.slice(3).every(isLimitPart)))) {
@@ -58,6 +61,13 @@ export function readShow(tokens: Tokens, context: Context): Reading {
   // The list of variables has `last_insert_id`.
   const listsVariables = /\bvariables\b/.test(phraseAt(tokens, 1, 2));
   return { usesTables: true, usage: withTraits(usage, listsVariables ? Trait.ReadsInsertId : 0) };
+}
+
+/** `RESET [SESSION] name` is no statement of a server's. */
+export function readReset(tokens: Tokens): Reading {
+  const at = wordAt(tokens, 1) === 'session' ? 2 : 1;
+  const isOurs = tokens.length === at + 1 && isGatewaySetting(foldedNameAt(tokens, at) ?? '');
+  return isOurs ? { action: { kind: 'gateway' } } : {};
 }
 
 function isLimitPart({ kind, word }: Token): boolean {

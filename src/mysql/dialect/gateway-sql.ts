@@ -38,7 +38,7 @@ export function forGateway(text: SqlText): string {
   if (!list?.isWhole) return decode(text.bytes, text.rules.encoding);
   const tokens = list.tokens.slice(0, list.tokens.findLastIndex(({ word }) => word !== ';') + 1);
   const verb = wordAt(tokens, 0);
-  const shown = verb === 'show' ? foldedNameAt(tokens, 1) : selectedGatewaySetting(tokens);
+  const shown = verb === 'show' && tokens.length === 2 ? foldedNameAt(tokens, 1) : selectedGatewaySetting(tokens);
   if (shown !== undefined) return `SHOW ${folded(shown)}`;
   const assignment = verb === 'set' ? assignmentOf(tokens.slice(1)) : undefined;
   if (assignment) return `SET ${folded(assignment.name)} = ${convert(source, tokens.slice(1 + assignment.valueStart))}`;

@@ -8,6 +8,7 @@ import type { HotRows } from '../../hot-rows/hot-rows.js';
 import type { RowWork } from '../../hot-rows/row-work.js';
 import { Breaker } from '../../routing/breaker.js';
 import { Doorway } from '../../routing/doorway.js';
+import { EngineScope } from '../../routing/engine-scope.js';
 import type { GovernedClient } from '../../routing/governor.js';
 import type { RoutedClient } from '../../routing/router.js';
 import { type RunRecorder, Runs } from '../../routing/runs.js';
@@ -70,6 +71,7 @@ export class Client implements RoutedClient, GovernedClient {
   readonly slots: Slots;
   readonly doorway: Doorway;
   readonly breaker: Breaker;
+  readonly engineScope: EngineScope;
   readonly tenancy: Tenancy;
   readonly rowWork: RowWork;
   readonly wake: () => void;
@@ -105,6 +107,7 @@ export class Client implements RoutedClient, GovernedClient {
     this.slots = new Slots(admission, this);
     this.doorway = new Doorway(this.queues.door, admission.clock, this);
     this.breaker = new Breaker(admission.clock);
+    this.engineScope = new EngineScope(warehouse.config, admission, this.settings.engine);
     this.tenancy = new Tenancy(this, warehouse.accountFor(identity, capabilities));
     this.scope = warehouse.scopeOf(identity.database);
     this.status = identity.server.status & SESSION_FLAGS;
@@ -155,8 +158,8 @@ export class Client implements RoutedClient, GovernedClient {
   }
 
   /** The engine properties in force for the statement in hand, or for one that `placement` would govern. */
-  engineValues(_placement?: Placement): EngineValues {
-    return this.warehouse.config().engine;
+  engineValues(placement?: Placement): EngineValues {
+    return this.engineScope.values(placement);
   }
 
   planOf(statement: StatementShape): Plan | Promise<Plan> {

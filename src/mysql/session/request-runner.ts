@@ -57,6 +57,7 @@ export class RequestRunner {
     client.planIn((execution?.statement.context ?? client.state).database);
     const route =
       router.routeAtOnce(text, types, client.isAutocommit) ?? (yield* router.route(text, types, client.isAutocommit));
+    client.engineScope.route = route;
     if (run) {
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];

@@ -133,6 +133,7 @@ function utilityUsage(node: Node, tokens: Tokens, context: Context): Usage {
 function isForGateway(tokens: Tokens, command: Command, { usage, parsed }: Findings): boolean {
   const verb = textAt(tokens, 0);
   if (SETTING_COMMANDS.has(verb)) {
+    if (verb === 'show' && textAt(tokens, 1) === 'session' && (!tokens[2] || textAt(tokens, 2) === 'like')) return true;
     const scoped = textAt(tokens, 1) === 'session' || textAt(tokens, 1) === 'local';
     return isGatewaySetting(
       dottedNameAt(tokens, scoped ? 2 : 1)

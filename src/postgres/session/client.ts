@@ -2,6 +2,7 @@ import type { Admission } from '../../admission/admission.js';
 import type { ClientFacts, Placement } from '../../admission/ticket.js';
 import type { WarehouseQueues } from '../../admission/warehouse-queues.js';
 import type { ClientSettings } from '../../catalog/client-settings.js';
+import { checkLoginValues } from '../../catalog/engine-settings.js';
 import type { LiveConfig } from '../../config/config.js';
 import type { EngineValues } from '../../config/engine-values.js';
 import type { SqlError } from '../../errors.js';
@@ -9,6 +10,7 @@ import type { HotRows } from '../../hot-rows/hot-rows.js';
 import type { RowWork } from '../../hot-rows/row-work.js';
 import { Breaker, killed } from '../../routing/breaker.js';
 import { Doorway } from '../../routing/doorway.js';
+import { EngineScope } from '../../routing/engine-scope.js';
 import type { GovernedClient } from '../../routing/governor.js';
 import type { RoutedClient } from '../../routing/router.js';
 import { type RunRecorder, Runs } from '../../routing/runs.js';
@@ -51,6 +53,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   readonly slots: Slots;
   readonly doorway: Doorway;
   readonly breaker: Breaker;
+  readonly engineScope: EngineScope;
   readonly rows: RowWork;
   readonly settings: ClientSettings;
   readonly tenancy: Tenancy;
@@ -59,13 +62,11 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   cancelRequested = false;
   /** Takes the server's replies while a statement may still start over. */
   attempt: Attempt | undefined = undefined;
-  private readonly config: LiveConfig;
   private readonly queues: WarehouseQueues;
   private readonly reported = new ReportedParameters();
 
   constructor({ pid, login, config, admission, hotRows, settings, recorder, wake, tenancyFor }: ClientOptions) {
     this.pid = pid;
-    this.config = config;
     this.input = new ClientInput(config);
     this.output = new ClientOutput(login.socket);
     this.runs = new Runs(recorder);
@@ -76,6 +77,11 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
     this.settings = settings;
     this.wake = wake;
     this.facts = { warehouse: login.warehouse, user: login.user, database: login.database, applicationName: '' };
+    this.engineScope = new EngineScope(config, admission, settings.engine);
+    checkLoginValues(settings.engine, config(), admission, {
+      ...this.facts,
+      applicationName: login.settings.get('application_name') ?? '',
+    });
     this.tenancy = tenancyFor(this);
     this.rows = hotRows.workOf(this);
   }
@@ -108,8 +114,8 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   }
 
   /** The engine properties in force for the statement in hand, or for one that `placement` would govern. */
-  engineValues(_placement?: Placement): EngineValues {
-    return this.config().engine;
+  engineValues(placement?: Placement): EngineValues {
+    return this.engineScope.values(placement);
   }
 
   planOf(statement: StatementShape): Plan | Promise<Plan> {

@@ -14,7 +14,7 @@ export function loginSettingsResetBy({ action }: StatementShape, atLogin: Settin
   return [...atLogin.values].filter(([name]) => action.names.includes(name));
 }
 
-/** Parts a client's start-up settings into the `hg_*` ones, which the gateway keeps, and the server's. */
+/** Parts a client's start-up settings into those that the gateway keeps and the server's. */
 export function splitLoginSettings(
   all: ReadonlyMap<string, string>,
 ): [own: [string, string][], forServer: ReadonlyMap<string, string>] {

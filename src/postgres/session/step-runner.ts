@@ -68,6 +68,7 @@ export class StepRunner {
         (yield* router.route(run.text, parameterTypes, autocommit));
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
+      client.engineScope.route = route;
       for (const { needsDatabaseIdle: name } of statements) {
         if (name !== undefined) yield* awaitPromise(this.parts.releaseDatabase(name), client);
       }

@@ -25,5 +25,6 @@ export function rulesOf(set: Properties, defaults: Properties): string[] {
     limit('max_concurrency_per_user', (most) => `${count(most)} for each user`),
     limit('max_rate_per_sec', (rate) => `${rate} a second`),
     limit('weight', (weight) => `weight ${weight}`),
+    ...Object.entries(set).map(([key, value]) => !(key in defaults) && `${key} = ${value}`),
   ].filter((rule) => rule !== false);
 }

@@ -80,7 +80,10 @@ export const QUEUE_ROUTES = {
     query: z.strictObject({ warehouse: Name.optional() }),
     response: z.object({
       queues: z.array(Queue),
-      property_defaults: z.record(z.string(), PropertyValue).describe('Every queue property'),
+      property_defaults: z.record(z.string(), PropertyValue).describe('Every property of a queue itself'),
+      engine_properties: z
+        .array(z.object({ name: z.string(), expects: z.string() }))
+        .describe('Those that a queue may set for its statements'),
       conditions: z.array(z.object({ name: z.string(), expects: z.string() })).describe('Every classifier condition'),
     }),
   },
