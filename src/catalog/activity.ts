@@ -2,6 +2,7 @@ import type { Measure } from '../admission/policy.js';
 import type { ClientFacts, Placement } from '../admission/ticket.js';
 import type { SqlText, StatementShape } from '../statement/shape.js';
 import type { ClientSettings } from './client-settings.js';
+import type { Shortcut } from './shortcuts.js';
 
 /** One statement, or one message of several, from its arrival to its last reply. Times are `performance.now()`. */
 export interface StatementRun {
@@ -31,6 +32,8 @@ export interface StatementRun {
   /** Set when a queue's policy or a client's choice took it off the usual way. */
   detour: Detour | undefined;
   estimatedCost: number | undefined;
+  /** Add to them with `noteShortcut`. */
+  shortcuts: Shortcut[] | undefined;
   resultRows: number;
   affectedRows: number;
   error: { readonly sqlState: string; readonly message: string } | undefined;

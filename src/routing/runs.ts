@@ -41,6 +41,7 @@ export class Runs {
       resource: LOCAL,
       detour: undefined,
       estimatedCost: undefined,
+      shortcuts: undefined,
       resultRows: 0,
       affectedRows: 0,
       error: undefined,

@@ -66,6 +66,7 @@ export function entryOf(
       ran_on: detour.ranOn,
       fallback: detour.fallback,
       estimated_cost: run.estimatedCost,
+      shortcuts: run.shortcuts,
       would_have: detour.wouldHave,
       failed_stage: run.error && run.stage,
       cause: run.error instanceof GatewayError ? run.error.reason : undefined,

@@ -1,6 +1,7 @@
 import type { Admission } from '../../admission/admission.js';
 import type { ClientFacts } from '../../admission/ticket.js';
 import type { StatementRun } from '../activity.js';
+import { countShortcuts, type ShortcutCounts } from '../shortcuts.js';
 import { Digests } from './digests.js';
 import { Latencies } from './latencies.js';
 import { Tally } from './tally.js';
@@ -8,6 +9,8 @@ import { Tally } from './tally.js';
 /** What every finished statement is counted into. */
 export class Statistics {
   readonly digests = new Digests();
+  /** By warehouse. */
+  readonly shortcuts = new Map<string, ShortcutCounts>();
   /** Keyed by the live queue, so that a dropped queue takes its tally with it. */
   private readonly queues = new WeakMap<object, { tally: Tally; latencies: Latencies }>();
   private readonly outsideQueues = new Map<string, Latencies>();
@@ -16,6 +19,9 @@ export class Statistics {
 
   count(client: ClientFacts, run: StatementRun, durationMs: number): void {
     this.digests.tallyFor(client, run.statement).count(run, durationMs);
+    if (run.shortcuts) {
+      this.shortcuts.set(client.warehouse, countShortcuts(this.shortcuts.get(client.warehouse) ?? {}, run.shortcuts));
+    }
     const queue = run.placement && this.countsOf(run.placement.warehouse, run.placement.queue);
     queue?.tally.count(run, durationMs);
     (queue?.latencies ?? this.latenciesOutsideQueues(client.warehouse)).count(durationMs, run.error !== undefined);

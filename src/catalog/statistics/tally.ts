@@ -1,5 +1,6 @@
 import { createHistogram, type RecordableHistogram } from 'node:perf_hooks';
 import type { StatementRun } from '../activity.js';
+import { countShortcuts, SHORTCUT_KINDS, type ShortcutCounts } from '../shortcuts.js';
 
 const MAX_MICROS = 2 ** 36;
 
@@ -8,6 +9,7 @@ export class Tally {
   calls = 0;
   errors = 0;
   fixedPlans = 0;
+  readonly shortcuts: ShortcutCounts = {};
   rows = 0;
   totalMs = 0;
   maxMs = 0;
@@ -22,6 +24,7 @@ export class Tally {
     this.calls++;
     if (run.error) this.errors++;
     if (run.fixedPlan) this.fixedPlans++;
+    if (run.shortcuts) countShortcuts(this.shortcuts, run.shortcuts);
     this.rows += Math.max(run.resultRows, run.affectedRows);
     this.totalMs += durationMs;
     this.queuedMs += run.queuedMs;
@@ -35,6 +38,8 @@ export class Tally {
     this.calls += other.calls;
     this.errors += other.errors;
     this.fixedPlans += other.fixedPlans;
+    for (const kind of SHORTCUT_KINDS)
+      this.shortcuts[kind] = (this.shortcuts[kind] ?? 0) + (other.shortcuts[kind] ?? 0);
     this.rows += other.rows;
     this.totalMs += other.totalMs;
     this.queuedMs += other.queuedMs;

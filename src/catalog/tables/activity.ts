@@ -13,6 +13,7 @@ function runningInfo({ state }: ClientActivity, run: StatementRun | undefined): 
     fixed_plan: run.fixedPlan,
     current_resource: run.resource,
     current_stage: run.stage,
+    shortcuts: run.shortcuts,
   };
 }
 

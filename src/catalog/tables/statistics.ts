@@ -110,6 +110,10 @@ const DIGEST_COLUMNS = {
   fixed_plan_calls: 'int64',
   total_rows: 'int64',
   ...TALLY_COLUMNS,
+  plan_cache_calls: 'int64',
+  file_index_calls: 'int64',
+  shared_result_calls: 'int64',
+  cte_reuse_calls: 'int64',
 } as const;
 
 function digestRecord(tally: Tally, entry?: DigestEntry): RecordOf<typeof DIGEST_COLUMNS> {
@@ -123,6 +127,10 @@ function digestRecord(tally: Tally, entry?: DigestEntry): RecordOf<typeof DIGEST
     fixed_plan_calls: tally.fixedPlans,
     total_rows: tally.rows,
     ...tallyRecord(tally),
+    plan_cache_calls: tally.shortcuts.plan_cache ?? 0,
+    file_index_calls: tally.shortcuts.file_index ?? 0,
+    shared_result_calls: tally.shortcuts.shared_result ?? 0,
+    cte_reuse_calls: tally.shortcuts.cte_reuse ?? 0,
   };
 }
 

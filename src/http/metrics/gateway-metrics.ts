@@ -1,4 +1,5 @@
 import { performance } from 'node:perf_hooks';
+import { SHORTCUT_KINDS } from '../../catalog/shortcuts.js';
 import { counter, type Family, gauge, single, type Value } from './families.js';
 
 // The library's own process metrics are left out: they keep a 10 ms timer and watch every garbage collection.
@@ -12,6 +13,16 @@ export const GATEWAY_METRICS: readonly Family[] = [
     }
     return counts.values();
   }),
+  counter(
+    'shortcuts_total',
+    'Finished statements that were spared work, by the feature that spared it.',
+    ({ sources }) =>
+      [...sources.config().warehouses.keys()].flatMap((warehouse) =>
+        SHORTCUT_KINDS.map(
+          (kind): Value => [{ warehouse, kind }, sources.statistics.shortcuts.get(warehouse)?.[kind] ?? 0],
+        ),
+      ),
+  ),
   counter(
     'query_log_written_total',
     'Entries written to the query log.',

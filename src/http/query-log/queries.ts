@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { QUERY_LOG } from '../../catalog/query-log/entry.js';
+import { describeShortcut, SHORTCUT_KINDS, type Shortcut } from '../../catalog/shortcuts.js';
 import type { Sources } from '../../catalog/sources.js';
 import { shownText } from '../../catalog/statement-text.js';
 import { instantOf } from '../../catalog/tables/table.js';
@@ -61,6 +62,7 @@ export function liveQuery(
     queue: run.placement?.queue ?? null,
     classifier: run.placement?.classifier ?? null,
     fixed_plan: run.fixedPlan,
+    shortcuts: described(run.shortcuts),
     computing_resource: run.resource,
     started_at: instantOf(run.arrivedAt),
     duration_ms: Math.ceil(now - run.arrivedAt),
@@ -74,6 +76,13 @@ export function liveQuery(
     reason: run.detour?.reason ?? null,
     rerun_of: run.detour?.rerunOf ? queryLog.idOf(run.detour.rerunOf) : null,
   };
+}
+
+/** A later release may have logged kinds that this one does not know. */
+function described(shortcuts: readonly Shortcut[] = []): Query['shortcuts'] {
+  return shortcuts
+    .filter(({ kind }) => SHORTCUT_KINDS.includes(kind))
+    .map((shortcut) => ({ ...shortcut, description: describeShortcut(shortcut) }));
 }
 
 export function loggedQuery(entry: LogEntry, maxTextLength: number): Query {
@@ -96,6 +105,7 @@ export function loggedQuery(entry: LogEntry, maxTextLength: number): Query {
     queue: textOrNull(entry.query_queue_name),
     classifier: textOrNull(entry.classifier_name),
     fixed_plan: detail.fixed_plan ?? false,
+    shortcuts: described(detail.shortcuts as Shortcut[] | undefined),
     computing_resource: text(entry.computing_resource),
     started_at: text(entry.query_start),
     duration_ms: Number(entry.duration ?? 0),

@@ -1,6 +1,8 @@
+import type { Shortcut } from '../../catalog/shortcuts.js';
 import type { Argument, Notice, Prepared, Result, Row, TransactionControl } from '../../engines/engine.js';
 import { SqlError } from '../../errors.js';
 import { Backend } from '../protocol/codes.js';
+import { writeShortcut } from '../protocol/shortcut.js';
 import type { Channel } from './channel.js';
 import { beginCopyOut, copyIn } from './copy.js';
 import { commandTag, dataRowWriter } from './replies.js';
@@ -55,7 +57,11 @@ export class Portal {
       throw new SqlError('55000', `portal "${this.name}" cannot be run`);
     }
     const input = copy?.direction === 'in' ? copyIn(channel, copy) : undefined;
-    this.result ??= await prepared.execute(this.values, { signal: this.abort.signal, notice, input });
+    const shortcut = (taken: Shortcut): void => {
+      writeShortcut(channel.out, taken);
+      channel.flush();
+    };
+    this.result ??= await prepared.execute(this.values, { signal: this.abort.signal, notice, shortcut, input });
     const copyOut = copy?.direction === 'out' ? beginCopyOut(channel.out, copy, zone) : undefined;
     const write = copyOut ?? (columns && dataRowWriter(columns, this.formats, zone));
     if (write === undefined) return commandTag(command, this.result.rowCount ?? 0);

@@ -1,7 +1,9 @@
+import type { Shortcut } from '../../catalog/shortcuts.js';
 import { Fifo } from '../../pool/fifo.js';
 import { ServerError } from '../protocol/backend.js';
 import { Backend, Frontend, Status, type TransactionStatus } from '../protocol/codes.js';
 import { FLUSH, SYNC } from '../protocol/frontend.js';
+import { decodeShortcut, SHORTCUT } from '../protocol/shortcut.js';
 import type { Receiver, ServerConnection } from './server-connection.js';
 
 /** How much of a reply the client sees. */
@@ -22,6 +24,7 @@ export interface Watcher {
   editError?(response: Buffer): Buffer;
   onRows?(chunk: Buffer, from: number, to: number, count: number): void;
   onMessage?(type: number, chunk: Buffer, from: number, to: number): void;
+  onShortcut?(shortcut: Shortcut): void;
   onEnd?(outcome: Outcome, error?: ServerError): void;
 }
 
@@ -161,6 +164,8 @@ export class Lease implements Receiver {
       if ((this.expected.first?.show ?? Show.All) <= Show.AsSimpleQuery) this.holder.relay(chunk, from, to);
     } else if (type === Backend.ReadyForQuery) {
       this.onReady(chunk[to - 1] as TransactionStatus);
+    } else if (type === SHORTCUT) {
+      this.expected.first?.watcher?.onShortcut?.(decodeShortcut(chunk, from, to));
     } else {
       this.onReply(type, chunk, from, to);
     }

@@ -1,4 +1,5 @@
 import type { StatementRun } from '../../catalog/activity.js';
+import { describeShortcut, noteShortcut, type Shortcut } from '../../catalog/shortcuts.js';
 import type { Route } from '../../routing/router.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { dataRow, withPosition } from '../protocol/backend.js';
@@ -47,6 +48,12 @@ export class Progress implements Watcher {
     if (!statement) return;
     if (writesRows(statement)) this.run.affectedRows += countInTag(chunk, to);
     if (statement.action.kind !== 'plain') this.apply(statement, index);
+  }
+
+  onShortcut(shortcut: Shortcut): void {
+    noteShortcut(this.run, shortcut);
+    const rows = this.explanations?.get(this.index);
+    if (rows) this.explanations?.set(this.index, [...rows, describeShortcut(shortcut)]);
   }
 
   editError(response: Buffer): Buffer {

@@ -60,6 +60,12 @@ function Told({ story: { query, timeline } }: { story: Story }): ReactElement {
       <SqlBlock sql={query.query} />
       <h3>Timeline</h3>
       <Timeline phases={timeline} />
+      {query.shortcuts.length > 0 && (
+        <>
+          <h3>Shortcuts</h3>
+          <div className="shortcuts">{query.shortcuts.map(({ description }) => description).join('\n')}</div>
+        </>
+      )}
       <h3>Details</h3>
       <Facts
         facts={{

@@ -13,6 +13,13 @@ import { Sender } from '../../ui/sender';
 import { SqlLine } from '../../ui/sql';
 import { Table } from '../../ui/table';
 
+const SHORTCUT_NAMES = {
+  plan_cache: 'plan cache',
+  file_index: 'file index',
+  shared_result: 'shared result',
+  cte_reuse: 'CTE reuse',
+} as const;
+
 export const isInFlight = ({ status }: Query): boolean => status === 'running' || status === 'waiting';
 
 export function QueryTable({ queries, empty }: { queries: readonly Query[]; empty: ReactElement }): ReactElement {
@@ -28,6 +35,9 @@ export function QueryTable({ queries, empty }: { queries: readonly Query[]; empt
             <div className="statuses">
               <StatusBadge status={query.status} />
               {query.rerun_of !== null && <Badge>rerun</Badge>}
+              {[...new Set(query.shortcuts.map(({ kind }) => kind))].map((kind) => (
+                <Badge key={kind}>{SHORTCUT_NAMES[kind]}</Badge>
+              ))}
             </div>
           ),
         },

@@ -1,8 +1,18 @@
 import { z } from 'zod';
+import { SHORTCUT_KINDS } from '../../../catalog/shortcuts.js';
 import { Digest, Instant, limit, Name, type Routes } from './common.js';
 
 export const QueryStatus = z.enum(['waiting', 'running', 'succeeded', 'failed']);
 export type QueryStatus = z.infer<typeof QueryStatus>;
+
+const Shortcut = z.object({
+  kind: z.enum(SHORTCUT_KINDS),
+  description: z.string(),
+  index: z.string().optional(),
+  files_read: z.number().optional(),
+  files_total: z.number().optional(),
+  names: z.array(z.string()).readonly().optional().describe('What was computed once'),
+});
 
 export const Query = z.object({
   id: z.string().describe('The query_id of the system tables'),
@@ -20,6 +30,7 @@ export const Query = z.object({
   queue: z.string().nullable(),
   classifier: z.string().nullable(),
   fixed_plan: z.boolean(),
+  shortcuts: z.array(Shortcut).describe('The work that it was spared'),
   computing_resource: z.string(),
   started_at: Instant,
   duration_ms: z.number().describe('So far, or in all. It includes the wait'),
