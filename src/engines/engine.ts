@@ -1,5 +1,7 @@
 // What a protocol adapter needs from a database that is not relayed. Every failure is a `SqlError`.
 
+import type { Shortcut } from '../catalog/shortcuts.js';
+
 /**
  * How each kind is held in a `Value`:
  * - boolean: boolean. int16, int32, float32, float64: number. int64: bigint.
@@ -70,6 +72,8 @@ export interface Execution {
   /** Aborted with the `SqlError` to fail with. It also covers the reading of the result. */
   readonly signal: AbortSignal;
   notice(notice: Notice): void;
+  /** Notes work that the statement was spared. In a text EXPLAIN it becomes a row. */
+  shortcut?(shortcut: Shortcut): void;
   /** The rows of a statement whose `copy.direction` is `in`. */
   readonly input?: AsyncIterable<readonly (readonly Argument[])[]>;
 }
