@@ -22,6 +22,7 @@ import {
   type SessionHost,
   type SessionWarehouse,
 } from '../postgres/session/client-session.js';
+import { SpillSpace } from '../spill/space.js';
 import { Seats } from '../wire/seats.js';
 import { type ClientSession, Clients } from './clients.js';
 import { lockDataDirectory } from './data-lock.js';
@@ -111,6 +112,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     await Promise.all(this.listeners.map((listener) => listener.close()));
     await this.warehouses.close();
     await Promise.all([this.catalog.close(), this.texts.close(), this.mysqlTexts.close()]);
+    await SpillSpace.of(this.config).close();
     await this.unlock();
   }
 
@@ -121,6 +123,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
   private async open(version: string): Promise<void> {
     const { config, log, clients, warehouses } = this;
     this.unlock = await lockDataDirectory(config().dataDir);
+    await SpillSpace.of(config).open(log);
     this.texts = await TextReader.create();
     this.catalog = await Catalog.open({
       config,
