@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { backendUrl } from '../config/backend-url.js';
-import type { ServerBackend } from '../config/config.js';
+import { isServer, type ServerBackend } from '../config/config.js';
 import { duration } from '../config/quantities.js';
 import type { ValueType } from '../config/value-types.js';
 import { buildReport, type GatewayView, noLook } from '../hot-rows/diagnosis/build-report.js';
@@ -44,10 +44,9 @@ export async function diagnose(options: DiagnoseOptions): Promise<void> {
 
 function serverAt(url: string): ServerBackend {
   const backend = parse('--backend', backendUrl, url);
-  if (backend.kind !== 'duckdb') return backend;
-  throw new Error(
-    '--backend: must be a PostgreSQL, MySQL or MariaDB server; DuckDB fails a conflicting write, and never waits',
-  );
+  if (isServer(backend)) return backend;
+  const why = backend.kind === 'trino' ? 'Trino has no row locks' : 'DuckDB fails a conflicting write, and never waits';
+  throw new Error(`--backend: must be a PostgreSQL, MySQL or MariaDB server; ${why}`);
 }
 
 function parse<Value>(flag: string, type: ValueType<Value>, text: string): Value {

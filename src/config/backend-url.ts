@@ -1,9 +1,11 @@
-import type { Backend, DuckDbBackend, ServerBackend } from './config.js';
-import { BadValue, NOT_SUPPORTED } from './config-error.js';
-import { parseServerUrl, showServerUrl } from './server-url.js';
+import type { Backend, DuckDbBackend, RemoteBackend } from './config.js';
+import { BadValue } from './config-error.js';
+import { parseServerUrl, parseTrinoUrl, showServerUrl } from './server-url.js';
 import { path, type ValueType } from './value-types.js';
 
-const FORMS = 'postgres://user:password@host:port/database, the same with mysql://, or duckdb:FILE';
+const FORMS =
+  'postgres://user:password@host:port/database, the same with mysql://, ' +
+  'trino://user@host:port/catalog/schema, or duckdb:FILE';
 
 export const backendUrl: ValueType<Backend> = {
   name: 'URL',
@@ -20,7 +22,7 @@ export const backendUrl: ValueType<Backend> = {
       case 'duckdb':
         return parseDuckDbUrl(text, baseDir);
       case 'trino':
-        throw new BadValue(`${scheme}:// servers are ${NOT_SUPPORTED}`);
+        return parseTrinoUrl(text, baseDir);
       default:
         throw new BadValue(`must be ${FORMS}`);
     }
@@ -29,9 +31,9 @@ export const backendUrl: ValueType<Backend> = {
 };
 
 /** Another server, which an embedded database cannot be. */
-export const serverUrl: ValueType<ServerBackend> = {
+export const serverUrl: ValueType<RemoteBackend> = {
   ...backendUrl,
-  parse(text, baseDir): ServerBackend {
+  parse(text, baseDir): RemoteBackend {
     const backend = backendUrl.parse(text, baseDir);
     if (backend.kind === 'duckdb') throw new BadValue('must name a server: a DuckDB file has no replica');
     return backend;

@@ -29,8 +29,20 @@ export interface DuckDbBackend {
   readonly file: string;
 }
 
+/** `database` is the catalog. It and `schema` may be empty. */
+export interface TrinoBackend extends Omit<PostgresBackend, 'kind'> {
+  readonly kind: 'trino';
+  readonly schema: string;
+}
+
+/** Those whose own protocol is relayed. */
 export type ServerBackend = PostgresBackend | MysqlBackend;
-export type Backend = ServerBackend | DuckDbBackend;
+export type RemoteBackend = ServerBackend | TrinoBackend;
+export type Backend = RemoteBackend | DuckDbBackend;
+
+export function isServer(backend: Backend | undefined): backend is ServerBackend {
+  return backend?.kind === 'postgres' || backend?.kind === 'mysql';
+}
 
 export interface WarehouseConfig {
   readonly name: string;
@@ -69,7 +81,7 @@ export interface Config {
     readonly preparedStatements: number;
   };
   readonly serverless: {
-    readonly backend: ServerBackend | undefined;
+    readonly backend: RemoteBackend | undefined;
     readonly slots: number;
     readonly catchUpTimeoutMs: number;
     /** How much of a result is held back, so that its statement can still be rerun. */

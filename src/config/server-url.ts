@@ -1,18 +1,19 @@
 import { isIPv6 } from 'node:net';
 import { userInfo } from 'node:os';
-import type { ServerBackend, SslMode } from './config.js';
+import type { RemoteBackend, ServerBackend, SslMode, TrinoBackend } from './config.js';
 import { BadValue } from './config-error.js';
 import { integer, MASK, oneOf, path, type ValueType } from './value-types.js';
 
 const PARAMETERS = ['host', 'port', 'user', 'password', 'dbname', 'sslmode', 'sslrootcert'] as const;
 type Parameter = (typeof PARAMETERS)[number] | 'socket';
 type Parts = Partial<Record<Parameter, string>>;
-type Kind = ServerBackend['kind'];
+type Kind = RemoteBackend['kind'];
 
 const OWN_NAMES = PARAMETERS.map((name): [string, Parameter] => [name, name]);
 const SPELLINGS: Readonly<Record<Kind, ReadonlyMap<string, Parameter>>> = {
   postgres: new Map(OWN_NAMES),
   mysql: new Map([...OWN_NAMES, ['socket', 'socket'], ['ssl-mode', 'sslmode'], ['ssl-ca', 'sslrootcert']]),
+  trino: new Map(OWN_NAMES.filter(([name]) => name !== 'dbname')),
 };
 const SSL_MODE = oneOf<SslMode>('disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full');
 const MYSQL_SSL_MODES: ReadonlyMap<string, SslMode> = new Map([
@@ -24,17 +25,10 @@ const MYSQL_SSL_MODES: ReadonlyMap<string, SslMode> = new Map([
 ]);
 
 /** Follows libpq: query parameters beat the URL's other parts, and for PostgreSQL the defaults are its own. */
-export function parseServerUrl(kind: Kind, text: string, baseDir: string): ServerBackend {
+export function parseServerUrl(kind: ServerBackend['kind'], text: string, baseDir: string): ServerBackend {
   const parts = splitUrl(kind, text);
   const isMysql = kind === 'mysql';
-  const read = <T>(name: Parameter, type: ValueType<T>): T | undefined => {
-    try {
-      return parts[name] ? type.parse(parts[name], baseDir) : undefined;
-    } catch (error) {
-      throw new BadValue(`its ${name} ${(error as BadValue).message}`);
-    }
-  };
-  if (parts.host?.includes(',')) throw malformed(kind);
+  const read = readerOf(parts, baseDir);
   const user = parts.user || userInfo().username;
   const mysqlMode = isMysql ? MYSQL_SSL_MODES.get(parts.sslmode?.toLowerCase() ?? '') : undefined;
   return {
@@ -49,11 +43,48 @@ export function parseServerUrl(kind: Kind, text: string, baseDir: string): Serve
   };
 }
 
-export function showServerUrl(backend: ServerBackend): string {
+/** As with Trino's own clients, a password or port 443 implies TLS, with the certificate checked in full. */
+export function parseTrinoUrl(text: string, baseDir: string): TrinoBackend {
+  const parts = splitUrl('trino', text);
+  const read = readerOf(parts, baseDir);
+  const [database = '', schema = '', ...more] = (parts.dbname ?? '').replace(/\/$/, '').split('/');
+  if (more.length > 0 || (schema && !database) || parts.host?.startsWith('/')) throw malformed('trino');
+  const password = parts.password || undefined;
+  const port = read('port', integer(1, 65_535));
+  const sslRootCert = read('sslrootcert', path);
+  const sslMode = read('sslmode', SSL_MODE) ?? (password || sslRootCert || port === 443 ? 'verify-full' : 'disable');
+  if (password && sslMode === 'disable') {
+    throw new BadValue('has a password and sslmode=disable; a password goes to Trino only over TLS');
+  }
+  return {
+    kind: 'trino',
+    host: parts.host || 'localhost',
+    port: port ?? (sslMode === 'disable' ? 8080 : 443),
+    user: parts.user || userInfo().username,
+    password,
+    database,
+    schema,
+    sslMode,
+    sslRootCert,
+  };
+}
+
+function readerOf(parts: Parts, baseDir: string): <T>(name: Parameter, type: ValueType<T>) => T | undefined {
+  return (name, type) => {
+    try {
+      return parts[name] ? type.parse(parts[name], baseDir) : undefined;
+    } catch (error) {
+      throw new BadValue(`its ${name} ${(error as BadValue).message}`);
+    }
+  };
+}
+
+export function showServerUrl(backend: RemoteBackend): string {
   const account = encodeURIComponent(backend.user) + (backend.password === undefined ? '' : `:${MASK}`);
   const host = isIPv6(backend.host) ? `[${backend.host}]` : encodeURIComponent(backend.host);
   const rootCert = backend.sslRootCert === undefined ? '' : `&sslrootcert=${backend.sslRootCert}`;
-  const database = encodeURIComponent(backend.database);
+  const schema = backend.kind === 'trino' && backend.schema ? `/${encodeURIComponent(backend.schema)}` : '';
+  const database = encodeURIComponent(backend.database) + schema;
   return `${backend.kind}://${account}@${host}:${backend.port}/${database}?sslmode=${backend.sslMode}${rootCert}`;
 }
 
@@ -81,6 +112,7 @@ function splitUrl(kind: Kind, text: string): Parts {
     }
     parts[parameter] = value;
   }
+  if (parts.host?.includes(',')) throw malformed(kind);
   return parts;
 }
 
@@ -93,8 +125,9 @@ function decode(kind: Kind, part: string): string {
 }
 
 function malformed(kind: Kind): BadValue {
+  const place = kind === 'trino' ? 'catalog/schema' : 'database';
   return new BadValue(
-    `is not of the form ${kind}://user:password@host:port/database with one host; ` +
+    `is not of the form ${kind}://user:password@host:port/${place} with one host; ` +
       'percent-encode any @ / ? # or % in the user, password or database',
   );
 }

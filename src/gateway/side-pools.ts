@@ -1,5 +1,5 @@
 import { SERVERLESS } from '../admission/queue-properties.js';
-import type { WarehouseConfig } from '../config/config.js';
+import { isServer, type WarehouseConfig } from '../config/config.js';
 import { GatewayError } from '../errors.js';
 import type { AccountHome, Proof } from '../pool/account.js';
 import { ConnectionBudget } from '../pool/connection-budget.js';
@@ -39,7 +39,7 @@ export function serverlessPools<Link>(main: AccountHome<Link>): AccountHome<Link
     limits: (): Partial<PoolLimits> => ({ size: main.config().serverless.slots, idleTimeoutMs: 0 }),
     connect: async (proof: Proof<Link>): Promise<Link> => {
       const { backend } = main.config().serverless;
-      if (backend?.kind !== main.settings.backend.kind)
+      if (!isServer(backend) || backend.kind !== main.settings.backend.kind)
         throw new GatewayError('server-unreachable', 'serverless.url is no longer set');
       return proof.connect(backend);
     },

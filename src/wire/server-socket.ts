@@ -2,18 +2,18 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { isIP, type Socket } from 'node:net';
 import { checkServerIdentity, connect as connectTls } from 'node:tls';
-import type { ServerBackend } from '../config/config.js';
+import type { RemoteBackend } from '../config/config.js';
 import { GatewayError } from '../errors.js';
 import { destroySocket } from './exchange.js';
 
 export class HandshakeError extends Error {}
 
-export function unreachable({ host, port }: ServerBackend, cause: string): GatewayError {
+export function unreachable({ host, port }: RemoteBackend, cause: string): GatewayError {
   return new GatewayError('server-unreachable', `cannot reach the server at ${host}:${port}: ${cause}`);
 }
 
 /** Starts TLS, and checks the certificate as far as the URL asks. */
-export async function secure(plain: Socket, { host, sslMode, sslRootCert }: ServerBackend): Promise<Socket> {
+export async function secure(plain: Socket, { host, sslMode, sslRootCert }: RemoteBackend): Promise<Socket> {
   const ca = sslRootCert === undefined ? undefined : await readFile(sslRootCert);
   if (plain.destroyed) throw new Error('the connection was closed');
   // A public authority signs for anybody, so without a CA file only the name tells servers apart.

@@ -80,7 +80,7 @@ describe('serve', () => {
     ['--set embedded.password:hunter2', 'must be NAME=VALUE'],
     ['--set', "option '--set <name=value>' argument missing"],
     ['postgres://u:hunter2@h/d', 'too many arguments'],
-    ['--backend trino://u:hunter2@h/d', 'not supported by this version'],
+    ['--backend trino://u:hunter2@h/d?sslmode=disable', 'only over TLS'],
   ])('%s stops with a reason, and no stack or password', (flags, reason) => {
     const { status, stderr } = sluice('serve', ...flags.split(' '));
     expect(status).toBe(1);

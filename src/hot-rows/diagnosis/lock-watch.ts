@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ServerBackend } from '../../config/config.js';
+import { isServer, type ServerBackend } from '../../config/config.js';
 import type { HotRowHost } from '../host.js';
 import { buildReport, type Look, noLook } from './build-report.js';
 import { gatewayView, serverOf } from './gateway-view.js';
@@ -106,7 +106,7 @@ export class LockWatch {
   /** A paused or suspended warehouse is left alone, unless it still has work: that may be just what is stuck. */
   private serverToAsk(name: string): ServerBackend | undefined {
     const backend = this.host.config().warehouses.get(name)?.backend;
-    if (!backend || backend.kind === 'duckdb' || this.isClosed) return undefined;
+    if (!isServer(backend) || this.isClosed) return undefined;
     if (this.host.admission.warehouse(name).door.state === 'running') return backend;
     return [...this.host.clients()].some((client) => client.worksOn(name)) ? backend : undefined;
   }

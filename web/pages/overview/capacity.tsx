@@ -14,7 +14,7 @@ import { seriesKey } from './use-history';
 
 const MOST_QUEUES = 12;
 const STATE_TONES = { running: 'good', paused: 'warn', suspended: 'warn', down: 'bad' } as const;
-const ENGINES = { postgres: 'PostgreSQL', mysql: 'MySQL or MariaDB', duckdb: 'DuckDB' };
+const ENGINES = { postgres: 'PostgreSQL', mysql: 'MySQL or MariaDB', duckdb: 'DuckDB', trino: 'Trino' };
 
 export function QueuesNow({ queues }: { queues: readonly QueueLoad[] }): ReactElement {
   const { is_admin: isAdmin } = useSession();

@@ -1,5 +1,5 @@
 import type { Door } from '../../../admission/door.js';
-import type { Backend, LiveConfig } from '../../../config/config.js';
+import { type Backend, isServer, type LiveConfig } from '../../../config/config.js';
 import { type Connection, ServerFailure } from '../../../own-connections/connection.js';
 import { Connections, type Lane } from './connections.js';
 import type { Dialect } from './dialect.js';
@@ -25,7 +25,7 @@ export class Server {
     if (!connections) {
       const { backend, dialect, door } = this;
       const connect = async (): Promise<Connection> => {
-        if (backend && backend.kind !== 'duckdb') {
+        if (isServer(backend)) {
           const { connectTimeoutMs } = this.config().pool;
           return dialect.connect(backend, { database, purpose: 'write-back', connectTimeoutMs });
         }

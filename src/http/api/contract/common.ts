@@ -14,7 +14,7 @@ export const Name = text(256);
 export const Sql = text(262_144);
 export const Digest = z.string().regex(/^[0-9a-f]{32}$/, 'it must be 32 hexadecimal digits');
 export const Instant = z.string().describe('ISO 8601, in UTC');
-export const Engine = z.enum(['postgres', 'mysql', 'duckdb']);
+export const Engine = z.enum(['postgres', 'mysql', 'duckdb', 'trino']);
 export const Nothing = z.object({});
 
 export function limit(usual: number, most: number): z.ZodDefault<z.ZodCoercedNumber> {
