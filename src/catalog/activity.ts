@@ -68,7 +68,7 @@ export interface ClientActivity {
   readonly facts: ClientFacts;
   readonly address: string;
   readonly isAdmin: boolean;
-  readonly engine: 'postgres' | 'mysql' | 'duckdb';
+  readonly engine: 'postgres' | 'mysql' | 'duckdb' | 'trino';
   readonly state: 'active' | 'idle' | 'idle in transaction' | 'idle in transaction (aborted)';
   /** The oldest unfinished statement, or the last one when idle. */
   readonly run: StatementRun | undefined;

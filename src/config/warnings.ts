@@ -6,7 +6,7 @@ import type { Property } from './property.js';
 import type { NamedProperty } from './property-names.js';
 import { about, type Settings } from './settings.js';
 
-const ENGINE_NAMES = { postgres: 'PostgreSQL', mysql: 'MySQL', duckdb: 'DuckDB' } as const;
+const ENGINE_NAMES = { postgres: 'PostgreSQL', mysql: 'MySQL', duckdb: 'DuckDB', trino: 'Trino' } as const;
 const ENGINES: Readonly<Partial<Record<Property['appliesTo'], readonly Backend['kind'][]>>> = {
   server: ['postgres', 'mysql'],
   postgres: ['postgres'],
