@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Properties } from 'properties-file/parser';
-import { ConfigError } from './config-error.js';
+import { BadValue, ConfigError } from './config-error.js';
 
 export interface FileEntry {
   readonly name: string;
@@ -23,6 +23,13 @@ export function readPropertiesFile(file: string): FileEntry[] {
     const line = content.split(/\r\n|\r|\n/).findIndex(hasBadEscape) + 1;
     throw new ConfigError([`${file}:${line}: \\u must be followed by four hex digits; write a backslash as \\\\`]);
   }
+}
+
+/** The format would make these part of the value, and a path or a list would then be wrong without a word. */
+export function refuseShellSyntax(text: string, takesQuotes = false): void {
+  if (/\s#/.test(text)) throw new BadValue('a comment needs a line of its own');
+  if (/^'.*'$/.test(text) || (!takesQuotes && /^".*"$/.test(text)))
+    throw new BadValue('write the value without quotes');
 }
 
 function hasBadEscape(line: string): boolean {

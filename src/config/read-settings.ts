@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { BadValue } from './config-error.js';
 import type { ConfigSource } from './load.js';
-import { readPropertiesFile } from './properties-file.js';
+import { readPropertiesFile, refuseShellSyntax } from './properties-file.js';
 import { findProperty, type NamedProperty } from './property-names.js';
 import type { Setting, Settings } from './settings.js';
 
@@ -75,13 +75,6 @@ function readSetting(named: NamedProperty, entry: Entry): Setting {
   // What comes from the environment may be a secret, whatever its type.
   const asWritten = !type.secret && expanded !== entry.text;
   return { ...named, value, shown: asWritten ? entry.text : (type.show?.(value) ?? text), place: entry.place };
-}
-
-/** The format would make these part of the value, and a path or a list would then be wrong without a word. */
-function refuseShellSyntax(text: string, takesQuotes = false): void {
-  if (/\s#/.test(text)) throw new BadValue('a comment needs a line of its own');
-  if (/^'.*'$/.test(text) || (!takesQuotes && /^".*"$/.test(text)))
-    throw new BadValue('write the value without quotes');
 }
 
 function expandEnvironment(text: string): string {
