@@ -4,9 +4,11 @@ import { Admission } from '../admission/admission.js';
 import { systemClock } from '../admission/clock.js';
 import type { EngineSession } from '../engines/engine.js';
 import { HotRows } from '../hot-rows/hot-rows.js';
+import { Maintenance } from '../maintenance/maintenance.js';
 import type { ClientActivity, StatementRun } from './activity.js';
 import { defaultWarehouse } from './default-warehouse.js';
 import { DefinitionStore } from './definition-store.js';
+import { maintenanceHost } from './maintenance-host.js';
 import { QueryLog } from './query-log/query-log.js';
 import { CatalogSession } from './session/session.js';
 import type { CatalogOptions, Sources } from './sources.js';
@@ -37,7 +39,8 @@ export class Catalog {
     const queryLog = await QueryLog.open(join(dataDir, 'query-log'), config, log);
     const hotRows = await HotRows.open({ config, log, admission, definitions, clients: options.clients });
     const statistics = new Statistics(admission);
-    return new Catalog({ ...options, admission, definitions, hotRows, queryLog, statistics });
+    const maintenance = new Maintenance(maintenanceHost({ ...options, admission, definitions }));
+    return new Catalog({ ...options, admission, definitions, hotRows, maintenance, queryLog, statistics });
   }
 
   defaultWarehouse(user?: string): string {

@@ -3,6 +3,7 @@ import type { Admission } from '../admission/admission.js';
 import type { LiveConfig } from '../config/config.js';
 import type { PropertyRow } from '../config/property-rows.js';
 import type { HotRows } from '../hot-rows/hot-rows.js';
+import type { Maintenance, MaintenanceHost } from '../maintenance/maintenance.js';
 import type { StatementFacts } from '../statement/plan.js';
 import type { RowPlan } from '../statement/rows/plan.js';
 import type { ClientActivity, PoolActivity } from './activity.js';
@@ -29,6 +30,7 @@ export interface CatalogOptions {
   /** Asks its server, to bring `warehouseIsUp` up to date. */
   readonly checkWarehouse: (name: string) => Promise<unknown>;
   readonly closeIdleConnections: (warehouse: string) => Promise<void>;
+  readonly findChores: MaintenanceHost['findChores'];
   readonly properties: () => readonly PropertyRow[];
   /** `fresh`: nothing that was learnt of the server's catalog before now is used. */
   readonly explain: (client: ClientActivity, sql: string, fresh?: boolean) => Promise<Explanation>;
@@ -39,6 +41,7 @@ export interface Sources extends CatalogOptions {
   readonly admission: Admission;
   readonly definitions: DefinitionStore;
   readonly hotRows: HotRows;
+  readonly maintenance: Maintenance;
   readonly queryLog: QueryLog;
   readonly statistics: Statistics;
 }

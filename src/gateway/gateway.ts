@@ -7,6 +7,7 @@ import type { Config } from '../config/config.js';
 import type { LoadedConfig } from '../config/load.js';
 import { type PropertyRow, propertyRows } from '../config/property-rows.js';
 import { GatewayError } from '../errors.js';
+import type { Chore } from '../maintenance/chore.js';
 import { TextReader as MysqlTextReader } from '../mysql/dialect/text-reader.js';
 import type { ClientLogin as MysqlLogin } from '../mysql/login/client-login.js';
 import { Listener as MysqlListener } from '../mysql/login/listener.js';
@@ -24,6 +25,7 @@ import {
 } from '../postgres/session/client-session.js';
 import { SpillSpace } from '../spill/space.js';
 import { Seats } from '../wire/seats.js';
+import { findChores } from './chores.js';
 import { type ClientSession, Clients } from './clients.js';
 import { lockDataDirectory } from './data-lock.js';
 import { type Asker, explain } from './explain.js';
@@ -105,10 +107,11 @@ export class Gateway implements SessionHost, MysqlSessionHost {
   async shutDown(hurry: Promise<unknown>): Promise<void> {
     this.accepting = false;
     for (const listener of this.listeners) listener.stopAccepting();
+    const maintenance = this.catalog.sources.maintenance.close();
     const gone = this.clients.dismiss('terminating connection due to administrator command', () => true);
     await Promise.race([gone, hurry, delay(Math.min(this.config().drainTimeoutMs, LONGEST_TIMER_MS))]);
     for (const session of [...this.clients.all()]) session.terminate();
-    await Promise.race([gone, delay(LAST_CANCELS_MS)]);
+    await Promise.race([Promise.all([gone, maintenance]), delay(LAST_CANCELS_MS)]);
     await Promise.all(this.listeners.map((listener) => listener.close()));
     await this.warehouses.close();
     await Promise.all([this.catalog.close(), this.texts.close(), this.mysqlTexts.close()]);
@@ -134,6 +137,10 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       warehouseIsUp: (name: string): boolean => warehouses.get(name)?.isUp ?? false,
       checkWarehouse: (name: string): Promise<boolean> => warehouses.answers(name),
       closeIdleConnections: async (name: string): Promise<void> => warehouses.get(name)?.closeIdleConnections(),
+      findChores: async (name: string, signal: AbortSignal): Promise<Chore[]> => {
+        const warehouse = warehouses.get(name);
+        return warehouse ? findChores(warehouse, config(), signal) : [];
+      },
       properties: (): PropertyRow[] => propertyRows(this.loaded),
       explain: (asker: ClientActivity, sql: string, fresh = false): Promise<Explanation> => {
         if (fresh) warehouses.get(asker.facts.warehouse)?.planner.invalidate();
@@ -169,6 +176,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     const { name } = warehouse.settings;
     const isItsClient = (session: ClientSession): boolean => session.warehouse === warehouse;
     const why = `terminating connection because warehouse "${name}" was moved or removed`;
+    void this.catalog.sources.maintenance.rest(name, 'the warehouse was moved or removed');
     void this.clients.dismiss(why, isItsClient).then(() => this.warehouses.dispose(warehouse));
     if (this.catalog.admission.warehouse(name).door.state !== 'paused') return;
     // What the pause holds would run on the old server after a resume, or wait for ever if there can be none.

@@ -34,7 +34,7 @@ export interface Errand {
   /** The server's list of sessions shows it. */
   readonly purpose: string;
   readonly connectTimeoutMs: number;
-  onWarning?(message: string): void;
+  onWarning?(sqlState: string, message: string): void;
 }
 
 /** A connection of the backend URL's account. */

@@ -78,7 +78,7 @@ export async function connectPostgres(
           }
         : false,
     });
-    client.on('notice', ({ message }) => onWarning?.(`${message}`));
+    client.on('notice', ({ code = '', message = '' }) => onWarning?.(code, message));
     const connection = new PostgresConnection(client);
     try {
       await client.connect();

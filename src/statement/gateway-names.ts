@@ -22,6 +22,7 @@ const SYSTEM_TABLES: ReadonlyMap<string | undefined, readonly string[]> = new Ma
       'lock_waits',
       'alerts',
       'advice',
+      'maintenance',
     ],
   ],
 ]);
@@ -53,6 +54,7 @@ const SCHEMA_PROCEDURES: ReadonlySet<string> = new Set([
   'set_elastic_plan',
   'set_counter_strategy',
   'resolve_counter_failure',
+  'run_maintenance',
 ]);
 
 export function isSystemTable({ schema, name }: TableName): boolean {

@@ -1,7 +1,8 @@
-import { Activity, Flame, Gauge, Layers, type LucideIcon, Settings2, SquareTerminal } from 'lucide-react';
+import { Activity, Flame, Gauge, Layers, type LucideIcon, Settings2, SquareTerminal, Wrench } from 'lucide-react';
 import { type ComponentType, lazy } from 'react';
 import { ActivityPage } from '../pages/activity/page';
 import { HotRowsPage } from '../pages/hot-rows/page';
+import { MaintenancePage } from '../pages/maintenance/page';
 import { OverviewPage } from '../pages/overview/page';
 import { PropertiesPage } from '../pages/properties/page';
 import { QueuesPage } from '../pages/queues/page';
@@ -31,6 +32,14 @@ export const PAGES: readonly Page[] = [
     isLive: true,
   },
   { path: '/hot-rows', name: 'Hot rows', title: 'Hot rows and locks', icon: Flame, content: HotRowsPage, isLive: true },
+  {
+    path: '/maintenance',
+    name: 'Maintenance',
+    title: 'Maintenance',
+    icon: Wrench,
+    content: MaintenancePage,
+    isLive: true,
+  },
   { path: '/sql', name: 'SQL', title: 'SQL editor', icon: SquareTerminal, content: EditorPage, isLive: false },
   {
     path: '/properties',

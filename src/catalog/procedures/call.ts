@@ -8,6 +8,7 @@ import { CONDITION_PROCEDURES } from './conditions.js';
 import { COUNTER_PROCEDURES } from './counters.js';
 import { DEFAULT_WAREHOUSE_PROCEDURES } from './default-warehouses.js';
 import { EXPLAIN } from './explain.js';
+import { RUN_MAINTENANCE } from './maintenance.js';
 import type { Call, Procedure } from './procedure.js';
 import { QUEUE_PROPERTY_PROCEDURES } from './queue-properties.js';
 import { QUEUE_PROCEDURES } from './queues.js';
@@ -25,6 +26,7 @@ const PROCEDURES: ReadonlyMap<string, Procedure> = new Map(
     ...WAREHOUSE_SIZE_PROCEDURES,
     ...COUNTER_PROCEDURES,
     EXPLAIN,
+    RUN_MAINTENANCE,
   ].map((procedure) => [procedure.name, procedure]),
 );
 
@@ -69,5 +71,5 @@ export async function callProcedure(
 
 function signature({ name, required, optional = [], exactArguments }: Procedure): string {
   const tail = `${optional.map((each) => ` [, ${each}`).join('')}${']'.repeat(optional.length)}`;
-  return `${name}(${exactArguments ? '' : '[warehouse,] '}${required.join(', ')}${tail})`;
+  return `${name}(${exactArguments ? '' : required.length > 0 ? '[warehouse,] ' : '[warehouse]'}${required.join(', ')}${tail})`;
 }

@@ -24,6 +24,7 @@ async function setUnlessSuspended(call: Call, name: string, state: WarehouseStat
 
 async function suspend(call: Call, name: string): Promise<void> {
   await setState(call, name, 'suspended');
+  await call.sources.maintenance.rest(name, 'the warehouse was suspended');
   await call.sources.hotRows.counters.rest(name);
   await call.sources.closeIdleConnections(name);
 }
@@ -34,6 +35,7 @@ async function pause(call: Call, name: string, waitSec = DEFAULT_WAIT_SEC): Prom
   const seconds = readAmount('wait_sec', waitSec, 0, MAX_WAIT_SEC);
   const deadline = performance.now() + 1000 * orInfinity(seconds);
   await setUnlessSuspended(call, name, 'paused');
+  await sources.maintenance.rest(name, 'the warehouse was paused');
   const { door } = sources.admission.warehouse(name);
   while (door.state !== 'running') {
     // The caller's own transaction cannot end while it waits here.

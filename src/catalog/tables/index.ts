@@ -5,6 +5,7 @@ import { COUNTER_TABLES } from './counters.js';
 import { CLASSIFIERS, PROPERTIES, QUERY_QUEUES } from './definitions.js';
 import { HOT_ROWS } from './hot-rows.js';
 import { LOCK_TABLES } from './locks.js';
+import { MAINTENANCE } from './maintenance.js';
 import { DIGESTS, QUERY_LOG_STATUS, QUEUES } from './statistics.js';
 import type { Table } from './table.js';
 import { ELASTIC_PLANS, USER_WAREHOUSES, WAREHOUSES } from './warehouses.js';
@@ -25,6 +26,7 @@ export const TABLES: readonly Table[] = [
   ELASTIC_PLANS,
   USER_WAREHOUSES,
   HOT_ROWS,
+  MAINTENANCE,
   ...COUNTER_TABLES,
   ...LOCK_TABLES,
 ];

@@ -57,6 +57,12 @@ export class Caller implements ClientActivity {
     throw new ApiError(404, `warehouse ${cite(name)} does not exist`, { field: 'warehouse' });
   }
 
+  /** A filter for the warehouse that the request names, if it names one. */
+  within(name: string | undefined): (item: { readonly warehouse: string }) => boolean {
+    const wanted = name === undefined ? undefined : this.warehouse(name);
+    return ({ warehouse }): boolean => warehouse === (wanted ?? warehouse);
+  }
+
   /** Opens a real session as this account. */
   async connect(place: { warehouse?: string | undefined; database?: string | undefined }): Promise<Connection> {
     const { gateway } = this;

@@ -5,6 +5,7 @@ import { readOutsideQueues, readQueues } from '../monitor/readings.js';
 import type { Family } from './families.js';
 import { GATEWAY_METRICS } from './gateway-metrics.js';
 import { HOT_ROW_METRICS } from './hot-row-metrics.js';
+import { MAINTENANCE_METRICS } from './maintenance-metrics.js';
 import { QUEUE_METRICS } from './queue-metrics.js';
 import { WAREHOUSE_METRICS } from './warehouse-metrics.js';
 
@@ -12,6 +13,7 @@ export const FAMILIES: readonly Family[] = [
   ...QUEUE_METRICS,
   ...WAREHOUSE_METRICS,
   ...HOT_ROW_METRICS,
+  ...MAINTENANCE_METRICS,
   ...GATEWAY_METRICS,
 ];
 

@@ -1,27 +1,16 @@
 import './hot-rows.css';
-import { Lock } from 'lucide-react';
 import type { ReactElement } from 'react';
-import { useSession } from '../../data/session';
-import { Empty } from '../../ui/states';
+import { AdminsOnly } from '../../ui/admins-only';
 import { AdviceList } from './advice';
 import { Locks } from './locks';
 import { Rows } from './rows';
 
 export function HotRowsPage(): ReactElement {
-  if (!useSession().is_admin) {
-    return (
-      <div className="card">
-        <Empty icon={Lock} title="This page is for admins">
-          It shows the keys and statements of every user. The property openlookeng.admins names the admins.
-        </Empty>
-      </div>
-    );
-  }
   return (
-    <>
+    <AdminsOnly shows="keys and statements">
       <Locks />
       <Rows />
       <AdviceList />
-    </>
+    </AdminsOnly>
   );
 }

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { Routes } from './common.js';
 import { HOT_ROW_ROUTES } from './hot-rows.js';
+import { MAINTENANCE_ROUTES } from './maintenance.js';
 import { OVERVIEW_ROUTES } from './overview.js';
 import { PROPERTY_ROUTES } from './properties.js';
 import { QUERY_ROUTES } from './queries.js';
@@ -11,6 +12,7 @@ import { STATEMENT_ROUTES } from './statements.js';
 
 export type { Failure } from './common.js';
 export type * from './hot-rows.js';
+export type * from './maintenance.js';
 export type * from './overview.js';
 export type * from './properties.js';
 export type * from './queries.js';
@@ -24,6 +26,7 @@ export const ROUTES = {
   ...QUEUE_ROUTES,
   ...QUERY_ROUTES,
   ...HOT_ROW_ROUTES,
+  ...MAINTENANCE_ROUTES,
   ...STATEMENT_ROUTES,
   ...PROPERTY_ROUTES,
   'GET /api/openapi.json': { summary: 'This description', access: 'user', response: z.looseObject({}) },

@@ -8,12 +8,6 @@ import type { Counter, HotRow } from '../contract/index.js';
 import type { Handlers } from '../handler.js';
 import { runCalls, SET_STRATEGY } from '../run-calls.js';
 
-/** A test for the warehouse that the request names, which every one passes if it names none. */
-function within(caller: Caller, name: string | undefined): (item: { readonly warehouse: string }) => boolean {
-  const wanted = name && caller.warehouse(name);
-  return ({ warehouse }): boolean => warehouse === (wanted ?? warehouse);
-}
-
 function quoted(name: string, mark: string): string {
   return /^[a-z_][a-z0-9_]*$/.test(name) ? name : mark + name.replaceAll(mark, mark + mark) + mark;
 }
@@ -55,8 +49,8 @@ function countersOf(sources: Sources, caller: Caller): Counter[] {
 
 export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
   'GET /api/hot-rows': ({ sources, caller, query }) => ({
-    rows: sources.hotRows.rows.activity().filter(within(caller, query.warehouse)).slice(0, query.limit).map(hotRowOf),
-    counters: countersOf(sources, caller).filter(within(caller, query.warehouse)),
+    rows: sources.hotRows.rows.activity().filter(caller.within(query.warehouse)).slice(0, query.limit).map(hotRowOf),
+    counters: countersOf(sources, caller).filter(caller.within(query.warehouse)),
   }),
 
   'GET /api/lock-waits': async ({ sources, lockReports, caller, query }) => {
@@ -65,7 +59,7 @@ export const HOT_ROW_HANDLERS: Handlers<keyof typeof HOT_ROW_ROUTES> = {
   },
 
   'GET /api/advice': ({ sources: { hotRows }, caller, query }) => {
-    const isWanted = within(caller, query.warehouse);
+    const isWanted = caller.within(query.warehouse);
     const sightings = hotRows.advisor.sightings().filter(({ client }) => isWanted(client));
     return {
       advice: sightings.slice(0, query.limit).map(({ advice, client, digest, query: text, calls }) => ({

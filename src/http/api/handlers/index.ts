@@ -3,6 +3,7 @@ import { describeApi } from '../openapi.js';
 import { CHANGE_HANDLERS } from './changes.js';
 import { EXPLAIN_HANDLERS } from './explain.js';
 import { HOT_ROW_HANDLERS } from './hot-rows.js';
+import { MAINTENANCE_HANDLERS } from './maintenance.js';
 import { OVERVIEW_HANDLERS } from './overview.js';
 import { PROPERTY_HANDLERS } from './properties.js';
 import { QUERY_HANDLERS } from './queries.js';
@@ -18,6 +19,7 @@ export const HANDLERS: Handlers = {
   ...EXPLAIN_HANDLERS,
   ...QUERY_HANDLERS,
   ...HOT_ROW_HANDLERS,
+  ...MAINTENANCE_HANDLERS,
   ...STATEMENT_HANDLERS,
   ...PROPERTY_HANDLERS,
   'GET /api/openapi.json': ({ sources }) => describeApi(sources.version),
