@@ -84,8 +84,8 @@ export const bigResult: Load = {
   },
 };
 
-/** The rows hold nothing but x, so the end of the answer can be seen without framing them. */
-function discardAnswer(socket: Duplex): Promise<{ bytes: number; tail: string }> {
+/** No row holds a ReadyForQuery's bytes, so the end of the answer can be seen without framing them. */
+export function discardAnswer(socket: Duplex): Promise<{ bytes: number; tail: string }> {
   return new Promise((resolve, reject) => {
     let bytes = 0;
     let tail = '';
