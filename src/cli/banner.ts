@@ -2,6 +2,7 @@ import { isIPv6 } from 'node:net';
 import { EMBEDDED_DATABASE, EMBEDDED_USER } from '../accounts/embedded-password.js';
 import type { Config } from '../config/config.js';
 import { firstOfProtocol } from '../config/protocols.js';
+import { inShell } from './terminal.js';
 import { VERSION } from './version.js';
 
 const EVERY_ADDRESS: Readonly<Record<string, string>> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
@@ -42,10 +43,6 @@ function* mysqlLine(config: Config, address: string, { mysqlPort }: Started): It
   const host = address.toLowerCase() === 'localhost' ? `${address} --protocol=tcp` : address;
   const database = backend.database && ` ${inShell(backend.database)}`;
   yield `  mysql -h ${host} -P ${mysqlPort} -u ${inShell(backend.user)} -p${database}`;
-}
-
-function inShell(text: string): string {
-  return /^[\w.@-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 /** What is left unescaped means nothing to a shell either. */

@@ -5,6 +5,7 @@ import { properties } from './properties.js';
 import type { ReviewOptions } from './review.js';
 import { addConfigFlags } from './serve-flags.js';
 import { printable } from './terminal.js';
+import type { TrinoConfigOptions } from './trino-config.js';
 import { VERSION } from './version.js';
 
 const program = new Command('sluice')
@@ -36,6 +37,17 @@ program
   .description('print the property reference')
   .argument('[word]', 'only the properties that mention this word')
   .action((word?: string) => properties(word));
+
+program
+  .command('trino-config')
+  .description('write the etc folders of a Trino cluster from the configuration')
+  .argument('<dir>', 'where to write them')
+  .option('--config <file>', 'a .properties file')
+  .option('--workers <n>', 'workers besides the coordinator', '2')
+  .option('--force', 'replace files that were edited, keeping each as FILE.edited')
+  .action(async (dir: string, options: TrinoConfigOptions) =>
+    (await import('./trino-config.js')).trinoConfig(dir, options),
+  );
 
 program
   .command('diagnose')

@@ -6,6 +6,11 @@ export function printable(line: string): string {
   return line.replace(UNPRINTABLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
+/** As one word of a command to paste. */
+export function inShell(text: string): string {
+  return /^[\w./@-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
 export function printLines(lines: readonly string[]): void {
   process.stdout.off('error', leaveIfUnread).on('error', leaveIfUnread);
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));

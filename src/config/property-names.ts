@@ -1,9 +1,10 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { FIRST_WAREHOUSE } from './config.js';
 import { BadValue, NOT_SUPPORTED } from './config-error.js';
 import { ANY_WAREHOUSE, forWarehouse, type Property } from './property.js';
 import { PROPERTIES } from './registry/index.js';
 import { isUnsupported } from './registry/unsupported.js';
+import { findServerLine, TO_TRINO } from './server-lines.js';
 
 export interface NamedProperty {
   /** In the registry's spelling, with the warehouse's name filled in. */
@@ -15,6 +16,7 @@ export interface NamedProperty {
 const BY_LOWER_CASE = new Map(Object.entries(PROPERTIES).map((entry) => [entry[0].toLowerCase(), entry]));
 /** Procedures and queue properties accept these words in the same place as a warehouse's name. */
 const RESERVED_WAREHOUSES = ['default_queue', 'local', 'serverless'];
+const SERVERS_FAMILY = /^(query|task|exchange|optimizer|node|node-scheduler|http-server|sql|catalog|discovery)\./;
 
 /** Finds a property by its name in any letter case. Throws `BadValue`. */
 export function findProperty(written: string): NamedProperty {
@@ -23,7 +25,9 @@ export function findProperty(written: string): NamedProperty {
   const wanted = warehouse === undefined ? name : `warehouse.${ANY_WAREHOUSE}.${field}`;
   const found = BY_LOWER_CASE.get(wanted.toLowerCase());
   if (found === undefined) {
-    throw new BadValue(isUnsupported(wanted) ? NOT_SUPPORTED : `unknown property; the nearest is ${nearestName(name)}`);
+    const line = findServerLine(name);
+    if (line !== undefined) return { name, property: line, warehouse: undefined };
+    throw new BadValue(isUnsupported(wanted) ? NOT_SUPPORTED : unknown(name));
   }
   const [pattern, property] = found;
   if (warehouse === undefined) return { name: pattern, property, warehouse };
@@ -32,6 +36,12 @@ export function findProperty(written: string): NamedProperty {
   }
   if (RESERVED_WAREHOUSES.includes(warehouse)) throw new BadValue(`a warehouse cannot be named ${warehouse}`);
   return { name: forWarehouse(pattern, warehouse), property, warehouse };
+}
+
+function unknown(name: string): string {
+  const nearest = nearestName(name);
+  const misspelt = !/^[\w.-]{1,100}$/.test(name) || !SERVERS_FAMILY.test(name) || distance(name, nearest) <= 3;
+  return `unknown property; the nearest is ${nearest}${misspelt ? '' : `. If Trino has it, write ${TO_TRINO}${name}`}`;
 }
 
 export function nearestName(name: string): string {

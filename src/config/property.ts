@@ -7,8 +7,8 @@ export interface Property<T = unknown> {
   readonly default?: string;
   /** What a property with no default does when it is not set. */
   readonly whenUnset?: string;
-  /** Where the property takes effect. `server` is a PostgreSQL or MySQL warehouse. */
-  readonly appliesTo: 'gateway' | 'warehouse' | 'server' | 'postgres' | 'mysql' | 'duckdb' | 'nothing';
+  /** Where the property takes effect. `server` is a PostgreSQL or MySQL warehouse; `trino`, a Trino cluster's folders. */
+  readonly appliesTo: 'gateway' | 'warehouse' | 'server' | 'postgres' | 'mysql' | 'duckdb' | 'trino' | 'nothing';
   /** What it does there, in whole sentences. */
   readonly effect: string;
   /** Completes "Has no effect, because …" where other properties switch this one off. */

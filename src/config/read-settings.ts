@@ -67,7 +67,7 @@ function entriesOf({ file, overrides }: ConfigSource): Entry[] {
 function readSetting(named: NamedProperty, entry: Entry): Setting {
   const { type } = named.property;
   if (entry.inFile && !type.secret) refuseShellSyntax(entry.text, type.takesQuotes);
-  const expanded = expandEnvironment(entry.text);
+  const expanded = type.verbatim ? entry.text : expandEnvironment(entry.text);
   const text = type.secret ? expanded : expanded.trim();
   if (text === '' && !type.mayBeEmpty) throw new BadValue('has no value');
   if (text.includes('\0')) throw new BadValue('holds a NUL character');

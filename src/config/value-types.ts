@@ -12,6 +12,8 @@ export interface ValueType<T> {
   readonly mayBeEmpty?: boolean;
   /** Double quotes mean something in it, as in SQL. */
   readonly takesQuotes?: boolean;
+  /** Another program reads the text, so references to the environment stay in it. */
+  readonly verbatim?: boolean;
   /** Throws `BadValue`. Relative paths start at `baseDir`. */
   parse(text: string, baseDir: string): T;
   /** How to print a value, where that differs from the text it was read from. */

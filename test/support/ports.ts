@@ -20,3 +20,14 @@ export async function freePort(): Promise<number> {
     if (await isFree(port)) return port;
   }
 }
+
+/** The first of so many free ports in a row. */
+export async function freePorts(count: number): Promise<number> {
+  for (;;) {
+    const first = await freePort();
+    const rest = Array.from({ length: count - 1 }, (_, at) => first + 1 + at);
+    if (rest.some((port) => given.has(port))) continue;
+    for (const port of rest) given.add(port);
+    if ((await Promise.all(rest.map(isFree))).every(Boolean)) return first;
+  }
+}

@@ -6,6 +6,7 @@ import { CLIENTS, PROCESS } from './gateway.js';
 import { HOT_ROWS } from './hot-rows.js';
 import { HTTP } from './http.js';
 import { QUERY_LOG, STATEMENTS } from './statements.js';
+import { TRINO_CLUSTER } from './trino-cluster.js';
 import { EMBEDDED, POOLS, WAREHOUSES } from './warehouses.js';
 
 /** The reference's headings, in order. A new property needs only an entry in one group, and a reader. */
@@ -21,6 +22,7 @@ export const SECTIONS = {
   'Hot rows': HOT_ROWS,
   'Query log': QUERY_LOG,
   'Embedded DuckDB': EMBEDDED,
+  'Trino cluster': TRINO_CLUSTER,
   ...ENGINE_SECTIONS,
 } as const satisfies Record<string, PropertyGroup>;
 

@@ -1,5 +1,5 @@
 import type { EngineValues } from '../../config/engine-values.js';
-import { translate } from './cluster/trino-names.js';
+import { translate } from '../../config/trino-names.js';
 
 const translated = new WeakMap<EngineValues, ReadonlyMap<string, string>>();
 

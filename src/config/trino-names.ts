@@ -1,5 +1,5 @@
-import type { EnginePropertyName, EngineValues } from '../../../config/engine-values.js';
-import { showDuration, showSize } from '../../../config/quantities.js';
+import type { EnginePropertyName, EngineValues } from './engine-values.js';
+import { showDuration, showSize } from './quantities.js';
 
 /** Trino's names for one of openLooKeng's properties, each with the text of its value. */
 export type TrinoValues = Readonly<Record<string, string>>;
@@ -125,4 +125,14 @@ export function translate(values: EngineValues, form: 'config' | 'session'): Map
       value === undefined ? [] : Object.entries(translationOf(name)?.[form]?.(value) ?? {}),
     ),
   );
+}
+
+/** Trino's names for a property in one form. They are the same for every value. */
+export function trinoNamesOf(name: string, form: 'config' | 'session'): string[] {
+  return Object.keys(translationOf(name)?.[form]?.(1) ?? {});
+}
+
+/** The property that gives this line of Trino's config.properties. */
+export function openLooKengNameOf(trinoName: string): string | undefined {
+  return Object.keys(TRANSLATIONS).find((name) => trinoNamesOf(name, 'config').includes(trinoName));
 }
