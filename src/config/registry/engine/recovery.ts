@@ -1,5 +1,6 @@
+import { filesystemProfile } from '../../filesystem-profile.js';
 import { duration } from '../../quantities.js';
-import { boolean, integer, string } from '../../value-types.js';
+import { boolean, integer } from '../../value-types.js';
 import { control } from './engine-property.js';
 
 export const RECOVERY = {
@@ -10,7 +11,7 @@ export const RECOVERY = {
     effects: { trino: 'Retries the tasks of a lost worker.' },
   }),
   'hetu.experimental.snapshot.profile': control({
-    type: string,
+    type: filesystemProfile,
     effects: { trino: 'Names the shared folder that holds the output of tasks.' },
   }),
   'hetu.snapshot.maxRetries': control({
