@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { type Logger, pino } from 'pino';
 import { type ConfigSource, type LoadedConfig, loadConfig, reloadConfig } from '../config/load.js';
+import { findEngineNotes } from '../config/warnings.js';
 import { Gateway } from '../gateway/gateway.js';
 import { startSite } from '../http/site.js';
 import { banner } from './banner.js';
@@ -52,7 +53,8 @@ async function reload(source: ConfigSource, gateway: Gateway): Promise<void> {
   }
 }
 
-function adopt({ config, warnings }: LoadedConfig, log: Logger): void {
+function adopt({ config, settings, warnings }: LoadedConfig, log: Logger): void {
   log.level = config.logLevel;
+  for (const note of findEngineNotes(config, settings)) log.info(note);
   for (const warning of warnings) log.warn(warning);
 }

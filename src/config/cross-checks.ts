@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Config } from './config.js';
+import { checkEngineValues } from './engine-checks.js';
 import { contains, realPath } from './paths.js';
 import { forWarehouse } from './property.js';
 import { firstOfProtocol } from './protocols.js';
@@ -14,7 +15,12 @@ export interface Conflict {
 export const urlOf = (warehouse: string): string => forWarehouse('warehouse.NAME.url', warehouse);
 
 export function crossCheck(config: Config, settings: Settings): Conflict[] {
-  return [...checkListeners(config), ...checkWarehouses(config, settings), ...checkFiles(config)];
+  return [
+    ...checkListeners(config),
+    ...checkWarehouses(config, settings),
+    ...checkFiles(config),
+    ...checkEngineValues(config, settings),
+  ];
 }
 
 function* checkListeners(config: Config): Iterable<Conflict> {

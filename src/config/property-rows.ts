@@ -3,7 +3,7 @@ import type { LoadedConfig } from './load.js';
 import { ANY_WAREHOUSE, forWarehouse } from './property.js';
 import type { NamedProperty } from './property-names.js';
 import { PROPERTIES } from './registry/index.js';
-import { whyNoEffect } from './warnings.js';
+import { effectUnder } from './warnings.js';
 
 /** A row of `sluice.properties`. Passwords are masked; null stands for no value. */
 export interface PropertyRow {
@@ -17,7 +17,7 @@ export interface PropertyRow {
   readonly effect: string;
 }
 
-/** Every property, those of warehouses once for each warehouse. */
+/** Every property, those of warehouses once for each warehouse; then the lines of a Trino server that the file has. */
 export function propertyRows({ config, settings }: LoadedConfig): PropertyRow[] {
   const row = ({ name, property, warehouse }: NamedProperty, value = settings.get(name)?.shown): PropertyRow => ({
     name,
@@ -26,9 +26,9 @@ export function propertyRows({ config, settings }: LoadedConfig): PropertyRow[] 
     value: value ?? property.default ?? null,
     source: settings.get(name)?.place ?? 'default',
     applies_to: property.appliesTo,
-    effect: whyNoEffect({ name, property, warehouse }, config) ?? property.effect,
+    effect: effectUnder({ name, property, warehouse }, config),
   });
-  return Object.entries(PROPERTIES).flatMap(([pattern, property]) => {
+  const registered = Object.entries(PROPERTIES).flatMap(([pattern, property]) => {
     if (!pattern.includes(ANY_WAREHOUSE)) return row({ name: pattern, property, warehouse: undefined });
     return [...config.warehouses.values()].map(({ name, backend }) =>
       row(
@@ -37,4 +37,6 @@ export function propertyRows({ config, settings }: LoadedConfig): PropertyRow[] 
       ),
     );
   });
+  const serverLines = [...settings.values()].filter((each) => !each.warehouse && !Object.hasOwn(PROPERTIES, each.name));
+  return [...registered, ...serverLines.map((line) => row(line))];
 }

@@ -1,3 +1,4 @@
+import { effectAnywhere, isControl } from './engine-effects.js';
 import type { Property } from './property.js';
 import { SECTIONS } from './registry/index.js';
 
@@ -11,7 +12,7 @@ warehouse. A reload applies a change, except to the properties that need a resta
 
 /** One property, for a terminal. */
 export function describeProperty(name: string, property: Property): string {
-  return `${name}\n  ${typeOf(property)}; default: ${defaultOf(property)}\n  ${effectOf(property)}`;
+  return `${name}\n  ${typeOf(property)}; default: ${defaultOf(property)}\n  ${effectOf(name, property)}`;
 }
 
 /** The text of docs/properties.md. */
@@ -19,7 +20,7 @@ export function referenceMarkdown(): string {
   const sections = Object.entries(SECTIONS).map(([title, group]) => {
     const rows = Object.entries<Property>(group).map(([name, property]) => {
       const initial = property.default ? `\`${property.default}\`` : defaultOf(property);
-      return `| \`${name}\` | ${typeOf(property)} | ${initial} | ${effectOf(property)} |\n`;
+      return `| \`${name}\` | ${typeOf(property)} | ${initial} | ${effectOf(name, property)} |\n`;
     });
     return `## ${title}\n\n| Property | Type | Default | Effect |\n|---|---|---|---|\n${rows.join('')}`;
   });
@@ -35,6 +36,7 @@ function defaultOf(property: Property): string {
   return property.whenUnset === undefined ? 'unset' : `unset: ${property.whenUnset}`;
 }
 
-function effectOf({ effect, needsRestart }: Property): string {
-  return needsRestart ? `${effect} A change needs a restart.` : effect;
+export function effectOf(name: string, property: Property): string {
+  const effect = isControl(property) ? effectAnywhere(name, property) : property.effect;
+  return property.needsRestart ? `${effect} A change needs a restart.` : effect;
 }

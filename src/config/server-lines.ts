@@ -13,6 +13,10 @@ export interface ServerLine extends Property<string> {
   readonly coordinatorOnly?: boolean;
 }
 
+export function trinoNameOfLine(property: Property): string | undefined {
+  return (property as ServerLine).trinoName;
+}
+
 /** A name that ends in `*` stands for all that start so. */
 const names = (list: string): readonly string[] => list.trim().split(/\s+/);
 const isAmong = (name: string, list: readonly string[]): boolean =>
@@ -33,12 +37,12 @@ const LEFT_OUT: Readonly<Record<string, readonly string[]>> = {
     hetu.queryeditor-ui.* hetu.query-history.* hetu.collectionsql.*`),
   'it belongs to a feature of openLooKeng that neither Sluice nor Trino has': names(`
     hetu.data.center.* hetu.internal.* catalog.dynamic-enabled catalog.share.* catalog.local.* catalog.valid-file-suffixes
-    optimizer.enable-star-tree-index implicit-conversion dynamic-filtering-* security.password.decryption-type
+    optimizer.enable-star-tree-index implicit-conversion security.password.decryption-type
     security.key.* extension_execution_planner_* query-resource-tracking query_recovery_enabled`),
-  'Trino no longer has it': names(`
+  'Trino has no property of that name': names(`
     experimental.reserved-pool-enabled experimental.reserved-pool-disabled presto.version plugin.bundles maven.repo.*
-    datasources distributed-joins-enabled task.max-memory http-server.max-response-header-size
-    node.launcher-log-file node.server-log-file`),
+    datasources distributed-joins-enabled task.max-memory dynamic-filtering-*
+    experimental.enable-dynamic-filtering node.launcher-log-file node.server-log-file`),
 };
 
 /** These open ports or check clients, and only the coordinator has clients. */
@@ -50,7 +54,7 @@ const COORDINATOR_ONLY = names(`
 /** The same in both servers. */
 const HANDED_ON = names(`
   http-server.http.enabled http-server.log.* http-server.threads.* http-server.max-request-header-size
-  http-server.accept-queue-size internal-communication.* exchange.http-client.* scheduler.http-client.*
+  http-server.max-response-header-size http-server.accept-queue-size internal-communication.* exchange.http-client.* scheduler.http-client.*
   plugin.dir catalog.config-dir catalog.management catalog.disabled-catalogs log.path log.max-size log.max-total-size
   query.client.timeout query.min-expire-age query.max-history query.max-length query.max-run-time query.max-cpu-time
   query.max-execution-time query.max-planning-time query.max-stage-count query.max-queued-queries query.execution-policy

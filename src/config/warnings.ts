@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
 import type { Backend, Config } from './config.js';
 import { urlOf } from './cross-checks.js';
+import { effectHere, isControl, whyIdle } from './engine-effects.js';
 import { contains } from './paths.js';
 import type { Property } from './property.js';
 import type { NamedProperty } from './property-names.js';
+import { TITLES } from './registry/engine/engine-property.js';
 import { about, type Settings } from './settings.js';
 
-const ENGINE_NAMES = { postgres: 'PostgreSQL', mysql: 'MySQL', duckdb: 'DuckDB', trino: 'Trino' } as const;
 const ENGINES: Readonly<Partial<Record<Property['appliesTo'], readonly Backend['kind'][]>>> = {
   server: ['postgres', 'mysql'],
   postgres: ['postgres'],
@@ -14,8 +15,15 @@ const ENGINES: Readonly<Partial<Record<Property['appliesTo'], readonly Backend['
   duckdb: ['duckdb'],
 };
 
+/** What a property does under this configuration, or why it does nothing. */
+export function effectUnder(named: NamedProperty, config: Config): string {
+  const { name, property } = named;
+  return whyNoEffect(named, config) ?? (isControl(property) ? effectHere(name, property, config) : property.effect);
+}
+
 /** Why a property does nothing under this configuration, as a sentence; undefined if it does something. */
-export function whyNoEffect({ property, warehouse }: NamedProperty, config: Config): string | undefined {
+function whyNoEffect({ name, property, warehouse }: NamedProperty, config: Config): string | undefined {
+  if (isControl(property)) return whyIdle(name, property, config);
   if (property.appliesTo === 'nothing') return property.effect;
   const reason = wrongEngine(property, warehouse, config) ?? property.idleBecause?.(config);
   return reason && `Has no effect, because ${reason}.`;
@@ -26,8 +34,15 @@ function wrongEngine({ appliesTo }: Property, warehouse: string | undefined, con
   if (kinds === undefined) return undefined;
   const concerned = [...config.warehouses.values()].filter(({ name }) => warehouse === undefined || name === warehouse);
   if (concerned.some(({ backend }) => kinds.includes(backend.kind))) return undefined;
-  const engines = kinds.map((kind) => ENGINE_NAMES[kind]).join(' or ');
+  const engines = kinds.map((kind) => TITLES[kind]).join(' or ');
   return `${warehouse === undefined ? 'no warehouse is' : `${warehouse} is not`} ${engines}`;
+}
+
+/** For the log: where each of openLooKeng's properties that is set takes effect. The others are among the warnings. */
+export function findEngineNotes(config: Config, settings: Settings): string[] {
+  return [...settings.values()]
+    .filter((setting) => isControl(setting.property) && whyNoEffect(setting, config) === undefined)
+    .map((setting) => about(settings, setting.name, effectUnder(setting, config)));
 }
 
 export function findWarnings(config: Config, settings: Settings, file: string | undefined): string[] {

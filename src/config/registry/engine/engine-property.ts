@@ -11,7 +11,7 @@ export interface EngineControl<T> extends Pick<Property<T>, 'type' | 'default' |
   readonly effects: Readonly<Partial<Record<Place, string>>>;
 }
 
-const TITLES: Readonly<Record<Place, string>> = {
+export const TITLES: Readonly<Record<Place, string>> = {
   gateway: 'Gateway',
   trino: 'Trino',
   duckdb: 'DuckDB',
@@ -26,7 +26,14 @@ export function control<const C extends EngineControl<unknown>>(
   return {
     whenUnset: "the engine's own default",
     ...described,
-    appliesTo: effects.length > 0 ? 'warehouse' : 'nothing',
+    appliesTo: appliesTo(Object.keys(described.effects) as Place[]),
     effect: effects.join(' ') || 'Has no effect in this version.',
   };
+}
+
+/** The narrowest word that covers the places. What the gateway does itself, it does for every warehouse. */
+function appliesTo(places: readonly Place[]): Property['appliesTo'] {
+  if (places.includes('gateway')) return 'gateway';
+  if (places.length <= 1) return places[0] ?? 'nothing';
+  return places.every((place) => place === 'postgres' || place === 'mysql') ? 'server' : 'warehouse';
 }

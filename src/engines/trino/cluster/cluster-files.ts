@@ -1,4 +1,6 @@
 import { ConfigError } from '../../../config/config-error.js';
+import { SNAPSHOT_PROFILE } from '../../../config/engine-checks.js';
+import { isControl } from '../../../config/engine-effects.js';
 import type { LoadedConfig } from '../../../config/load.js';
 import { about, readValue, type Setting } from '../../../config/settings.js';
 import { translationOf, trinoNamesOf } from '../../../config/trino-names.js';
@@ -43,10 +45,8 @@ function noteOn({ name, property }: Setting): string | undefined {
   if (translation && !translation.config) return 'left out: the gateway sends it with each statement';
   const names = trinoNamesOf(name, 'config');
   if (names.length > 0) return names[0] === name ? undefined : `written as ${names.join(' and ')}`;
-  if (property.appliesTo === 'nothing' && !('effects' in property)) return `left out. ${property.effect}`;
-  return 'effects' in property && !name.endsWith('.snapshot.profile')
-    ? 'left out: Trino has no such property'
-    : undefined;
+  if (!isControl(property)) return property.appliesTo === 'nothing' ? `left out. ${property.effect}` : undefined;
+  return name === SNAPSHOT_PROFILE ? 'written as exchange-manager.properties' : 'left out: Trino has no such property';
 }
 
 function* obstacles({ nodes }: Layout, { settings, config }: LoadedConfig, coordinator: string): Iterable<string> {
@@ -57,8 +57,8 @@ function* obstacles({ nodes }: Layout, { settings, config }: LoadedConfig, coord
       'is false, so with --workers 0 no node could run a query',
     );
   }
-  if (config.engine.snapshot_enabled && !config.engine['hetu.experimental.snapshot.profile']) {
-    yield about(settings, 'snapshot_enabled', 'needs hetu.experimental.snapshot.profile');
+  if (config.engine.snapshot_enabled && !config.engine[SNAPSHOT_PROFILE]) {
+    yield about(settings, 'snapshot_enabled', `needs ${SNAPSHOT_PROFILE}`);
   }
   const has = (line: RegExp): boolean => line.test(coordinator);
   if (has(/^http-server\.authentication\.type=(?!insecure$)/im) && !has(/^internal-communication\.shared-secret=/m)) {

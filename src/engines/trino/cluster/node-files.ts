@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { SNAPSHOT_PROFILE } from '../../../config/engine-checks.js';
+import type { EngineValues } from '../../../config/engine-values.js';
 import type { LoadedConfig } from '../../../config/load.js';
 import { showSize } from '../../../config/quantities.js';
 import type { ServerLine } from '../../../config/server-lines.js';
@@ -52,8 +54,9 @@ export function nodeFiles(node: TrinoNode, layout: Layout, loaded: LoadedConfig)
       'config.properties',
       propertiesText([
         ...placeLines(node, layout, loaded),
-        ...(config.engine['hetu.experimental.snapshot.profile'] ? NOTICE_LOSS_SOON : []),
+        ...(config.engine[SNAPSHOT_PROFILE] ? NOTICE_LOSS_SOON : []),
         ...taskMemoryLines(heap),
+        ...adjustedDefaults(config.engine),
         ...engineLines(node, loaded),
         ...handedOnLines(node, loaded),
       ]),
@@ -69,7 +72,7 @@ export function nodeFiles(node: TrinoNode, layout: Layout, loaded: LoadedConfig)
 
 /** Where tasks keep their output for a retry. Every node must see the same folder. */
 export function exchangeDir({ dir, loopback }: Layout, { config }: LoadedConfig): string | undefined {
-  const profile = config.engine['hetu.experimental.snapshot.profile'];
+  const profile = config.engine[SNAPSHOT_PROFILE];
   return profile || loopback ? join(profile?.directory ?? dir, 'exchange') : undefined;
 }
 
@@ -97,6 +100,13 @@ function taskMemoryLines(heap: number): Lines {
     'fault-tolerant-execution-coordinator-task-memory': share(8, 2 * GB),
     'fault-tolerant-execution-task-runtime-memory-estimation-overhead': share(32, GB),
   });
+}
+
+/** Trino checks these values against its defaults for other properties, and would not start. */
+function* adjustedDefaults(values: EngineValues): Lines {
+  const [total, pending] = [values['query.max-total-memory'], values['node-scheduler.max-pending-splits-per-task']];
+  if (total !== undefined && total < 20 * GB) yield ['query.max-memory', showSize(total)];
+  if (pending !== undefined && pending > 2000) yield ['node-scheduler.max-adjusted-pending-splits-per-task', pending];
 }
 
 /** A node empties its spill folders when it starts, so no two share one. */
