@@ -70,12 +70,13 @@ export class WaitingRoom {
 
   private line(claim: Claim): void {
     const user = this.user(claim.demand.user);
-    if (user.running + user.lined.size >= this.perUser) {
-      user.parked.append(claim);
-      return;
+    let line = user.parked;
+    if (user.running + user.lined.size < this.perUser) {
+      user.lined.add(claim);
+      line = claim.demand.holdsSlot ? this.insiders : this.newcomers;
     }
-    user.lined.add(claim);
-    (claim.demand.holdsSlot ? this.insiders : this.newcomers).append(claim);
+    if (claim.demand.returns) line.prepend(claim);
+    else line.append(claim);
   }
 
   private unline(claim: Claim): void {

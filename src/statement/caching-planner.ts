@@ -53,6 +53,8 @@ interface Attempt {
 
 /** Keeps the plans of one warehouse, and renews them in the background while they are in use. */
 export class CachingPlanner {
+  /** How often it has been told that the catalog has changed. */
+  generation = 0;
   private readonly scopes = new LRUCache<string, ScopeCache>({ max: MAX_SCOPES });
   /** Most statements in a row come from one scope, which spares them the look-up. */
   private latest: ScopeCache | undefined = undefined;
@@ -81,6 +83,7 @@ export class CachingPlanner {
 
   /** Forgets everything. Answers still on their way land in the caches dropped here. */
   invalidate(): void {
+    this.generation++;
     this.scopes.clear();
     this.latest = undefined;
   }

@@ -68,4 +68,12 @@ export interface SqlText {
   readonly rules: LexRules;
   /** Its sqlcommenter pairs, each as `key=value`. */
   readonly tags: readonly string[];
+  revision?: Revision;
+}
+
+/** What a server is sent in place of a client's text. Digests and logs stay those of the client's. */
+export interface Revision {
+  readonly bytes: Buffer;
+  /** Where a place in it lies in the client's text. */
+  positionForClient(position: number): number;
 }

@@ -37,6 +37,11 @@ export class Settings {
     return this.reportedCache;
   }
 
+  /** Equal for equal settings. */
+  get key(): string {
+    return JSON.stringify([...new Map([...this.atLogin, ...this.values, ...this.local])].sort());
+  }
+
   /** An undefined value is the one that the client logged in with. */
   set(name: string, value: string | undefined, local: boolean): void {
     const key = name.toLowerCase();

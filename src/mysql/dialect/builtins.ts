@@ -51,6 +51,11 @@ const HARMLESS_ON_SOME = words(`
   percentile_cont percentile_disc regexp_like sformat statement_digest statement_digest_text to_char x y`);
 const HARMLESS_FAMILY = /^(?:st_|mbr|json_|column_|vec_)/;
 
+/** Each call has an answer, or takes a time, of its own. */
+export const VOLATILE = words(
+  'benchmark des_encrypt encrypt rand random_bytes sleep sys_guid sysdate uuid uuid_v4 uuid_v7',
+);
+
 export const SEQUENCE_FUNCTIONS = words('nextval lastval setval');
 
 export const ALWAYS_BUILT_IN: ReadonlySet<string> = new Set([

@@ -16,6 +16,7 @@ const LASTING_TRAITS: readonly (readonly [number, string])[] = [
   [Trait.Into | Trait.UsesFile, 'it has an INTO clause'],
   [Trait.ReadsDiagnostics | Trait.ReadsInsertId, 'it reads what an earlier statement left in its session'],
 ];
+const ASKED_OF_SESSION = Trait.ReadsSystemVariable | Trait.ReadsUserVariable | Trait.SetsInsertId;
 const OF_THIS_SERVER = Trait.LocksRows | Trait.ReadsUserVariable | Trait.ReadsSystemVariable | Trait.AdvancesSequence;
 
 /** Joins a statement with the catalog. Without one, the plan is never fixed, and assumes the worst of each name. */
@@ -47,6 +48,8 @@ export function makePlan(statement: Statement, catalog: Catalog | undefined, con
       usage.writes.length === 0 &&
       !reach.readsServerState &&
       !(reach.traits & OF_THIS_SERVER & ~Trait.ReadsSystemVariable),
+    variance:
+      reach.variance || (reach.traits & ASKED_OF_SESSION ? 'it reads or sets a variable of its session' : false),
     insertId: insertIdOf(statement, reach),
     runsStoredCode: isOpaque || reach.runsStoredCode,
     whyNotAtomic: action.kind === 'insert-overwrite' ? whyNotAtomic(statement, reach, catalog) : undefined,

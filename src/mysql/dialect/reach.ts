@@ -1,7 +1,7 @@
 import { type FactsBuilder, NameSet } from '../../statement/facts.js';
 import { Residue, type TableName } from '../../statement/plan.js';
 import { words } from '../../statement/words.js';
-import { dependsOnSession, isBuiltin, isBuiltinOnSome, readsServer } from './builtins.js';
+import { dependsOnSession, isBuiltin, isBuiltinOnSome, readsServer, VOLATILE } from './builtins.js';
 import type { Catalog, Server, Table } from './catalog.js';
 import { isGranted } from './grants.js';
 import { has, Trait, type Usage } from './usage.js';
@@ -36,6 +36,7 @@ export class Reach {
   lastingEffect: string | undefined = undefined;
   runsStoredCode = false;
   readsServerState = false;
+  variance: string | false = false;
   /** It has met something whose definition is unknown. */
   isPartial = false;
   /** One of those may read any table. */
@@ -153,6 +154,7 @@ export class Reach {
   }
 
   private addFunction(name: TableName, path: Path): void {
+    this.variance ||= VOLATILE.has(name.name) && `it calls ${name.name}, which is volatile`;
     if (!isBuiltin(name)) this.addRoutine('FUNCTION', name, path);
     else if (dependsOnSession(name)) this.lastingEffect ??= `it calls ${name.name}, which depends on its session`;
     else this.readsServerState ||= readsServer(name);

@@ -21,6 +21,7 @@ export class CatalogPlan {
   /** Why it may run code that is not among them. */
   private unseen: string | undefined;
   private readsServerState = false;
+  private variance: string | false = false;
 
   constructor(
     private readonly statement: Statement,
@@ -57,6 +58,7 @@ export class CatalogPlan {
       lastingEffect,
       fitsReplica:
         lastingEffect === undefined && usage.writes.length === 0 && !advancesSequence && !this.readsServerState,
+      variance: this.variance,
       facts: this.facts.build(statement, ENGINE_TYPES.postgres),
       fixed: effects.residue === Residue.None ? fixedPlanOf(statement, catalog) : undefined,
       row: statement.row && table && planRow(statement.row, rowTableOf(table)),
@@ -79,6 +81,7 @@ export class CatalogPlan {
     const walk = new CallWalk(catalog);
     const ofCalls = walk.lastingEffectOf([...functions, ...this.calls]);
     this.readsServerState ||= walk.readsServerState;
+    this.variance ||= walk.variance;
     return ofCalls;
   }
 
@@ -109,6 +112,7 @@ export class CatalogPlan {
     for (const stored of [relation, ...relation.descendants]) {
       this.facts.addStorage(stored, stored.tablespace ?? undefined);
       if (stored.kind === 'f') this.facts.addExternal();
+      if (stored.kind === 'f') this.variance ||= `it reads the foreign table ${stored.name}, which may be any query`;
       if (written && stored.kind === 'f') this.unseen ??= `it writes the foreign table ${stored.name}`;
       if (written && stored.hasTriggers) this.addUnseenCode(`${stored.name} has a trigger`);
     }

@@ -119,7 +119,7 @@ function namedByView(table: string): string {
 const CALLS = list(
   object({ use: 'use', schema: schemaName('pronamespace'), name: 'proname' }),
   `FROM (SELECT DISTINCT use, pronamespace, proname FROM (
-     SELECT use, pg_catalog.regexp_matches(tree::pg_catalog.text, ':(funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') AS found
+     SELECT use, pg_catalog.regexp_matches(tree::pg_catalog.text, ':(funcid|opfuncid|aggfnoid|winfnoid|tsmhandler) ([0-9]+)', 'g') AS found
      FROM (SELECT CASE WHEN attgenerated ${IS} '' THEN 'default' ELSE 'check' END, adbin
            FROM pg_catalog.pg_attrdef JOIN pg_catalog.pg_attribute ON attrelid ${IS} adrelid AND attnum ${IS} adnum
            WHERE adrelid ${IS} c.oid
@@ -137,7 +137,7 @@ const CALLS = list(
        UNION ALL SELECT 'view', ev_action FROM pg_catalog.pg_rewrite
            WHERE ev_class ${IS} c.oid AND ev_type ${IS} '1' AND c.relkind ${IS} 'v') AS trees(use, tree)) AS matches
    JOIN pg_catalog.pg_proc p ON p.oid ${IS} found[2]::pg_catalog.oid
-   WHERE found[1] ${IS} 'funcid' OR p.oid ${IS_USER_MADE}) AS calls`,
+   WHERE found[1] ${IS} ANY ('{funcid,tsmhandler}') OR p.oid ${IS_USER_MADE}) AS calls`,
 );
 
 const UNDER_VIEW = list(

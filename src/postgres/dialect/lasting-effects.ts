@@ -21,7 +21,7 @@ const UNDONE_COMMANDS: ReadonlySet<string> = new Set([
 
 /** Volatile only because their results vary. */
 const HARMLESS_VOLATILE = words(`
-  pg_sleep_for pg_sleep_until timeofday random_normal array_sample array_shuffle
+  bernoulli system pg_sleep_for pg_sleep_until timeofday random_normal array_sample array_shuffle
   pg_relation_size pg_table_size pg_indexes_size pg_total_relation_size pg_database_size pg_is_in_recovery`);
 
 /** DuckDB has no procedural code, and its macros only combine its own functions. These act on the instance. */
@@ -30,6 +30,10 @@ const DUCKDB_COMMANDS =
 
 /** Stable, but a replica would answer for itself. */
 const SERVER_STATE = /^(?:pg_stat_|txid_current|pg_current_(?:snapshot|xact_id))/;
+
+/** Stable, but each session has its own answer. */
+const OF_THE_SESSION =
+  /^(?:inet_client_|pg_(?:backend_pid|my_temp_schema|is_other_temp_schema|listening_channels|cursor|prepared_statement)$)/;
 
 const MAX_CALLS = 2000;
 
@@ -55,6 +59,7 @@ export function hooksOf(catalog: Catalog, use: Hook['use'], isUsed: (type: strin
 /** Follows calls through the bodies of stable and immutable functions, which may call volatile ones. */
 export class CallWalk {
   readsServerState = false;
+  variance: string | false = false;
   private readonly pending: TableName[] = [];
   private readonly seenCalls = new NameSet();
   private readonly seenTables = new NameSet();
@@ -67,7 +72,9 @@ export class CallWalk {
       const { name } = call;
       if (SEQUENCE_READERS.has(name)) return `it calls ${name}, which depends on its session`;
       this.readsServerState ||= SERVER_STATE.test(name);
+      this.variance ||= OF_THE_SESSION.test(name) && `it calls ${name}, which depends on its session`;
       for (const routine of this.catalog.routines(call)) {
+        this.variance ||= routine.isVolatile && `it calls ${name}, which is volatile`;
         if (!isHarmless(routine, name)) return `it calls ${name}, which may have a lasting effect`;
         this.enter(routine);
       }

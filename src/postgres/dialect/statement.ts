@@ -33,6 +33,7 @@ export const NO_USAGE: Usage = {
 
 /** Results that are worked out at first use and live as long as the statement. */
 export interface Memo {
+  hasWith?: boolean;
   postgres?: { readonly config: Config; readonly plan: Plan };
   duckdb?: { readonly config: Config; readonly plan: Plan };
 }

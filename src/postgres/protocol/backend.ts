@@ -73,10 +73,10 @@ function report(type: number, severity: string, error: Pick<SqlError, 'sqlState'
   return writer.byte(0).end().take();
 }
 
-/** The same ErrorResponse, pointing at another place in the statement. */
+/** The same error or notice, pointing at another place in the statement. */
 export function withPosition(response: Buffer, move: (position: number) => number): Buffer {
   const reader = new MessageReader(response);
-  writer.begin(Backend.ErrorResponse);
+  writer.begin(response[0] as number);
   for (let code = reader.byte(); code !== 0; code = reader.byte()) {
     const value = reader.cstring('latin1');
     writer.byte(code).cstring(String.fromCharCode(code) === 'P' ? String(move(Number(value))) : value, 'latin1');

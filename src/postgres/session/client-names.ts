@@ -16,6 +16,8 @@ export interface ClientStatement {
   key: string | undefined;
   /** The settings that its literals were read under, if its key is shared. */
   sharedUnder: string | undefined;
+  /** The `stateKey` of the session that parsed it, if it has a name. */
+  parsedUnder: string | undefined;
 }
 
 export interface Portal {
@@ -41,6 +43,10 @@ export class ClientNames {
 
   get statementCount(): number {
     return this.statements?.size ?? 0;
+  }
+
+  get areConfirmed(): boolean {
+    return this.unconfirmed.length === 0;
   }
 
   statement(name: string): ClientStatement | undefined {

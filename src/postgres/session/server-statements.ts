@@ -21,12 +21,18 @@ export class ServerStatements {
   parse(lease: Lease, statement: ClientStatement, show: Show, watcher?: Watcher): void {
     const { tenancy } = this.client;
     const sql = this.sqlOf(statement.text);
+    if (statement.name !== '') statement.parsedUnder = tenancy.stateKey;
     if (statement.name === '') {
       this.parseUnnamed(lease, statement, show, watcher);
     } else if (tenancy.keepsNames && lease === tenancy.lease) {
       statement.hasOwnName = true;
       writeParse(lease.connection.out, statement.name, sql, statement.parameterTypes);
       lease.expect(Frontend.Parse, show, watcher);
+      // Clients may share its result only if they were promised the same columns.
+      if (statement.parsedUnder === undefined || statement.text.shape.statements[0]?.governedAs !== 'SELECT') return;
+      describe(lease, statement.name, (description) => {
+        statement.description = description;
+      });
     } else {
       const { settingsKey } = tenancy;
       const key = makePrivate(statement);
@@ -105,6 +111,7 @@ export class ServerStatements {
   }
 
   sqlOf(text: SqlText): Buffer {
+    if (text.revision) return text.revision.bytes;
     const rewritten = text.shape.statements[0]?.action.kind === 'insert-overwrite';
     return rewritten && this.client.tenancy.engine === 'postgres' ? rewriteInsertOverwrite(text).insert : text.bytes;
   }

@@ -16,7 +16,7 @@ export function makeShared(statement: ClientStatement, description: Description,
   statement.sharedUnder = settingsKey;
   statement.key = createHash('sha256')
     .update(JSON.stringify([description.parameterTypes, description.columns, settingsKey]))
-    .update(statement.text.bytes)
+    .update((statement.text.revision ?? statement.text).bytes)
     .digest('base64');
   return statement.key;
 }

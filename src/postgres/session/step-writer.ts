@@ -1,7 +1,7 @@
 import type { Task } from '../../routing/task.js';
 import { rewriteInsertOverwrite } from '../dialect/texts.js';
 import { Frontend, Target } from '../protocol/codes.js';
-import { decodeReference, writeReference } from '../protocol/frontend.js';
+import { decodeReference, writeQuery, writeReference } from '../protocol/frontend.js';
 import { type Lease, type Outcome, Show, type Watcher } from '../server/lease.js';
 import { closeUnwantedStatements, runOwn } from '../server/own-statements.js';
 import type { Client } from './client.js';
@@ -36,7 +36,11 @@ export class StepWriter {
     if (progress && query.text.shape.statements.length > 1) {
       progress.restoring = RestoringQuery.of(query.text, this.client.tenancy);
     }
-    lease.send(progress?.restoring?.message ?? query.message, Show.All, progress);
+    lease.revision = query.text.revision;
+    if (lease.revision) writeQuery(lease.connection.out, lease.revision.bytes);
+    else lease.connection.out.bytes(progress?.restoring?.message ?? query.message);
+    lease.expect(Frontend.Query, Show.All, progress);
+    lease.revision = undefined;
   }
 
   /** `progress` follows the execution. */
@@ -48,6 +52,7 @@ export class StepWriter {
     this.beginOverwrite(step, lease);
     for (const request of step.requests) {
       this.exposeNames(request, lease);
+      lease.revision = 'statement' in request ? request.statement?.text.revision : undefined;
       switch (request.kind) {
         case 'parse':
           statements.parse(lease, request.statement, show, step.fromQuery ? undefined : this.naming);
@@ -84,6 +89,7 @@ export class StepWriter {
           lease.send(request.message, show);
       }
     }
+    lease.revision = undefined;
   }
 
   /** The lock comes before the statement is parsed, or two overwrites would deadlock on the weaker lock that takes. */

@@ -77,6 +77,7 @@ export function newStatement(name: string, text: SqlText, parameterTypes: readon
     description: undefined,
     key: undefined,
     sharedUnder: undefined,
+    parsedUnder: undefined,
   };
 }
 
