@@ -12,6 +12,7 @@ export class Claim implements Ticket {
   /** Kept only under `max_concurrency = 'auto'`. */
   runningSince: number | undefined = undefined;
   arrival = 0;
+  isServed = false;
   /** Only a waiter that may run over the limit has a timer of its own. */
   stopTimer: (() => void) | undefined = undefined;
   /** What its slot of the warehouse is charged to, if it holds one. */
@@ -33,6 +34,11 @@ export class Claim implements Ticket {
   release(): void {
     this.applicant = undefined;
     this.queue.withdraw(this);
+  }
+
+  passThrough(): void {
+    this.isServed = true;
+    this.release();
   }
 
   handOver(heir: Ticket): void {

@@ -68,7 +68,7 @@ export class Queue {
   withdraw(claim: Claim): void {
     if (claim.state === 'waiting') {
       this.leaveRoom(claim);
-      this.totals.abandoned++;
+      this.totals[claim.isServed ? 'admitted' : 'abandoned']++;
     } else if (claim.state === 'running') this.stop(claim);
     else return;
     claim.state = 'released';
@@ -129,7 +129,7 @@ export class Queue {
 
   private hasNoRoomFor(claim: Claim, othersWaiting: number): boolean {
     const { isDryRun, isBlockList, size } = this.limits;
-    return !isDryRun && (claim.demand.inTransaction ? isBlockList : othersWaiting >= size);
+    return !isDryRun && (claim.demand.inTransaction || claim.demand.returns ? isBlockList : othersWaiting >= size);
   }
 
   private fillSlots(): void {

@@ -24,6 +24,8 @@ export interface Demand {
   readonly inTransaction: boolean;
   /** The client has a slot of this warehouse, through another queue. It runs one statement at a time, so needs no more. */
   readonly holdsSlot: boolean;
+  /** It has waited its turn once, for a shared result that did not come. It goes first, even if the queue is full. */
+  readonly returns?: boolean;
 }
 
 /** Told about a ticket that had to wait. It is never called from inside `request`. */
@@ -45,6 +47,8 @@ export interface Ticket {
   readonly waitedMs: number;
   /** Frees the slot or leaves the queue. It is safe to call twice, and the applicant hears no more. */
   release(): void;
+  /** The same, for a statement that another's slot serves. It counts as admitted. */
+  passThrough(): void;
   /** Gives its slot of the warehouse to a running ticket of the same client that has none. */
   handOver(heir: Ticket): void;
 }

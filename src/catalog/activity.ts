@@ -20,6 +20,7 @@ export interface StatementRun {
     | 'waiting for replica'
     | 'waiting for row'
     | 'merging'
+    | 'sharing'
     | 'waiting for write-back'
     | 'waiting for connection'
     | 'running';
@@ -52,7 +53,7 @@ export interface Detour {
 
 /** It is not on its way to a server, and passes the warehouse's door again before it goes. */
 export function waitsItsTurn(run: StatementRun | undefined): boolean {
-  return run?.stage === 'queued' || run?.stage === 'waiting for row';
+  return run?.stage === 'queued' || run?.stage === 'waiting for row' || run?.stage === 'sharing';
 }
 
 export function detourOf(run: StatementRun): Detour {

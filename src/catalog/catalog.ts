@@ -5,6 +5,7 @@ import { systemClock } from '../admission/clock.js';
 import type { EngineSession } from '../engines/engine.js';
 import { HotRows } from '../hot-rows/hot-rows.js';
 import { Maintenance } from '../maintenance/maintenance.js';
+import { SharedResults } from '../reuse/shared-results.js';
 import type { ClientActivity, StatementRun } from './activity.js';
 import { defaultWarehouse } from './default-warehouse.js';
 import { DefinitionStore } from './definition-store.js';
@@ -40,7 +41,17 @@ export class Catalog {
     const hotRows = await HotRows.open({ config, log, admission, definitions, clients: options.clients });
     const statistics = new Statistics(admission);
     const maintenance = new Maintenance(maintenanceHost({ ...options, admission, definitions }));
-    return new Catalog({ ...options, admission, definitions, hotRows, maintenance, queryLog, statistics });
+    const sharedResults = new SharedResults(config);
+    return new Catalog({
+      ...options,
+      admission,
+      definitions,
+      hotRows,
+      maintenance,
+      queryLog,
+      sharedResults,
+      statistics,
+    });
   }
 
   defaultWarehouse(user?: string): string {

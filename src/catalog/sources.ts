@@ -4,6 +4,7 @@ import type { LiveConfig } from '../config/config.js';
 import type { PropertyRow } from '../config/property-rows.js';
 import type { HotRows } from '../hot-rows/hot-rows.js';
 import type { Maintenance, MaintenanceHost } from '../maintenance/maintenance.js';
+import type { SharedResults } from '../reuse/shared-results.js';
 import type { StatementFacts } from '../statement/plan.js';
 import type { RowPlan } from '../statement/rows/plan.js';
 import type { ClientActivity, PoolActivity } from './activity.js';
@@ -43,5 +44,6 @@ export interface Sources extends CatalogOptions {
   readonly hotRows: HotRows;
   readonly maintenance: Maintenance;
   readonly queryLog: QueryLog;
+  readonly sharedResults: SharedResults;
   readonly statistics: Statistics;
 }

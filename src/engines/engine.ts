@@ -127,6 +127,8 @@ export interface EngineSession {
   settings(): ReadonlyMap<string, string>;
   /** How long a statement may run. Absent or zero: no limit. */
   readonly statementTimeoutMs?: number;
+  /** Equal for sessions of one user that would get the same answers. Without one, a session shares no result. */
+  readonly stateKey?: string | undefined;
   /** Leaves out empty statements. */
   split(text: string): Promise<readonly Statement[]>;
   /** `types` are those that the client declared; the engine infers the others. */

@@ -113,7 +113,7 @@ export class Router {
     return found instanceof Promise ? yield* awaitPromise(found, this.client) : found;
   }
 
-  private place(plan: Plan, text: SqlText): Placement {
+  place(plan: Plan, text: SqlText): Placement {
     return this.admission.place(plan.facts, this.client.facts, text.tags);
   }
 }

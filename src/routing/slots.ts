@@ -2,6 +2,7 @@ import type { Admission } from '../admission/admission.js';
 import { ON_SERVERLESS } from '../admission/serverless.js';
 import type { Applicant, ClientFacts, Demand, Placement, Ticket } from '../admission/ticket.js';
 import type { StatementRun } from '../catalog/activity.js';
+import type { Company, QueueWait } from '../reuse/job.js';
 import { recordUndone } from './dry-run.js';
 import type { Route } from './router.js';
 import type { Task, Waiter } from './task.js';
@@ -19,6 +20,8 @@ export interface SlotHolder extends Waiter {
 
 /** The queue slots of one client. A transaction keeps its first; others last until the client is answered. */
 export class Slots implements Applicant {
+  /** Set while the statement in hand may share a result. */
+  company: Company | undefined = undefined;
   private readonly tickets: Ticket[] = [];
 
   constructor(
@@ -44,8 +47,11 @@ export class Slots implements Applicant {
     for (const placement of ordered) {
       if (this.holds(placement)) continue;
       const demand = this.demand(placement, digest ?? run.statement.digest, inTransaction);
-      const ticket = this.admission.request(placement, this, demand);
-      if (ticket.state === 'waiting') yield* this.wait(ticket, run);
+      let ticket = this.admission.request(placement, this, demand);
+      if (ticket.state === 'waiting') {
+        if (this.company) ticket = yield* this.company.wait(ticket, this.queueWait(placement, demand, run));
+        else yield* this.wait(ticket, run);
+      }
       if (ticket.error) {
         run.placement = placement;
         throw ticket.error;
@@ -96,6 +102,13 @@ export class Slots implements Applicant {
   private keep(ticket: Ticket): void {
     this.tickets[0]?.handOver(ticket);
     this.tickets.unshift(ticket);
+  }
+
+  private queueWait(placement: Placement, demand: Demand, run: StatementRun): QueueWait {
+    return {
+      wait: (ticket: Ticket): Task => this.wait(ticket, run),
+      returnToHead: (): Ticket => this.admission.request(placement, this, { ...demand, returns: true }),
+    };
   }
 
   private *wait(ticket: Ticket, run: StatementRun): Task {

@@ -60,6 +60,8 @@ export interface Plan {
   readonly lastingEffect: string | undefined;
   /** It writes nothing, and any server with the same data gives the same answer. */
   readonly fitsReplica: boolean;
+  /** What it reaches that is volatile or depends on its session, as a clause. False: nothing. Absent: not known. */
+  readonly variance?: string | false;
 }
 
 export type TextRow = readonly (string | null)[];

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import type { OutputTap } from '../reuse/job.js';
 import { send } from './socket-io.js';
 
 /** Below this, joining the pieces is cheaper than a vectored write. */
@@ -8,6 +9,8 @@ const CONGESTED_BYTES = 256 * 1024;
 
 /** Gathers what one turn has for a client into one write. */
 export class ClientOutput {
+  /** Set while others wait for a copy of the reply. */
+  tap: OutputTap | undefined = undefined;
   private pieces: Buffer[] = [];
   private size = 0;
   private dropped = 0;
@@ -20,7 +23,8 @@ export class ClientOutput {
 
   /** The client has not read what it was sent, so no more should be fetched for it. */
   get isCongested(): boolean {
-    return this.socket.writableLength + this.size > CONGESTED_BYTES;
+    const { tap } = this;
+    return this.socket.writableLength + this.size > (tap?.aheadBytes ?? CONGESTED_BYTES) || tap?.isBehind === true;
   }
 
   /** The client has gone, and more was dropped than a server would have sent before it noticed. */
@@ -36,6 +40,7 @@ export class ClientOutput {
       this.from = from;
     }
     this.to = to;
+    this.tap?.onOutput(chunk, from, to);
   }
 
   flush(): void {

@@ -5,9 +5,12 @@ import { Planner } from './planner.js';
 import { durationMs } from './setting-definitions.js';
 import type { Workspace } from './workspace.js';
 
+const MAKES_TEMPORARY = /^(?=.*\bcreate\b).*\btemp(?:orary)?\b/is;
+
 /** One client's connection to the embedded DuckDB. */
 export class DuckDbSession implements EngineSession {
   private readonly planner: Planner;
+  private mayHaveOwnObjects = false;
 
   constructor(
     private readonly workspace: Workspace,
@@ -21,6 +24,10 @@ export class DuckDbSession implements EngineSession {
     return durationMs(this.workspace.settings.get('statement_timeout'));
   }
 
+  get stateKey(): string | undefined {
+    return this.mayHaveOwnObjects ? undefined : this.workspace.settings.key;
+  }
+
   settings(): ReadonlyMap<string, string> {
     return this.workspace.settings.reported;
   }
@@ -31,6 +38,7 @@ export class DuckDbSession implements EngineSession {
 
   async prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared> {
     const prepared = await this.planner.prepare(text, types, signal);
+    this.mayHaveOwnObjects ||= /^(?:CREATE|EXPLAIN|PREPARE)/.test(prepared.command) && MAKES_TEMPORARY.test(text);
     return {
       ...prepared,
       execute: (values, execution): Promise<Result> =>

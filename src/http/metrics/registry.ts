@@ -7,12 +7,14 @@ import { GATEWAY_METRICS } from './gateway-metrics.js';
 import { HOT_ROW_METRICS } from './hot-row-metrics.js';
 import { MAINTENANCE_METRICS } from './maintenance-metrics.js';
 import { QUEUE_METRICS } from './queue-metrics.js';
+import { REUSE_METRICS } from './reuse-metrics.js';
 import { WAREHOUSE_METRICS } from './warehouse-metrics.js';
 
 export const FAMILIES: readonly Family[] = [
   ...QUEUE_METRICS,
   ...WAREHOUSE_METRICS,
   ...HOT_ROW_METRICS,
+  ...REUSE_METRICS,
   ...MAINTENANCE_METRICS,
   ...GATEWAY_METRICS,
 ];

@@ -1,10 +1,11 @@
 import type { Logger } from 'pino';
 import type { ClientFacts } from '../../admission/ticket.js';
-import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
+import { type ClientActivity, type StatementRun, waitsItsTurn } from '../../catalog/activity.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import type { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, type SqlError } from '../../errors.js';
+import { Sharer } from '../../reuse/sharer.js';
 import { Governor } from '../../routing/governor.js';
 import { Router } from '../../routing/router.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
@@ -48,6 +49,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   protected task: Task;
   private conversation!: Conversation;
   private gateway!: GatewayAnswers;
+  private sharer!: Sharer;
 
   constructor(
     private readonly login: ClientLogin,
@@ -101,7 +103,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
 
   worksOn(warehouse: string): boolean {
     const { client, run } = this;
-    const isHeld = client.doorway.isWaiting || run?.stage === 'queued' || run?.stage === 'waiting for row';
+    const isHeld = client.doorway.isWaiting || waitsItsTurn(run);
     const isBusy = this.conversation.working && !this.gateway.isBusy && !isHeld;
     if (warehouse !== this.facts.warehouse) return isBusy && run?.resource === warehouse;
     return isBusy || client.isOnServer || (client.tenancy.connection?.busy ?? false);
@@ -143,9 +145,10 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     const isInsidePart = client.relay && client.tenancy.connection?.replies.isInsidePart;
     client.breaker.reset();
     this.conversation.reads.withdraw();
+    this.sharer.leave();
     client.outgoing.discard();
     if (client.isAnswered) client.outgoing.sequence = this.input.isInsideCommand ? this.input.sequence : 0;
-    if (reason && !isInsidePart) client.outgoing.send(errorPayload(reason));
+    if (reason && !isInsidePart && !this.sharer.isInsideReply) client.outgoing.send(errorPayload(reason));
     client.runs.fail(reason ?? new GatewayError('server-lost', 'the client closed its connection'));
     this.host.onLeft(this, this.hangUp(this.leave()));
   }
@@ -191,12 +194,14 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     });
     this.client = client;
     this.gateway = new GatewayAnswers(client, () => catalog.session(this));
+    this.sharer = new Sharer(catalog.sources.sharedResults, client);
     this.conversation = new Conversation(
       {
         client,
         router: new Router(admission, config, client),
         governor: new Governor(admission, client),
         gateway: this.gateway,
+        sharer: this.sharer,
         self: this,
         clientWith: (other: number): ClientActivity | undefined => host.clientWith(other),
       },

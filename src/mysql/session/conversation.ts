@@ -6,6 +6,7 @@ import { detailsOf } from '../dialect/statement.js';
 import type { TextReader } from '../dialect/text-reader.js';
 import { splitStatements } from '../dialect/texts.js';
 import { Command } from '../protocol/codes.js';
+import { ANSWERED } from '../reuse/shared-request.js';
 import { moveOn, mustStay } from './aftermath.js';
 import type { Client } from './client.js';
 import { Commands } from './commands.js';
@@ -30,7 +31,7 @@ export class Conversation {
   private text: SqlText | undefined;
 
   constructor(
-    parts: RunnerParts,
+    private readonly parts: RunnerParts,
     private readonly texts: TextReader,
   ) {
     this.client = parts.client;
@@ -73,8 +74,9 @@ export class Conversation {
         }
       } catch (error) {
         if (error instanceof SqlError) client.fail(error);
-        else this.recover(error);
+        else if (error !== ANSWERED) this.recover(error);
       }
+      this.parts.sharer.conclude();
       client.runs.finishAll();
       client.breaker.reset();
       this.working = false;

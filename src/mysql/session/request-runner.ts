@@ -1,5 +1,6 @@
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { Lane } from '../../pool/loan.js';
+import type { Sharer } from '../../reuse/sharer.js';
 import { endsTransaction } from '../../routing/doorway.js';
 import type { Governor } from '../../routing/governor.js';
 import type { Route, Router } from '../../routing/router.js';
@@ -7,6 +8,7 @@ import type { Task } from '../../routing/task.js';
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { killedId } from '../dialect/texts.js';
 import { MysqlRowJob } from '../hot-rows/row-job.js';
+import { explainShared, SharedRequest } from '../reuse/shared-request.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import { takeStock } from './aftermath.js';
 import type { Client } from './client.js';
@@ -24,6 +26,7 @@ export interface RunnerParts {
   readonly router: Router;
   readonly governor: Governor;
   readonly gateway: GatewayAnswers;
+  readonly sharer: Sharer;
   readonly self: ClientActivity;
   clientWith(pid: number): ClientActivity | undefined;
 }
@@ -43,7 +46,7 @@ export class RequestRunner {
   /** Throws a `SqlError` to refuse it. False if a server has failed it. */
   *run(request: Request): Task<boolean> {
     const { client, sender } = this;
-    const { router, governor } = this.parts;
+    const { router, governor, sharer } = this.parts;
     const { slots, doorway } = client;
     const { text, execution } = request;
     const { statements } = text.shape;
@@ -62,6 +65,8 @@ export class RequestRunner {
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
       if (client.rowWork.concerns(route.plans) && (yield* this.approachRow(request, run, route, types))) return true;
+      if (route.explanations) explainShared(client, router, route, text);
+      if (sharer.concerns(route)) sharer.offer(new SharedRequest(client, request, run, route));
       if (!client.isGoverned && !slots.holdsAll(route.placements)) {
         yield* slots.take(route, run);
         if (!doorway.isOpen) yield* doorway.pass(run, slots.take.bind(slots, route, run));

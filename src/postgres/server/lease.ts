@@ -1,6 +1,7 @@
 import type { Shortcut } from '../../catalog/shortcuts.js';
 import { Fifo } from '../../pool/fifo.js';
-import { ServerError } from '../protocol/backend.js';
+import type { Revision } from '../../statement/shape.js';
+import { ServerError, withPosition } from '../protocol/backend.js';
 import { Backend, Frontend, Status, type TransactionStatus } from '../protocol/codes.js';
 import { FLUSH, SYNC } from '../protocol/frontend.js';
 import { decodeShortcut, SHORTCUT } from '../protocol/shortcut.js';
@@ -50,6 +51,7 @@ interface Expectation {
   readonly type: number;
   readonly show: Show;
   readonly watcher: Watcher | undefined;
+  readonly revision: Revision | undefined;
 }
 
 /**
@@ -71,6 +73,8 @@ export class Lease implements Receiver {
   setupError: ServerError | undefined = undefined;
   /** The client's statement that the server will hold as its unnamed one, once it has read all that was sent. */
   unnamed: object | undefined = undefined;
+  /** Set while the messages that are sent concern a text that the gateway has revised. */
+  revision: Revision | undefined = undefined;
   private parsedUnnamed: object | undefined = undefined;
   private readonly expected = new Fifo<Expectation>();
   /** After an error the server ignores everything up to a Sync. */
@@ -103,7 +107,7 @@ export class Lease implements Receiver {
     this.unsynced = true;
     if (type === Frontend.Sync) this.skipping = false;
     if (this.skipping) watcher?.onEnd?.('skipped');
-    else this.expected.push({ type, show, watcher });
+    else this.expected.push({ type, show, watcher, revision: this.revision });
   }
 
   /** `expect` for a Parse of the unnamed statement. */
@@ -161,7 +165,8 @@ export class Lease implements Receiver {
     } else if (type === Backend.NotificationResponse) {
       this.holder.relayNotification(chunk, from, to);
     } else if (type === Backend.NoticeResponse) {
-      if ((this.expected.first?.show ?? Show.All) <= Show.AsSimpleQuery) this.holder.relay(chunk, from, to);
+      const notice = this.inClientsText(chunk.subarray(from, to));
+      if ((this.expected.first?.show ?? Show.All) <= Show.AsSimpleQuery) this.holder.relay(notice, 0, notice.length);
     } else if (type === Backend.ReadyForQuery) {
       this.onReady(chunk[to - 1] as TransactionStatus);
     } else if (type === SHORTCUT) {
@@ -201,7 +206,7 @@ export class Lease implements Receiver {
   }
 
   private onError(chunk: Buffer, from: number, to: number): void {
-    const response = chunk.subarray(from, to);
+    const response = this.inClientsText(chunk.subarray(from, to));
     const error = new ServerError(response);
     const head = this.expected.first;
     this.copying = false;
@@ -219,6 +224,11 @@ export class Lease implements Receiver {
       while (this.busy && this.head().type !== Frontend.Sync) this.expected.shift()?.watcher?.onEnd?.('skipped');
       this.skipping = !this.busy;
     }
+  }
+
+  private inClientsText(report: Buffer): Buffer {
+    const revision = this.expected.first?.revision;
+    return revision ? withPosition(report, (position) => revision.positionForClient(position)) : report;
   }
 
   private head(): Expectation {

@@ -6,6 +6,7 @@ import type { Catalog } from '../../catalog/catalog.js';
 import { ClientSettings } from '../../catalog/client-settings.js';
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
+import { Sharer } from '../../reuse/sharer.js';
 import { Governor } from '../../routing/governor.js';
 import { Router } from '../../routing/router.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
@@ -48,6 +49,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   readonly client: Client;
   private readonly gateway: GatewayLink;
   private readonly conversation: Conversation;
+  private readonly sharer: Sharer;
   protected readonly input: ClientInput;
   protected readonly output: ClientOutput;
   protected readonly idleWatch: IdleWatch;
@@ -82,6 +84,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     this.input = client.input;
     this.output = client.output;
     this.gateway = new GatewayLink(client, config, () => catalog.session(this));
+    this.sharer = new Sharer(catalog.sources.sharedResults, client);
     this.conversation = new Conversation(
       {
         client,
@@ -89,6 +92,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
         config,
         governor: new Governor(catalog.admission, client),
         gateway: this.gateway,
+        sharer: this.sharer,
         releaseDatabase: (name: string): Promise<void> => warehouse.releaseDatabase(name, client.facts),
       },
       new StepReader(client, host.texts, config),
@@ -186,8 +190,9 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     client.breaker.reset();
     this.conversation.reads.withdraw();
     client.rows.leave();
+    this.sharer.leave();
     const isInsideRow = [client.tenancy.lease, this.gateway.lease].some((lease) => lease?.connection.isInsideRow);
-    if (reason && !isInsideRow) client.output.append(errorResponse(reason, 'FATAL'));
+    if (reason && !isInsideRow && !this.sharer.isInsideReply) client.output.append(errorResponse(reason, 'FATAL'));
     client.runs.fail(reason ?? new GatewayError('server-lost', 'the client closed its connection'));
     this.gateway.close();
     this.host.onLeft(this, this.hangUp(client.tenancy.leave().then(() => client.slots.releaseAll())));

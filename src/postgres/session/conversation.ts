@@ -159,6 +159,7 @@ export class Conversation {
     const own = this.parts.gateway.lease;
     // Inside a transaction, a Sync would close the portals that the client has open there.
     if (own?.unsynced && (transaction.batchFailed || transaction.status === Status.Idle)) return this.syncGateway(own);
+    this.parts.sharer.conclude();
     if (lease && !tenancy.isAway) client.report(lease.connection.parameters);
     this.working = false;
     client.output.append(readyForQuery(transaction.status));

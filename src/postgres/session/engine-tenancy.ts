@@ -1,5 +1,6 @@
 import type { LiveConfig } from '../../config/config.js';
 import type { EngineSession } from '../../engines/engine.js';
+import type { Variance } from '../../reuse/job.js';
 import type { Task } from '../../routing/task.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
 import { type CatalogScope, type Plan, Residue } from '../../statement/plan.js';
@@ -7,6 +8,8 @@ import type { StatementShape } from '../../statement/shape.js';
 import { serveEngine } from '../adapter/serve-engine.js';
 import { detailsOf } from '../dialect/statement.js';
 import { LentSite, type Site } from '../hot-rows/site.js';
+import { dictionaryOf } from '../reuse/duckdb-dictionary.js';
+import { varianceOnEngine } from '../reuse/engine-variance.js';
 import { checkOut } from '../server/check-out.js';
 import { Lease } from '../server/lease.js';
 import { ServerConnection } from '../server/server-connection.js';
@@ -33,6 +36,7 @@ export class EngineTenancy implements Tenancy {
   lease: Lease | undefined = undefined;
   private changesCatalog = false;
   private left = false;
+  private session: EngineSession | undefined;
   /** A name may mean another table to this session than to the planner. */
   private hasOwnNames: boolean;
   /** Settles when a merged statement has given the session back. */
@@ -51,8 +55,17 @@ export class EngineTenancy implements Tenancy {
     return `${this.client.facts.user}\0${[...this.client.parameters].sort()}`;
   }
 
+  get stateKey(): string | undefined {
+    return this.session?.stateKey;
+  }
+
+  varianceOf(statement: StatementShape): Variance | Promise<Variance> {
+    return varianceOnEngine(statement, dictionaryOf(this.warehouse));
+  }
+
   async greet(): Promise<ReadonlyMap<string, string>> {
-    const link = serveEngine(await this.connect());
+    this.session = await this.connect();
+    const link = serveEngine(this.session);
     this.lease = new Lease(new ServerConnection(link, this.warehouse.config().pool.preparedStatements), this.client);
     if (this.left) await this.leave();
     return link.parameters;

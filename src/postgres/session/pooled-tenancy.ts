@@ -1,6 +1,8 @@
 import type { LiveConfig } from '../../config/config.js';
 import type { TimeLimit } from '../../hot-rows/job.js';
 import type { Borrower, Lane, Loan } from '../../pool/loan.js';
+import type { Variance } from '../../reuse/job.js';
+import { varianceOfPlan } from '../../reuse/variance.js';
 import type { Task } from '../../routing/task.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
 import { type CatalogScope, type Plan, Residue } from '../../statement/plan.js';
@@ -86,6 +88,14 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   get settingsKey(): string | undefined {
     return this.leftovers.touchesSettings ? undefined : this.settings.key;
+  }
+
+  get stateKey(): string | undefined {
+    return this.pinned || this.keepsNames ? undefined : this.settingsKey;
+  }
+
+  varianceOf(statement: StatementShape, plan: Plan): Variance {
+    return varianceOfPlan(statement, plan);
   }
 
   greet(): Promise<ReadonlyMap<string, string>> {

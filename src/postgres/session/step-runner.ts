@@ -1,6 +1,7 @@
 import type { StatementRun } from '../../catalog/activity.js';
 import type { LiveConfig } from '../../config/config.js';
 import type { Lane } from '../../pool/loan.js';
+import type { Sharer } from '../../reuse/sharer.js';
 import { endsTransaction } from '../../routing/doorway.js';
 import type { Governor } from '../../routing/governor.js';
 import type { Route, Router } from '../../routing/router.js';
@@ -8,6 +9,8 @@ import { awaitPromise, type Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { StepRowJob } from '../hot-rows/row-job.js';
+import { SharedStep } from '../reuse/shared-step.js';
+import { considerReuse, mayReuse } from '../reuse/step-reuse.js';
 import { type Lease, Show } from '../server/lease.js';
 import { runOwn } from '../server/own-statements.js';
 import type { Client } from './client.js';
@@ -29,6 +32,7 @@ export interface RunnerParts {
   readonly config: LiveConfig;
   readonly governor: Governor;
   readonly gateway: GatewayLink;
+  readonly sharer: Sharer;
   /** Closes the gateway's idle connections to a database. */
   releaseDatabase(name: string): Promise<void>;
 }
@@ -46,7 +50,7 @@ export class StepRunner {
   /** Throws a `SqlError` to refuse the step. True if it began a COPY, during which a server ignores its Sync. */
   *run(step: Step): Task<boolean> {
     const { client, sender } = this;
-    const { router } = this.parts;
+    const { router, sharer } = this.parts;
     const { tenancy, transaction, runs, slots, doorway } = client;
     const { text, reach, parameterTypes } = step;
     const first = step.requests[0];
@@ -76,6 +80,8 @@ export class StepRunner {
         const isPoint = route.plans.length === 1 && router.isFixed(route.plans[0] as Plan, parameterTypes);
         if (yield* client.rows.approach(new StepRowJob(client, sender, step, run, route.plans, isPoint))) return false;
       }
+      if (mayReuse(step)) yield* considerReuse(client, router, step, run, route);
+      if (sharer.concerns(route)) sharer.offer(new SharedStep(client, step, run, route));
       if (!client.isGoverned && !slots.holdsAll(route.placements)) {
         yield* slots.take(route, run);
         if (!doorway.isOpen) yield* doorway.pass(run, slots.take.bind(slots, route, run));
@@ -99,6 +105,7 @@ export class StepRunner {
   private *prepare(step: Step, run: StatementRun | undefined): Task<false> {
     const { client, sender } = this;
     const { tenancy, transaction } = client;
+    if (run && mayReuse(step)) yield* considerReuse(client, this.parts.router, step, run);
     const staysOn = tenancy.lease !== undefined || tenancy.keepsNames;
     const standsAlone = step.ending !== 'open' && (staysOn ? transaction.isIdle : !transaction.isAborted);
     const lease =

@@ -1,5 +1,6 @@
 import type { TimeLimit } from '../../hot-rows/job.js';
 import type { Lane } from '../../pool/loan.js';
+import type { Variance } from '../../reuse/job.js';
 import type { Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
@@ -32,6 +33,9 @@ export interface Tenancy {
   readonly isAway: boolean;
   /** Equal for equal settings. Undefined while the transaction may have changed them. */
   readonly settingsKey: string | undefined;
+  /** Equal for sessions of one account that would get the same answers. Undefined if it has state of its own. */
+  readonly stateKey: string | undefined;
+  varianceOf(statement: StatementShape, plan: Plan): Variance | Promise<Variance>;
   /** The ParameterStatus values of the login. */
   greet(): Promise<ReadonlyMap<string, string>>;
   planOf(statement: StatementShape): Plan | Promise<Plan>;
