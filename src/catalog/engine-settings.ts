@@ -39,6 +39,7 @@ const ENGINES: Readonly<Record<string, string>> = {
 /** DuckDB has these for its one instance, so only the file can set them. */
 const PER_DUCKDB_INSTANCE: ReadonlySet<string> = new Set([
   'join_reordering_strategy',
+  'max_reordered_joins',
   'optimize_metadata_queries',
   'push_aggregation_through_join',
   'query_pushdown',

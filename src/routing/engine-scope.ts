@@ -1,15 +1,22 @@
 import type { Admission } from '../admission/admission.js';
-import type { Placement } from '../admission/ticket.js';
+import type { ClientFacts, Placement } from '../admission/ticket.js';
+import { usualPlacement } from '../catalog/engine-settings.js';
 import type { SessionValues } from '../catalog/session-values.js';
 import type { LiveConfig } from '../config/config.js';
 import { narrowed, overridden, withinFile } from '../config/engine-layers.js';
 import type { EngineValues } from '../config/engine-values.js';
+import { operatorsOf } from '../statement/operators.js';
+import type { SqlText, StatementShape } from '../statement/shape.js';
+import { endsTransaction } from './doorway.js';
 import type { Route } from './router.js';
+
+const NO_SPILL: EngineValues = { 'experimental.spill-enabled': false };
+const NO_STATEMENTS: readonly StatementShape[] = [];
 
 /** Finds the engine properties of one client's statements: the file's, then the queue's, then the session's. */
 export class EngineScope {
-  /** Of the statement in hand. */
-  route: Route | undefined = undefined;
+  private route: Route | undefined = undefined;
+  private statements = NO_STATEMENTS;
 
   constructor(
     private readonly config: LiveConfig,
@@ -17,13 +24,37 @@ export class EngineScope {
     private readonly session: SessionValues,
   ) {}
 
+  /** Takes a text in hand. The end of a transaction keeps the values of what came before it. */
+  enter(route: Route, { shape: { statements } }: SqlText): void {
+    if (statements.length === 1 && endsTransaction(statements[0] as StatementShape)) return;
+    this.route = route;
+    this.statements = statements;
+  }
+
   /** Always the same object until one of the three changes, and the file's own if the others set nothing. */
   values(placement?: Placement): EngineValues {
     const file = this.config().engine;
     const own = this.session.current;
     const base = placement ? this.ofQueue(placement) : this.ofRoute();
     const values = own ? narrowed(base, own) : base;
-    return values === file ? file : withinFile(file, values);
+    const allowed = values === file ? file : withinFile(file, values);
+    return this.mayNotSpill(allowed) ? overridden(allowed, NO_SPILL) : allowed;
+  }
+
+  /**
+   * What a PostgreSQL or MySQL session takes on for the text in hand. Fixed plans, DDL and maintenance keep the server's
+   * own settings, so that a limit meant for queries cannot fail an index build. SHOW sees what a query would.
+   */
+  forServer(facts: ClientFacts): EngineValues | undefined {
+    const { route, statements } = this;
+    if (route?.explained || route?.placements.length) return this.values();
+    return statements[0]?.commandTag === 'SHOW' ? this.values(usualPlacement(this.admission, facts)) : undefined;
+  }
+
+  /** As for a fixed plan. */
+  withoutQueue(): EngineValues {
+    const own = this.session.current;
+    return own ? narrowed(this.config().engine, own) : this.config().engine;
   }
 
   /** Without the session's. */
@@ -35,11 +66,23 @@ export class EngineScope {
   /** Statements of one message share their values: the first queue that sets one decides, and the lowest cap. */
   private ofRoute(): EngineValues {
     const { route } = this;
-    let values: EngineValues | undefined;
-    for (const placement of route?.placements ?? []) {
-      const next = this.ofQueue(placement);
-      values = values && values !== next ? narrowed(next, values) : next;
+    const first = route?.placements[0] ?? route?.explained;
+    if (!route || !first) return this.config().engine;
+    let values = this.ofQueue(first);
+    for (let index = 1; index < route.placements.length; index++) {
+      const next = this.ofQueue(route.placements[index] as Placement);
+      if (next !== values) values = narrowed(next, values);
     }
-    return values ?? (route?.explained ? this.ofQueue(route.explained) : this.config().engine);
+    return values;
+  }
+
+  /** No engine has a switch for one operator, so the whole statement goes without. */
+  private mayNotSpill(values: EngineValues): boolean {
+    const noSorts = values['experimental.spill-order-by'] === false;
+    const noWindows = values['experimental.spill-window-operator'] === false;
+    if (!noSorts && !noWindows) return false;
+    return [...this.statements, ...(this.route?.executed ?? [])]
+      .map(operatorsOf)
+      .some(({ sorts, hasWindow }) => (noSorts && sorts) || (noWindows && hasWindow));
   }
 }

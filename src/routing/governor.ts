@@ -8,12 +8,11 @@ import type { Suspected } from './breaker.js';
 import type { Doorway } from './doorway.js';
 import { recordUndone } from './dry-run.js';
 import type { Job } from './job.js';
-import type { Runs } from './runs.js';
+import { type RecoveringClient, Recovery } from './recovery.js';
 import type { SlotHolder, Slots } from './slots.js';
 import type { Task } from './task.js';
 
-export interface GovernedClient extends SlotHolder {
-  readonly runs: Runs;
+export interface GovernedClient extends SlotHolder, RecoveringClient {
   readonly slots: Slots;
   readonly doorway: Doorway;
   readonly settings: { readonly wantsServerless: boolean };
@@ -29,6 +28,7 @@ export class Governor {
   *govern(job: Job): Task {
     const { slots, doorway } = this.client;
     const { run, route } = job;
+    if (route.placements.length === 0) return yield* this.persist(job, () => job.runPlainly());
     for (const { policy } of job.isResumed ? [] : this.queuesOf(job)) {
       this.checkRate(policy, job);
       if (policy.rehearsesServerless) recordUndone(policy, run, 'moved');
@@ -45,7 +45,12 @@ export class Governor {
     const watched = policy.whyWatched(suspected.suspect);
     const why = watched ?? (yield* this.whyTooCostly(job, suspected));
     if (why !== undefined && (yield* this.divert(job, policy, why))) return;
-    if (yield* job.runUnderBreaker(suspected)) yield* this.rerun(job, policy);
+    const wasCancelled = yield* this.persist(job, () => job.runUnderBreaker({ ...suspected, run: job.run }));
+    if (wasCancelled) yield* this.rerun(job, policy);
+  }
+
+  private persist<Result>(job: Job, attempt: () => Task<Result>): Task<Result> {
+    return job.recovers ? new Recovery(this.admission.clock, this.client).run(job, attempt) : attempt();
   }
 
   private queuesOf({ route }: Job): LiveQueue[] {
@@ -76,7 +81,8 @@ export class Governor {
 
   private *whyTooCostly(job: Job, suspected: Suspected): Task<string | undefined> {
     const { policy } = suspected;
-    const cost = policy.costThreshold < Number.POSITIVE_INFINITY ? yield* job.estimate(suspected) : undefined;
+    if (policy.costThreshold === Number.POSITIVE_INFINITY) return undefined;
+    const cost = yield* this.persist(job, () => job.estimate({ ...suspected, run: job.run }));
     if (Number.isFinite(cost)) job.run.estimatedCost = cost;
     return cost === undefined ? undefined : policy.whyTooCostly(cost);
   }
@@ -144,7 +150,7 @@ export class Governor {
       if (failure === undefined) return;
       detourOf(run).fallback ??= failure;
     }
-    yield* job.runApart();
+    yield* this.persist(job, () => job.runApart());
   }
 
   /** Runs the statement in the queue that the other warehouse gives it. False if it could not run there. */

@@ -16,6 +16,13 @@ export interface Job {
   readonly obstacle: string | undefined;
   /** Its session cannot leave its connection now. */
   readonly isTied: boolean;
+  /** It is a read that waits for a lost server. A try that is safe to repeat then throws `ServerLost`. */
+  readonly recovers: boolean;
+  retries: number;
+  /** After a failure: its client has no server session, and no transaction or batch that needed one. */
+  readonly hasNoConnection: boolean;
+  /** For a statement that no queue governs. */
+  runPlainly(): Task;
   /** The planner's cost. Undefined if there is none, and `Infinity` if the breaker cut planning short. */
   estimate(suspected: Suspected): Task<number | undefined>;
   /** True if the breaker cancelled it, it had no effect, and its client has heard nothing of that. */

@@ -11,6 +11,7 @@ import { type Client, SESSION_FLAGS } from './client.js';
 import { Conditions } from './conditions.js';
 import { ConnectionLost } from './endings.js';
 import type { Relay } from './relay.js';
+import { keepingSupplied } from './supplied-variables.js';
 
 /** A command that a server has answered. */
 export interface Answered {
@@ -138,7 +139,7 @@ function adoptValues(
   // A connection that a failed USE was tried on need not be in the client's database.
   const isStray = database === connection.state.database && database !== client.state.database && relay.outcome?.error;
   client.adopt(client.state.with({ variables, database: isStray ? client.state.database : database }));
-  connection.state = isStray ? client.state.with({ database }) : client.state;
+  connection.state = keepingSupplied(isStray ? client.state.with({ database }) : client.state, connection.state);
 }
 
 /** Whether the client must keep its connection for its next command. */

@@ -32,6 +32,7 @@ import { ConnectionLost, queryInterrupted } from './endings.js';
 import { Holdings } from './holdings.js';
 import { Outgoing } from './outgoing.js';
 import type { Relay } from './relay.js';
+import { withSupplied } from './supplied-variables.js';
 import { type SessionWarehouse, Tenancy } from './tenancy.js';
 
 /** The flags that describe a session, and not one statement. */
@@ -117,6 +118,11 @@ export class Client implements RoutedClient, GovernedClient {
 
   get isGoverned(): boolean {
     return this.queues.movesStatements || this.settings.wantsServerless;
+  }
+
+  /** What the statement in hand runs under. */
+  get serverState(): SessionState {
+    return withSupplied(this.state, this.engineScope.forServer(this.facts));
   }
 
   get inTransaction(): boolean {

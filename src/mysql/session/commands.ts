@@ -16,6 +16,7 @@ import { getConnection } from './readiness.js';
 import { Relay } from './relay.js';
 import type { RunnerParts } from './request-runner.js';
 import { closeCursor, makeRoom, opensCursor, TOO_MANY_STATEMENTS } from './server-statements.js';
+import { keepingSupplied } from './supplied-variables.js';
 
 /** Commands that any connection can answer. */
 const RELAYED: ReadonlyMap<number | undefined, Reply> = new Map([
@@ -137,7 +138,7 @@ export class Commands {
     yield* this.exchange(connection, payload, reply, relay);
     if (command === Command.SetOption && !relay.error) {
       client.adopt(client.state.with({ multiStatements: payload[1] === 0 }));
-      connection.state = client.state;
+      connection.state = keepingSupplied(client.state, connection.state);
     }
     if (relay.error || command === Command.InitDb) yield* this.takeStock(connection, relay, command === Command.InitDb);
   }

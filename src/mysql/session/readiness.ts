@@ -17,7 +17,7 @@ export function isReady(client: Client, connection: ServerConnection): boolean {
   const showsOthersWarnings =
     connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions;
   return (
-    connection.state.key === client.state.key &&
+    connection.state.key === client.serverState.key &&
     !isSoiledFor(connection, client.tenancy) &&
     !client.holdsBegin &&
     !showsOthersWarnings
@@ -33,7 +33,7 @@ export function* getConnection(client: Client, lane: Lane, leavesDatabase = fals
   for (let tries = tenancy.connection ? MOST_TRIES : 1; ; tries++) {
     const connection = tenancy.connection ?? (yield* tenancy.acquire(tenancy.isForLife ? 'ordinary' : lane));
     try {
-      const { state } = client;
+      const { serverState: state } = client;
       yield* setUp(client, connection, leavesDatabase ? state.with({ database: connection.state.database }) : state);
       return connection;
     } catch (error) {

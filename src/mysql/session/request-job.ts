@@ -2,6 +2,7 @@ import { detourOf, type StatementRun } from '../../catalog/activity.js';
 import { SqlError } from '../../errors.js';
 import { type Guard, killed, type Suspected } from '../../routing/breaker.js';
 import type { Job } from '../../routing/job.js';
+import { ServerLost } from '../../routing/recovery.js';
 import type { Route } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
 import { detailsOf, type MysqlPlan } from '../dialect/statement.js';
@@ -21,6 +22,8 @@ import { visit } from './visit.js';
 
 /** Interrupted, or a sort aborted. */
 const KILLED: ReadonlySet<number | undefined> = new Set([QUERY_INTERRUPTED, 1028]);
+/** Shutting down, or the connection killed, on MariaDB and on MySQL. */
+const SESSION_ENDED: ReadonlySet<number | undefined> = new Set([1053, 1927, 3169]);
 /** Shutting down, killed, read-only, out of memory or disk, or in a lock conflict with replication. */
 const OTHER_SERVERS_FAULT: ReadonlySet<number | undefined> = new Set([
   1053, 1927, 1290, 1792, 1836, 1021, 1037, 1041, 1114, 1205, 1213, 1412,
@@ -34,6 +37,7 @@ export class RequestJob implements Job {
   /** Some of a try that broke off had gone to the client. */
   private wasSeen = false;
   readonly obstacle: string | undefined;
+  retries = 0;
 
   constructor(
     private readonly client: Client,
@@ -41,9 +45,18 @@ export class RequestJob implements Job {
     private readonly request: Request,
     public run: StatementRun,
     readonly route: Route,
+    readonly recovers: boolean,
   ) {
     this.isFresh = !client.inTransaction && !client.isOnServer;
     this.obstacle = whyNotRepeatable(client, request, route);
+  }
+
+  get hasNoConnection(): boolean {
+    return !this.client.tenancy.connection && !this.client.isOnServer;
+  }
+
+  *runPlainly(): Task {
+    yield* this.attemptAtHome(yield* this.getReady(), false, undefined);
   }
 
   /** A failure is hidden, since the statement itself will raise it. */
@@ -95,9 +108,9 @@ export class RequestJob implements Job {
     const judge = (outcome: Outcome): Verdict => {
       breaker.stop(guard, !outcome.error);
       if (!breaker.tripped || client.cancelRequested || !this.wasCutShort(outcome)) return 'pass';
-      return outgoing.isHolding ? 'absorb' : killed(guard);
+      return mayRerun && outgoing.isHolding ? 'absorb' : killed(guard);
     };
-    const relay = yield* this.attempt(
+    const relay = yield* this.attemptAtHome(
       connection,
       mayRerun,
       judge,
@@ -151,11 +164,40 @@ export class RequestJob implements Job {
     detourOf(this.run).ranOn = isFree ? 'separate pool' : 'own connection';
     this.run.stage = 'waiting for connection';
     if (isFree) yield* tenancy.acquire('admitted', warehouse.separatePoolFor(tenancy.account));
-    yield* this.attempt(yield* this.getReady(), false, undefined);
+    yield* this.runPlainly();
   }
 
   private get runsStoredCode(): boolean {
     return this.route.plans.some((plan) => (plan as MysqlPlan).runsStoredCode);
+  }
+
+  /** Throws `ServerLost` if it can start over. */
+  private *attemptAtHome(
+    connection: ServerConnection,
+    holds: boolean,
+    judge: Relay['judge'],
+    onSending?: () => void,
+  ): Task<Relay> {
+    const { client } = this;
+    if (!this.recovers || this.obstacle || mustStay(client))
+      return yield* this.attempt(connection, holds, judge, onSending);
+    let farewell: MysqlError | undefined;
+    const judgeLoss = (outcome: Outcome): Verdict => {
+      if (client.outgoing.isHolding && SESSION_ENDED.has(outcome.error?.code)) farewell = outcome.error;
+      return farewell ? 'absorb' : (judge?.(outcome) ?? 'pass');
+    };
+    try {
+      const relay = yield* this.attempt(connection, true, judgeLoss, onSending);
+      if (!farewell) return relay;
+    } catch (error) {
+      if (!(error instanceof ConnectionLost) || this.wasSeen) throw error;
+    }
+    client.relay = undefined;
+    client.isAnswered = false;
+    client.breaker.reset();
+    client.diagnostics.insertId ??= 0;
+    void client.tenancy.drop();
+    throw new ServerLost(farewell?.message);
   }
 
   private *attempt(
@@ -205,7 +247,7 @@ export class RequestJob implements Job {
   }
 
   private getReady(): Task<ServerConnection> {
-    return this.sender.getReady(this.request, this.run, 'admitted');
+    return this.sender.getReady(this.request, this.run, this.route.fixed ? 'point' : 'admitted');
   }
 
   private guard(suspected: Suspected, connection: ServerConnection): Guard {

@@ -31,7 +31,7 @@ export class Tenancy implements Borrower<ServerConnection> {
   private isPinned = false;
 
   constructor(
-    private readonly client: Waiter & { readonly state: SessionState },
+    private readonly client: Waiter & { readonly state: SessionState; readonly serverState?: SessionState },
     readonly account: Account,
   ) {
     this.lender = account;
@@ -68,7 +68,8 @@ export class Tenancy implements Borrower<ServerConnection> {
   }
 
   prefers(connection: ServerConnection): boolean {
-    return connection.state.key === this.client.state.key && !isSoiledFor(connection, this);
+    const { state, serverState = state } = this.client;
+    return connection.state.key === serverState.key && !isSoiledFor(connection, this);
   }
 
   wake(): void {

@@ -59,7 +59,8 @@ export function* visit(client: Client, destination: string): Task<string | undef
     const lag = yield* catchUp(client, away, position as string, config.serverless.catchUpTimeoutMs);
     if (lag !== undefined) return lag;
   }
-  yield* setUp(client, away, client.state.with({ variables: new Map([...client.state.variables, ...defaults]) }));
+  const { serverState } = client;
+  yield* setUp(client, away, serverState.with({ variables: new Map([...serverState.variables, ...defaults]) }));
   return undefined;
 }
 

@@ -20,7 +20,7 @@ export interface ErrandResult {
 export async function runErrand(
   pool: Pool<ServerConnection>,
   settings: Settings,
-  sql: string,
+  sql: string | ((connection: ServerConnection) => string),
   values: readonly string[],
 ): Promise<ErrandResult> {
   const loan = await borrow(pool, settings);
@@ -28,7 +28,7 @@ export async function runErrand(
   const answer = new Answer();
   try {
     await converse(connection, settings, (lease) => {
-      writeParse(connection.out, '', Buffer.from(sql), []);
+      writeParse(connection.out, '', Buffer.from(typeof sql === 'string' ? sql : sql(connection)), []);
       writeBind(
         connection.out,
         '',

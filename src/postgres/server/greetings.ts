@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { Pool } from '../../pool/pool.js';
+import { mayLimitSpillSql } from './engine-settings.js';
 import { runErrand } from './errand.js';
 import type { ServerConnection } from './server-connection.js';
 import type { Settings } from './settings.js';
@@ -17,7 +18,8 @@ SELECT (SELECT reset_val FROM pg_catalog.pg_settings WHERE name = 'statement_tim
     - COALESCE(pg_catalog.current_setting('reserved_connections', true)::int, 0),
   EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqcache > 1),
   EXISTS (SELECT FROM pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) AS setting WHERE setting LIKE 'role=%'
-    AND setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user)))`;
+    AND setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user))),
+  (SELECT reset_val FROM pg_catalog.pg_settings WHERE name = 'work_mem')`;
 
 /** What every supported server reports by default. It serves only logins made before the server has ever answered. */
 const BEFORE_FIRST_CONTACT: ReadonlyMap<string, string> = new Map([
@@ -39,6 +41,9 @@ export interface AccountFacts {
   readonly hasCachedSequences: boolean;
   /** Its sessions may begin with a role set, so that having none is a choice to carry along. */
   readonly hasDefaultRoles: boolean;
+  readonly workMemKb: number;
+  /** It may set `temp_file_limit`. */
+  readonly mayLimitSpill: boolean;
 }
 
 interface Greeting {
@@ -77,14 +82,18 @@ export class Greetings {
   }
 
   private async ask(settings: Settings): Promise<ReadonlyMap<string, string>> {
-    const { rows, parameters } = await runErrand(this.pool, settings, ASK, []);
-    const [statementTimeout, lockTimeout, allowed, cached, defaultRoles] = rows[0] ?? [];
+    const sql = (connection: ServerConnection): string =>
+      `${ASK}, ${mayLimitSpillSql(connection.parameters.get('server_version'), 'session_user')}`;
+    const { rows, parameters } = await runErrand(this.pool, settings, sql, []);
+    const [statementTimeout, lockTimeout, allowed, cached, defaultRoles, workMem, mayLimitSpill] = rows[0] ?? [];
     this.learn({
       statementTimeoutMs: Number(statementTimeout),
       lockTimeoutMs: Number(lockTimeout),
       connectionsAllowed: Number(allowed),
       hasCachedSequences: cached === 't',
       hasDefaultRoles: defaultRoles === 't',
+      workMemKb: Number(workMem),
+      mayLimitSpill: mayLimitSpill === 't',
     });
     const defaults = [...parameters].filter(([name]) => !settings.values.has(name.toLowerCase()));
     this.latest = new Map([...this.latest, ...defaults]);

@@ -1,8 +1,9 @@
 import type { ServerError } from '../protocol/backend.js';
+import { supply, TEMP_FILE_LIMIT } from './engine-settings.js';
 import { type Lease, type Outcome, Show, type Watcher } from './lease.js';
 import { runOwn } from './own-statements.js';
 import type { ServerConnection } from './server-connection.js';
-import type { Settings } from './settings.js';
+import { Settings } from './settings.js';
 
 const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
 
@@ -24,7 +25,13 @@ const RANKS: Readonly<Record<string, number>> = { client_encoding: -1, session_a
 export const NO_CLIENT = 0;
 
 export function isSetUpFor(connection: ServerConnection, settings: Settings, client: number): boolean {
-  return connection.settings.key === settings.key && (connection.soiledBy ?? client) === client;
+  const isClean = (connection.soiledBy ?? client) === client;
+  return connection.settings.key === settings.key && isClean && !hasOtherPlans(connection, settings, client);
+}
+
+/** A server does not plan a prepared statement again when a setting changes. The gateway's own work has no joins to mind. */
+function hasOtherPlans(connection: ServerConnection, settings: Settings, client: number): boolean {
+  return connection.planKey !== settings.planKey && client !== NO_CLIENT;
 }
 
 /** A session that has touched a temporary table can never change `temp_buffers` again. */
@@ -66,13 +73,42 @@ export function setUpSession(lease: Lease, settings: Settings, client: number, f
     runOwn(lease, { sql, values: [Buffer.from(name, 'latin1')] }, Show.Nothing, watcher);
   }
   const changes = [...settings.values].filter(([name, value]) => present.get(name) !== value);
-  applySettings(lease, changes, Show.Nothing, watcher);
+  // These come first, since a role that the client takes on may not have the right to set them.
+  for (const [name, value] of changes)
+    if (settings.supplied.has(name)) supply(lease, { name, value }, Show.Nothing, watcher);
+  applySettings(
+    lease,
+    changes.filter(([name]) => !settings.supplied.has(name)),
+    Show.Nothing,
+    watcher,
+  );
+  if (hasOtherPlans(connection, settings, client)) run('DISCARD PLANS');
+  if (client !== NO_CLIENT) connection.planKey = settings.planKey;
   if (forgetSequences) {
     run('DISCARD SEQUENCES');
     connection.sequenceOwner = undefined;
   }
   run('COMMIT');
   connection.settings = settings;
+}
+
+/** Changes only the supplied settings of an idle session, which keeps all that its client holds there. */
+export function resupply(lease: Lease, wanted: Settings): void {
+  const { connection } = lease;
+  const present = connection.settings;
+  const values = new Map(present.values);
+  const watcher = setupWatcher(lease);
+  runOwn(lease, { sql: BEGIN }, Show.Nothing, watcher);
+  for (const name of new Set([...present.supplied.keys(), ...wanted.supplied.keys()])) {
+    const value = wanted.values.get(name);
+    if (value !== values.get(name)) supply(lease, { name, value }, Show.Nothing, watcher);
+    if (value === undefined) values.delete(name);
+    else values.set(name, value);
+  }
+  if (connection.planKey !== wanted.planKey) runOwn(lease, { sql: 'DISCARD PLANS' }, Show.Nothing, watcher);
+  runOwn(lease, { sql: 'COMMIT' }, Show.Nothing, watcher);
+  connection.settings = new Settings(values, wanted.supplied);
+  connection.planKey = wanted.planKey;
 }
 
 export function commitSettings(lease: Lease, values: [string, string][]): void {
@@ -97,6 +133,7 @@ function rankOf(name: string): number {
 function needsReset(present: Settings, wanted: Settings): boolean {
   if (present.key === wanted.key || present.values.size === 0) return false;
   return (
+    (present.supplied.has(TEMP_FILE_LIMIT) && !wanted.supplied.has(TEMP_FILE_LIMIT)) ||
     present.values.has('role') ||
     present.values.has('session_authorization') ||
     present.values.get('client_encoding') !== wanted.values.get('client_encoding')

@@ -1,6 +1,7 @@
 import type { StatementRun } from '../../catalog/activity.js';
 import type { Config } from '../../config/config.js';
 import { SqlError } from '../../errors.js';
+import { ServerLost } from '../../routing/recovery.js';
 import type { Route } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
 import type { ServerError } from '../protocol/backend.js';
@@ -8,6 +9,7 @@ import type { Account } from '../server/account.js';
 import { type Lease, Show } from '../server/lease.js';
 import { Attempt } from './attempt.js';
 import type { Client } from './client.js';
+import { LeaseBroken } from './endings.js';
 import { whyNotRepeatable } from './obstacles.js';
 import { Progress } from './progress.js';
 import { awaitsReplies, collectReplies } from './replies.js';
@@ -20,6 +22,7 @@ export class Execution {
   /** Why it could not start over. */
   readonly obstacle: string | undefined;
   beganCopy = false;
+  retries = 0;
 
   constructor(
     readonly client: Client,
@@ -28,6 +31,7 @@ export class Execution {
     public step: Step,
     public run: StatementRun,
     readonly route: Route,
+    readonly recovers: boolean,
   ) {
     this.isFresh = client.transaction.isFresh;
     this.obstacle = whyNotRepeatable(client, step, route);
@@ -35,6 +39,16 @@ export class Execution {
 
   get fitsReplica(): boolean {
     return this.route.plans.every(({ fitsReplica }) => fitsReplica);
+  }
+
+  get hasNoConnection(): boolean {
+    const { tenancy, transaction } = this.client;
+    return !tenancy.lease && !transaction.batchStarted && !transaction.batchFailed;
+  }
+
+  /** It can start over on another connection if it loses its own. */
+  get outlivesServer(): boolean {
+    return this.recovers && this.obstacle === undefined && !this.client.tenancy.isIrreplaceable;
   }
 
   /** `lender`: the pool for a client that has no connection, if not its usual one. */
@@ -45,7 +59,7 @@ export class Execution {
       this.run.stage = 'waiting for connection';
       yield* tenancy.acquire('admitted', pool);
     }
-    return yield* this.sender.getReady(this.step, this.run, 'admitted', true);
+    return yield* this.sender.getReady(this.step, this.run, this.route.fixed ? 'point' : 'admitted', true);
   }
 
   follow(lease: Lease): Progress {
@@ -75,6 +89,37 @@ export class Execution {
     if (!lease.awaitsReady) lease.sync(Show.All);
     while (awaitsReplies(client, lease)) yield;
     client.breaker.reset();
+  }
+
+  /** Runs the step with its replies held back. True if it stopped at an error that `startsOverAfter` picked. */
+  *runHeldBack(lease: Lease, progress: Progress, startsOverAfter?: (error: ServerError) => boolean): Task<boolean> {
+    const { client, outlivesServer } = this;
+    const attempt = this.beginAttempt((error) => (error.fatal ? outlivesServer : (startsOverAfter?.(error) ?? false)));
+    try {
+      yield* this.runToEnd(lease, progress, attempt);
+    } catch (error) {
+      const isLoss = error instanceof LeaseBroken && (lease.ended || lease.connection.lost);
+      if (!isLoss || !outlivesServer || !attempt.isUnseen || client.transaction.batchFailed) throw error;
+      attempt.discard();
+      client.breaker.reset();
+      client.tenancy.drop();
+      client.transaction.endBatch();
+      throw new ServerLost(attempt.stoppedBy?.message);
+    } finally {
+      this.endAttempt(attempt);
+    }
+    if (attempt.stoppedBy) return true;
+    yield* this.awaitReader();
+    return false;
+  }
+
+  /** Runs it with no breaker. */
+  *runOn(lender?: Account): Task {
+    const holds = this.outlivesServer;
+    if (holds) yield* this.finishEarlierSteps();
+    const lease = yield* this.getReady(lender);
+    if (holds) yield* this.runHeldBack(lease, this.follow(lease));
+    else yield* this.send(lease, this.follow(lease));
   }
 
   endAttempt(attempt: Attempt): void {

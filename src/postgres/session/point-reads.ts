@@ -1,4 +1,5 @@
 import type { StatementRun } from '../../catalog/activity.js';
+import { isOutage } from '../../routing/recovery.js';
 import type { Router } from '../../routing/router.js';
 import { detailsOf } from '../dialect/statement.js';
 import type { SharedRead } from '../shared-reads/read.js';
@@ -63,9 +64,11 @@ export class PointReads {
       if (error) client.runs.fail(error);
       return 'answered';
     }
-    if (error) client.fail(error);
+    // The plain path waits for a server that is away.
+    const fails = error && !(isOutage(error) && client.engineScope.withoutQueue().snapshot_enabled);
+    if (fails) client.fail(error);
     else client.runs.forget();
-    return error ? 'failed' : 'declined';
+    return fails ? 'failed' : 'declined';
   }
 
   withdraw(): void {

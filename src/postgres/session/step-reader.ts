@@ -1,4 +1,5 @@
 import type { LiveConfig } from '../../config/config.js';
+import type { EngineValues } from '../../config/engine-values.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { LexRules, SqlText } from '../../statement/shape.js';
 import { detailsOf } from '../dialect/statement.js';
@@ -32,6 +33,7 @@ export interface ReadingClient {
   readonly rules: LexRules;
   /** Its statements may be timed, estimated or run elsewhere. */
   readonly isGoverned: boolean;
+  engineValues(): EngineValues;
   readonly transaction: { readonly batchFailed: boolean };
   wake(): void;
 }
@@ -80,11 +82,14 @@ export class StepReader {
 
   private isFull(step: Step, nextType: number | undefined): boolean {
     // A statement can be a fixed plan, or be rerun, only if a Sync follows, so it waits to see.
-    if (step.reach === Reach.Execute)
-      return nextType !== undefined || !(this.client.isGoverned || mayBeFixed(step.text));
+    if (step.reach === Reach.Execute) return nextType !== undefined || !(this.mayStartOver || mayBeFixed(step.text));
     if (step.requests.length >= MOST_REQUESTS) return true;
     if (nextType === Frontend.Query || nextType === Frontend.FunctionCall) return true;
     return step.requests.at(-1)?.kind === 'refused' || (this.bytes > MOST_BYTES && nextType === Frontend.Parse);
+  }
+
+  private get mayStartOver(): boolean {
+    return this.client.isGoverned || this.client.engineValues().snapshot_enabled === true;
   }
 
   private finish(): Step {

@@ -12,7 +12,8 @@ export function* runUnderBreaker(execution: Execution, suspected: Suspected): Ta
   const { breaker } = client;
   const { isTimed, rerunsCancelled } = suspected.policy;
   const mayRerun = rerunsCancelled && execution.obstacle === undefined;
-  if (mayRerun) yield* execution.finishEarlierSteps();
+  const holds = mayRerun || execution.outlivesServer;
+  if (holds) yield* execution.finishEarlierSteps();
   const lease = yield* execution.getReady();
   const progress = execution.follow(lease);
   const guard = guardOf(execution, suspected, lease, progress);
@@ -20,25 +21,19 @@ export function* runUnderBreaker(execution: Execution, suspected: Suspected): Ta
     progress.onFinished = (outcome: Outcome): void => breaker.stop(guard, outcome === 'done' && !guard.run.error);
     whenReached(lease, () => breaker.start(guard));
   }
-  if (mayRerun) return yield* runHeldBack(execution, lease, progress);
+  if (holds) {
+    return yield* execution.runHeldBack(
+      lease,
+      progress,
+      (error) => mayRerun && client.isBreakers(error) && !progress.isComplete,
+    );
+  }
   yield* execution.send(lease, progress);
   if (!isTimed) return false;
   client.transaction.batchIsTimed = true;
   if (step.reach === Reach.Bind) whenReached(lease, () => breaker.stop(guard, false));
   // A server holds its replies back until it is asked, and the breaker must hear that the statement has ended.
   else if (!endsBatch(step)) lease.askForReplies();
-  return false;
-}
-
-function* runHeldBack(execution: Execution, lease: Lease, progress: Progress): Task<boolean> {
-  const attempt = execution.beginAttempt((error) => execution.client.isBreakers(error) && !progress.isComplete);
-  try {
-    yield* execution.runToEnd(lease, progress, attempt);
-  } finally {
-    execution.endAttempt(attempt);
-  }
-  if (attempt.stoppedBy) return true;
-  yield* execution.awaitReader();
   return false;
 }
 

@@ -40,12 +40,20 @@ export const OPTIMIZER = {
   'optimizer.join-reordering-strategy': control({
     type: oneOf('AUTOMATIC', 'ELIMINATE_CROSS_JOINS', 'NONE'),
     sessionName: 'join_reordering_strategy',
-    effects: { trino: 'How joins are reordered.' },
+    effects: {
+      trino: 'How joins are reordered.',
+      postgres:
+        'NONE sets join_collapse_limit to 1, which keeps the order of explicit joins. The others leave the order to the planner.',
+    },
   }),
   'optimizer.max-reordered-joins': control({
     type: integer(2, 2 ** 31 - 1),
     sessionName: 'max_reordered_joins',
-    effects: { trino: 'Joins that are reordered at once.' },
+    effects: {
+      trino: 'Joins that are reordered at once.',
+      postgres: 'Sets join_collapse_limit and from_collapse_limit.',
+      mysql: 'Sets optimizer_search_depth, up to 61.',
+    },
   }),
   'hetu.query-pushdown': control({
     type: boolean,

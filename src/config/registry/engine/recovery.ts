@@ -3,12 +3,16 @@ import { duration } from '../../quantities.js';
 import { boolean, integer } from '../../value-types.js';
 import { control } from './engine-property.js';
 
+const RUNS_AGAIN = 'A read that has sent no rows is run again when its server is lost.';
+const RETRIES = 'Retries of one read.';
+const PATIENCE = 'How long a read waits for its server to come back.';
+
 export const RECOVERY = {
   snapshot_enabled: control({
     type: boolean,
     default: 'false',
     sessionName: 'snapshot_enabled',
-    effects: { trino: 'Retries the tasks of a lost worker.' },
+    effects: { trino: 'Retries the tasks of a lost worker.', postgres: RUNS_AGAIN, mysql: RUNS_AGAIN },
   }),
   'hetu.experimental.snapshot.profile': control({
     type: filesystemProfile,
@@ -18,12 +22,16 @@ export const RECOVERY = {
     type: integer(0, 126),
     default: '10',
     sessionName: 'snapshot_max_retries',
-    effects: { trino: 'Retries of one task.' },
+    effects: { trino: 'Retries of one task.', postgres: RETRIES, mysql: RETRIES },
   }),
   'hetu.snapshot.retryTimeout': control({
     type: duration('1ms', '24h'),
     default: '10m',
     sessionName: 'snapshot_retry_timeout',
-    effects: {},
+    effects: {
+      trino: 'The longest pause before a retry, and how long a task waits for a worker.',
+      postgres: PATIENCE,
+      mysql: PATIENCE,
+    },
   }),
 } as const;
