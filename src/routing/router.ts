@@ -17,6 +17,8 @@ export interface Route {
   digest: string | undefined;
   /** Where the statement of an EXPLAIN would run, whose engine properties shape its plan. */
   explained?: Placement;
+  /** The prepared statements that it executes. */
+  executed?: Set<StatementShape>;
   /** The rows to add to each EXPLAIN, by its place in the text. */
   explanations: Map<number, readonly string[]> | undefined;
 }
@@ -99,6 +101,7 @@ export class Router {
     if (runs) route.plans.push(prepared ? yield* this.plan(prepared) : plan);
     if (text.shape.statements.length === 1) route.digest = prepared?.digest;
     if (runs && !fixed && judged.governedAs) route.placements.push(placement);
+    if (prepared) route.executed = (route.executed ?? new Set()).add(prepared);
     if (explain && !fixed) route.explained ??= placement;
     if (!explain?.asText) return;
     route.explanations ??= new Map();

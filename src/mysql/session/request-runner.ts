@@ -3,6 +3,7 @@ import type { Lane } from '../../pool/loan.js';
 import type { Sharer } from '../../reuse/sharer.js';
 import { endsTransaction } from '../../routing/doorway.js';
 import type { Governor } from '../../routing/governor.js';
+import { asksRecovery } from '../../routing/recovery.js';
 import type { Route, Router } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
 import type { SqlText, StatementShape } from '../../statement/shape.js';
@@ -60,7 +61,7 @@ export class RequestRunner {
     client.planIn((execution?.statement.context ?? client.state).database);
     const route =
       router.routeAtOnce(text, types, client.isAutocommit) ?? (yield* router.route(text, types, client.isAutocommit));
-    client.engineScope.route = route;
+    client.engineScope.enter(route, text);
     if (run) {
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
@@ -74,8 +75,9 @@ export class RequestRunner {
     }
 
     let relay: Relay;
-    if (run && client.isGoverned && route.placements.length > 0) {
-      const job = new RequestJob(client, sender, request, run, route);
+    const recovers = asksRecovery(client.engineValues(), text, route);
+    if (run && (recovers || (client.isGoverned && route.placements.length > 0))) {
+      const job = new RequestJob(client, sender, request, run, route, recovers);
       yield* governor.govern(job);
       ({ run } = job);
       relay = job.relay as Relay;

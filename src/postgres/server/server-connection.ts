@@ -23,6 +23,8 @@ export class ServerConnection extends ServerStream implements ReplySink {
   parameters: ReadonlyMap<string, string>;
   receiver: Receiver | undefined = undefined;
   settings: Settings = Settings.NONE;
+  /** The `Settings.planKey` that its cached plans were made under. Undefined: several. */
+  planKey: string | undefined = '';
   /** The client whose statements may have left state here that the gateway does not know of. */
   soiledBy: number | undefined = undefined;
   /** The last client that may have called `nextval` here. */

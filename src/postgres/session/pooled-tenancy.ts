@@ -28,6 +28,7 @@ import { readBack } from './read-back.js';
 import { readRequest } from './read-request.js';
 import { SequenceState } from './sequence-state.js';
 import type { Step } from './step.js';
+import { SuppliedSettings } from './supplied-settings.js';
 import type { Tenancy, Venues } from './tenancy.js';
 
 const NO_HOLDINGS: ReadonlySet<Holding> = new Set();
@@ -58,6 +59,9 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   /** The session has state that not even DISCARD ALL removes. */
   private markedForGood = false;
   private readonly sequences: SequenceState;
+  private readonly supplied: SuppliedSettings;
+  /** What the connection that it waits for will be set up with. */
+  private wanted: Settings;
   private readonly linger = new Linger(() => this.wake());
 
   constructor(
@@ -68,7 +72,8 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   ) {
     this.keepsNames = account.warehouse.poolMode === 'session';
     this.lender = account;
-    this.settings = atLogin;
+    this.settings = this.wanted = atLogin;
+    this.supplied = new SuppliedSettings(client, account);
     this.scope = account.scopeOf(atLogin);
     this.sequences = new SequenceState(account, client.pid);
     account.clients++;
@@ -155,7 +160,9 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   *acquire(lane: Lane, lender: Account = this.account, defaults?: ReadonlyMap<string, string>): Task<Lease> {
     const { pool } = lender;
-    const settings = defaults ? new Settings(new Map([...defaults, ...this.settings.values])) : this.settings;
+    const wanted = this.supplied.over(this.settings);
+    const settings = defaults ? new Settings(new Map([...defaults, ...wanted.values]), wanted.supplied) : wanted;
+    this.wanted = wanted;
     for (;;) {
       const loan = pool.request(this.keepsNames ? 'ordinary' : lane, this);
       try {
@@ -174,7 +181,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   }
 
   prefers(connection: ServerConnection): boolean {
-    return isSetUpFor(connection, this.settings, this.client.pid) && this.sequences.suits(connection);
+    return isSetUpFor(connection, this.wanted, this.client.pid) && this.sequences.suits(connection);
   }
 
   wake(): void {
@@ -186,6 +193,8 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   }
 
   note(step: Step, plans: readonly Plan[]): void {
+    if (this.lease && step.text)
+      this.supplied.adjust(this.lease, this.settings, step.text, this.leftovers.touchesSettings);
     this.leftovers.add(step, plans, this.pinned);
     this.sequences.note(plans, this.leftovers.advancesSequence);
     this.leftovers.readsSequence ||= plans.some(readsSequenceState);
@@ -203,6 +212,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   endTransaction(): Task | undefined {
     const { lease, leftovers } = this;
     if (!lease) return undefined;
+    this.supplied.endTransaction(lease);
     this.announceChanges();
     if (leftovers.residue !== Residue.None) lease.connection.soiledBy = this.client.pid;
     lease.connection.mayHaveUsedTemp ||= leftovers.residue >= Residue.Inspectable;
@@ -224,6 +234,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   }
 
   drop(): void {
+    this.supplied.forget();
     this.announceChanges();
     this.leftovers = new Leftovers();
     void this.end(false);
@@ -267,8 +278,10 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     const state = yield* readBack(lease, this.leftovers, this.account);
     // The leftovers stay, so that the next transaction asks again.
     if (!state) return this.setPinned(true);
-    this.settings = connection.settings = state.settings;
-    this.scope = this.account.scopeOf(state.settings);
+    const { names, needsFullProbe } = this.leftovers;
+    const chosen = needsFullProbe ? undefined : names;
+    [this.settings, connection.settings] = state.settings.divide(connection.settings, this.settings, chosen);
+    this.scope = this.account.scopeOf(this.settings);
     this.holdings = state.holdings ?? this.holdings;
     this.moveOn(connection);
   }

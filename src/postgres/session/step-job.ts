@@ -21,6 +21,10 @@ export class StepJob extends Execution implements Job {
     return runUnderBreaker(this, suspected);
   }
 
+  runPlainly(): Task {
+    return this.runOn();
+  }
+
   hasServerAt(destination: string): boolean {
     return this.client.tenancy.hasServerAt(destination);
   }
@@ -38,7 +42,6 @@ export class StepJob extends Execution implements Job {
     const { tenancy } = this.client;
     const separate = tenancy.lease ? undefined : tenancy.venues()?.separatePool();
     detourOf(this.run).ranOn = separate ? 'separate pool' : 'own connection';
-    const lease = yield* this.getReady(separate);
-    yield* this.send(lease, this.follow(lease));
+    yield* this.runOn(separate);
   }
 }

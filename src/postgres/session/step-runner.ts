@@ -4,6 +4,7 @@ import type { Lane } from '../../pool/loan.js';
 import type { Sharer } from '../../reuse/sharer.js';
 import { endsTransaction } from '../../routing/doorway.js';
 import type { Governor } from '../../routing/governor.js';
+import { asksRecovery } from '../../routing/recovery.js';
 import type { Route, Router } from '../../routing/router.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
@@ -72,7 +73,7 @@ export class StepRunner {
         (yield* router.route(run.text, parameterTypes, autocommit));
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
-      client.engineScope.route = route;
+      client.engineScope.enter(route, run.text);
       for (const { needsDatabaseIdle: name } of statements) {
         if (name !== undefined) yield* awaitPromise(this.parts.releaseDatabase(name), client);
       }
@@ -86,9 +87,10 @@ export class StepRunner {
         yield* slots.take(route, run);
         if (!doorway.isOpen) yield* doorway.pass(run, slots.take.bind(slots, route, run));
       }
+      const recovers = tenancy.engine === 'postgres' && asksRecovery(client.engineValues(), run.text, route);
       // A policy may also have been set during that wait.
-      if (client.isGoverned && route.placements.length > 0) {
-        const job = new StepJob(client, sender, this.parts.config(), step, run, route);
+      if (recovers || (client.isGoverned && route.placements.length > 0)) {
+        const job = new StepJob(client, sender, this.parts.config(), step, run, route, recovers);
         yield* this.parts.governor.govern(job);
         return job.beganCopy;
       }
