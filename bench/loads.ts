@@ -31,7 +31,7 @@ export function transactions(clients: number): Load {
   };
 }
 
-function pgbenchLoad(clients: number, flags: readonly string[], statementsPerTransaction: number): Load {
+export function pgbenchLoad(clients: number, flags: readonly string[], statementsPerTransaction: number): Load {
   return {
     unit: 'tps',
     async run(postgres, target, seconds): Promise<Work> {

@@ -4,6 +4,7 @@ import type { AccountHome, Proof, Tenant } from '../pool/account.js';
 import { Planner } from '../postgres/dialect/planner.js';
 import type { ClientLogin } from '../postgres/login/client-login.js';
 import { pingServer } from '../postgres/login/ping-server.js';
+import { PlanCache } from '../postgres/plan-cache/plan-cache.js';
 import { Account } from '../postgres/server/account.js';
 import { Settings } from '../postgres/server/settings.js';
 import type { ServerLink } from '../postgres/server-link.js';
@@ -17,6 +18,7 @@ const PING_TIMEOUT_MS = 2000;
 
 export class PostgresWarehouse extends PooledWarehouse<ServerLink, Account> implements SessionWarehouse {
   readonly planner: Planner;
+  readonly planCache: PlanCache;
 
   constructor(
     settings: WarehouseConfig,
@@ -25,6 +27,12 @@ export class PostgresWarehouse extends PooledWarehouse<ServerLink, Account> impl
   ) {
     super(settings, server, surroundings);
     this.planner = new Planner(surroundings.config, surroundings.log);
+    this.planCache = new PlanCache(surroundings.config);
+  }
+
+  override sweep(now: number): void {
+    super.sweep(now);
+    this.planCache.sweep(now);
   }
 
   tenancyFor(client: Client, { user, database, fingerprint, connect, settings }: ClientLogin): Tenancy {

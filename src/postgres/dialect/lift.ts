@@ -27,7 +27,7 @@ const MAX_VARIANTS = 16;
 const MAX_KEPT_LENGTH = 256;
 const MAX_TEXT_BYTES = 16 * 1024;
 /** One letter for the type of each parameter, in a variant's name. */
-const TYPES: Readonly<Record<string, number>> = { i: INT4, l: INT8, n: NUMERIC, s: 0 };
+export const PARAMETER_TYPES: Readonly<Record<string, number>> = { i: INT4, l: INT8, n: NUMERIC, s: 0 };
 
 /** Each plan's statements, by the types of their parameters and the numbers that stay in their SQL. */
 const variantsByPlan = new WeakMap<FixedPlan, Map<string, LiftedStatement>>();
@@ -89,7 +89,7 @@ function stringType(bytes: Buffer, start: number, end: number): string | undefin
   return hasWOrY && mentionsRelativeTime(bytes.toString('latin1', start, end)) ? undefined : 's';
 }
 
-function numberType(bytes: Buffer, start: number, end: number, kind: Kind): string | undefined {
+export function numberType(bytes: Buffer, start: number, end: number, kind: Kind): string | undefined {
   let isInteger = true;
   for (let at = bytes[start] === MINUS ? start + 1 : start; at < end; at++) {
     const byte = bytes[at] as number;
@@ -127,6 +127,6 @@ function liftedStatement(
   return {
     key: `${types}:${fixed.columnTypes}:${isAscii(encoded) ? '' : rules.encoding}:${sql}`,
     sql: encoded,
-    parameterTypes: Array.from(types, (letter) => TYPES[letter] as number),
+    parameterTypes: Array.from(types, (letter) => PARAMETER_TYPES[letter] as number),
   };
 }

@@ -30,6 +30,7 @@ export function prepareOnce(
   const name = statements.add(key);
   writeParse(out, name, sql, types);
   lease.expect(Frontend.Parse, show, {
+    absorbs: (error: ServerError): boolean => watcher?.absorbs?.(error) ?? false,
     editError: (response: Buffer): Buffer => watcher?.editError?.(response) ?? response,
     onEnd: (outcome: Outcome, error?: ServerError): void => {
       if (outcome !== 'done') statements.forget(key);
