@@ -7,6 +7,7 @@ import { STRATEGIES } from './hot-row/measure.js';
 import { coldRows, hotRow } from './hot-row/scenarios.js';
 import { MYSQL_POINT_READ, mysqlPointRead } from './mysql-point-read.js';
 import { overload } from './overload.js';
+import { planCache } from './plan-cache.js';
 import { method, type Result, throughputTable } from './report.js';
 import { SCENARIOS } from './scenarios.js';
 import { SIDES } from './sides.js';
@@ -17,6 +18,7 @@ const NAMES = [
   'cold-rows',
   'hot-row',
   'console',
+  'plan-cache',
   'overload',
   'admission',
 ];
@@ -30,7 +32,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
   const chosen = names.length > 0 ? names : NAMES;
   const scenarios = SCENARIOS.filter(({ name }) => chosen.includes(name));
   const postgres =
-    scenarios.length > 0 || chosen.includes('overload') || chosen.includes('console')
+    scenarios.length > 0 || ['overload', 'console', 'plan-cache'].some((name) => chosen.includes(name))
       ? await startDatabase()
       : undefined;
   const results: Result[] = [];
@@ -39,6 +41,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
     if (postgres) {
       for (const scenario of scenarios) results.push({ scenario, rounds: await compare(postgres, scenario, plan) });
       if (chosen.includes('console')) results.push(...(await openConsole(postgres, plan)));
+      if (chosen.includes('plan-cache')) results.push(...(await planCache(postgres, plan)));
       if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
     }
     if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));

@@ -9,6 +9,7 @@ import type { StatementFacts } from '../statement/plan.js';
 import type { RowPlan } from '../statement/rows/plan.js';
 import type { ClientActivity, PoolActivity } from './activity.js';
 import type { DefinitionStore } from './definition-store.js';
+import type { PlanCacheActivity } from './plan-cache-activity.js';
 import type { QueryLog } from './query-log/query-log.js';
 import type { Statistics } from './statistics/statistics.js';
 
@@ -27,6 +28,7 @@ export interface CatalogOptions {
   readonly version: string;
   readonly clients: () => Iterable<ClientActivity>;
   readonly pools: () => Iterable<PoolActivity>;
+  readonly planCacheOf?: (warehouse: string) => PlanCacheActivity | undefined;
   readonly warehouseIsUp: (name: string) => boolean;
   /** Asks its server, to bring `warehouseIsUp` up to date. */
   readonly checkWarehouse: (name: string) => Promise<unknown>;

@@ -134,6 +134,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       version,
       clients: (): Iterable<ClientActivity> => clients.all(),
       pools: (): PoolActivity[] => warehouses.all().flatMap((warehouse) => warehouse.pools()),
+      planCacheOf: (name) => warehouses.get(name)?.planCache?.activity(),
       warehouseIsUp: (name: string): boolean => warehouses.get(name)?.isUp ?? false,
       checkWarehouse: (name: string): Promise<boolean> => warehouses.answers(name),
       closeIdleConnections: async (name: string): Promise<void> => warehouses.get(name)?.closeIdleConnections(),

@@ -1,4 +1,5 @@
 import type { PoolActivity } from '../catalog/activity.js';
+import type { PlanCacheActivity } from '../catalog/plan-cache-activity.js';
 import type { WarehouseConfig } from '../config/config.js';
 import type { CachingPlanner } from '../statement/caching-planner.js';
 
@@ -6,6 +7,7 @@ import type { CachingPlanner } from '../statement/caching-planner.js';
 export interface Warehouse {
   settings: WarehouseConfig;
   readonly planner: CachingPlanner;
+  readonly planCache?: { activity(): PlanCacheActivity };
   /** As of the last contact. */
   readonly isUp: boolean;
   /** Asks the backend now. */

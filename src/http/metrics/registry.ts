@@ -6,6 +6,7 @@ import type { Family } from './families.js';
 import { GATEWAY_METRICS } from './gateway-metrics.js';
 import { HOT_ROW_METRICS } from './hot-row-metrics.js';
 import { MAINTENANCE_METRICS } from './maintenance-metrics.js';
+import { PLAN_CACHE_METRICS } from './plan-cache-metrics.js';
 import { QUEUE_METRICS } from './queue-metrics.js';
 import { REUSE_METRICS } from './reuse-metrics.js';
 import { WAREHOUSE_METRICS } from './warehouse-metrics.js';
@@ -16,6 +17,7 @@ export const FAMILIES: readonly Family[] = [
   ...HOT_ROW_METRICS,
   ...REUSE_METRICS,
   ...MAINTENANCE_METRICS,
+  ...PLAN_CACHE_METRICS,
   ...GATEWAY_METRICS,
 ];
 

@@ -22,6 +22,8 @@ export type Outcome = 'done' | 'failed' | 'skipped';
 export interface Watcher {
   /** The next part answers a statement of the gateway's, and is kept from the client. */
   readonly hiding?: boolean;
+  /** True to keep this error from the client, and from the holder. */
+  absorbs?(error: ServerError): boolean;
   editError?(response: Buffer): Buffer;
   onRows?(chunk: Buffer, from: number, to: number, count: number): void;
   onMessage?(type: number, chunk: Buffer, from: number, to: number): void;
@@ -67,6 +69,8 @@ export class Lease implements Receiver {
   copying = false;
   /** How often it has done so. */
   copies = 0;
+  /** How many notices the server has sent. */
+  notices = 0;
   /** The server said why it ends the session, and the client was told. */
   ended = false;
   /** A statement that prepares the session failed, so the client's own must not run here. */
@@ -114,6 +118,8 @@ export class Lease implements Receiver {
   expectUnnamed(statement: object, show: Show, watcher?: Watcher): void {
     this.unnamed = statement;
     this.expect(Frontend.Parse, show, {
+      absorbs: (error: ServerError): boolean => watcher?.absorbs?.(error) ?? false,
+      editError: (response: Buffer): Buffer => watcher?.editError?.(response) ?? response,
       onEnd: (outcome: Outcome, error?: ServerError): void => {
         if (outcome !== 'skipped') this.parsedUnnamed = outcome === 'done' ? statement : undefined;
         if (outcome !== 'done') this.unnamed = this.parsedUnnamed;
@@ -165,6 +171,7 @@ export class Lease implements Receiver {
     } else if (type === Backend.NotificationResponse) {
       this.holder.relayNotification(chunk, from, to);
     } else if (type === Backend.NoticeResponse) {
+      this.notices++;
       const notice = this.inClientsText(chunk.subarray(from, to));
       if ((this.expected.first?.show ?? Show.All) <= Show.AsSimpleQuery) this.holder.relay(notice, 0, notice.length);
     } else if (type === Backend.ReadyForQuery) {
@@ -210,7 +217,8 @@ export class Lease implements Receiver {
     const error = new ServerError(response);
     const head = this.expected.first;
     this.copying = false;
-    if ((error.fatal || head?.show !== Show.Nothing) && !this.holder.intercept(error, this)) {
+    const isHidden = head?.show === Show.Nothing || head?.watcher?.absorbs?.(error);
+    if ((error.fatal || !isHidden) && !this.holder.intercept(error, this)) {
       const edited = head?.watcher?.editError?.(response) ?? response;
       this.holder.relay(edited, 0, edited.length);
       this.holder.onServerError(error, this);

@@ -9,6 +9,8 @@ import { type CatalogScope, type Plan, Residue } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { planFromText } from '../dialect/planner.js';
 import { PooledSite, type Site } from '../hot-rows/site.js';
+import { CachedPlans } from '../plan-cache/cached-plans.js';
+import type { PlanCache } from '../plan-cache/plan-cache.js';
 import type { ServerError } from '../protocol/backend.js';
 import type { Account } from '../server/account.js';
 import { checkOut } from '../server/check-out.js';
@@ -36,6 +38,7 @@ const NO_HOLDINGS: ReadonlySet<Holding> = new Set();
 export interface PooledWarehouse {
   readonly config: LiveConfig;
   readonly planner: CachingPlanner;
+  readonly planCache: PlanCache;
   /** `retire`: the change may bear on connections that are open. */
   onLoginsChanged(retire: boolean): void;
   separatePoolFor(account: Account): Account;
@@ -47,6 +50,7 @@ export interface PooledWarehouse {
 export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
   readonly engine = 'postgres';
   readonly keepsNames: boolean;
+  readonly cachedPlans: CachedPlans;
   lease: Lease | undefined = undefined;
   private pinned = false;
   private loan: Loan<ServerConnection> | undefined;
@@ -76,6 +80,11 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     this.supplied = new SuppliedSettings(client, account);
     this.scope = account.scopeOf(atLogin);
     this.sequences = new SequenceState(account, client.pid);
+    this.cachedPlans = new CachedPlans(client, warehouse.planCache, account, () => ({
+      lender: this.lender,
+      scope: this.scope,
+      hasChangedCatalog: this.leftovers.changesCatalog,
+    }));
     account.clients++;
   }
 

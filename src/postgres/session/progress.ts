@@ -15,6 +15,8 @@ export class Progress implements Watcher {
   hiding = false;
   /** Hears that the server is done with the execution. */
   onFinished: ((outcome: Outcome) => void) | undefined = undefined;
+  /** The plan cache times it by this. */
+  onResult: ((hasSucceeded: boolean) => void) | undefined = undefined;
   private index = 0;
 
   /** `endsBatch`: the run lasts until the commit behind it has been answered. */
@@ -63,6 +65,7 @@ export class Progress implements Watcher {
 
   onEnd(outcome: Outcome): void {
     this.onFinished?.(outcome);
+    this.onResult?.(outcome === 'done' && !this.run.error);
     if (outcome === 'done' && !this.endsBatch) this.client.runs.finishThrough(this.run);
   }
 
@@ -72,7 +75,9 @@ export class Progress implements Watcher {
     const { statements } = this.lease.connection;
     if (action.kind === 'reset-all' || action.kind === 'discard-all') client.settings.resetAll();
     if (action.kind === 'explain') {
-      for (const line of this.explanations?.get(index) ?? []) client.relay(dataRow([Buffer.from(line)]));
+      const rows = this.explanations?.get(index);
+      const lines = rows ? [...rows, ...(client.tenancy.cachedPlans?.explain(action.inner) ?? [])] : [];
+      for (const line of lines) client.relay(dataRow([Buffer.from(line)]));
     } else if (action.kind === 'prepare') {
       const bytes = Buffer.from(partOf(this.run.text, index).bytes);
       const { rules, tags } = this.run.text;

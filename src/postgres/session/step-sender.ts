@@ -57,7 +57,9 @@ export class StepSender {
     const statement = statements[0];
     const first = step.requests[0];
     tenancy.note(step, plans);
+    const cached = progress && tenancy.cachedPlans?.take(step, lease, plans, progress);
     transaction.onSent(statements);
+    if (cached && (yield* cached)) return false;
     if (first?.kind === 'query') this.writer.writeQuery(first, lease, progress);
     else yield* this.writer.write(step, lease, progress);
     if (step.reach !== Reach.Execute || step.ending === 'query' || !statement || !needsFollowUp(statement))

@@ -5,6 +5,7 @@ import type { Task } from '../../routing/task.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import type { Site } from '../hot-rows/site.js';
+import type { CachedPlans } from '../plan-cache/cached-plans.js';
 import type { ServerError } from '../protocol/backend.js';
 import type { Account } from '../server/account.js';
 import type { Lease } from '../server/lease.js';
@@ -36,6 +37,8 @@ export interface Tenancy {
   /** Equal for sessions of one account that would get the same answers. Undefined if it has state of its own. */
   readonly stateKey: string | undefined;
   varianceOf(statement: StatementShape, plan: Plan): Variance | Promise<Variance>;
+  /** Absent where a prepared statement saves no planning. */
+  readonly cachedPlans?: CachedPlans;
   /** The ParameterStatus values of the login. */
   greet(): Promise<ReadonlyMap<string, string>>;
   planOf(statement: StatementShape): Plan | Promise<Plan>;
