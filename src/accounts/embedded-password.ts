@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Backend } from '../config/config.js';
 
 /** The built-in account of a DuckDB warehouse. */
 export const EMBEDDED_USER = 'sluice';
@@ -31,4 +32,9 @@ function passwordIn(content: string): string | undefined {
     // The parser's message would quote the password.
     return undefined;
   }
+}
+
+/** A Trino without passwords still must not be open to whoever reaches the gateway. */
+export function usesEmbeddedPassword(backend: Backend): boolean {
+  return backend.kind === 'duckdb' || (backend.kind === 'trino' && backend.password === undefined);
 }

@@ -11,11 +11,11 @@ function* aboutUsers({ auth, warehouses }: Config, { users }: LoginFiles): Itera
   if (auth.usersFile === undefined) return;
   const kinds = new Set([...warehouses.values()].map(({ backend }) => backend.kind));
   const servesServer = auth.method === 'file' && (kinds.has('postgres') || kinds.has('mysql'));
-  if (!servesServer && !kinds.has('duckdb')) {
-    yield `auth.users-file has no effect: auth.method is ${auth.method}, and no warehouse is DuckDB`;
+  if (!servesServer && !kinds.has('duckdb') && !kinds.has('trino')) {
+    yield `auth.users-file has no effect: auth.method is ${auth.method}, and no warehouse is DuckDB or Trino`;
   } else if (users.size === 0) {
     yield `${auth.usersFile} lists no user with a password`;
-  } else if (!servesServer && users.has(EMBEDDED_USER)) {
+  } else if (!servesServer && !kinds.has('trino') && users.has(EMBEDDED_USER)) {
     yield `${auth.usersFile}: the entry for "${EMBEDDED_USER}" has no effect: its password is embedded.password`;
   }
 }

@@ -1,4 +1,4 @@
-import { type Config, FIRST_WAREHOUSE, type WarehouseConfig } from '../config/config.js';
+import { type Config, FIRST_WAREHOUSE, isServer, type WarehouseConfig } from '../config/config.js';
 import { firstOfProtocol, type Protocol, protocolOf } from '../config/protocols.js';
 import { GatewayError } from '../errors.js';
 import { EMBEDDED_USER } from './embedded-password.js';
@@ -44,5 +44,5 @@ export function isAdmin(config: Config, warehouse: WarehouseConfig, user: string
 }
 
 function accountSource(config: Config, { backend }: WarehouseConfig): string {
-  return backend.kind === 'duckdb' || config.auth.method === 'file' ? 'users file' : `${backend.host}:${backend.port}`;
+  return isServer(backend) && config.auth.method !== 'file' ? `${backend.host}:${backend.port}` : 'users file';
 }

@@ -63,7 +63,7 @@ function tables(tablesOf: (facts: StatementFacts) => readonly TableName[]): Cond
               name === table.name &&
               // A table of unknown schema may be the one meant, and a limit errs on the side of applying.
               (schema === undefined || table.schema === undefined || schema === table.schema) &&
-              (database === undefined || database === client.database),
+              (database === undefined || database === (table.catalog ?? client.database)),
           ),
         );
     },

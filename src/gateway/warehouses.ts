@@ -5,6 +5,7 @@ import { DuckDbWarehouse } from './duckdb-warehouse.js';
 import { type MysqlLogins, MysqlWarehouse } from './mysql-warehouse.js';
 import type { LoginCaches } from './pooled-warehouse.js';
 import { PostgresWarehouse } from './postgres-warehouse.js';
+import { TrinoWarehouse } from './trino-warehouse.js';
 import type { Warehouse } from './warehouse.js';
 
 const SWEEP_MS = 100;
@@ -76,6 +77,8 @@ export class Warehouses {
         this.current.set(name, new PostgresWarehouse(settings, backend, { ...around, logins: logins.postgres }));
       } else if (backend.kind === 'mysql') {
         this.current.set(name, new MysqlWarehouse(settings, backend, { ...around, logins: logins.mysql }));
+      } else if (backend.kind === 'trino') {
+        this.current.set(name, new TrinoWarehouse(settings, backend, around));
       }
     }
     return outdated;

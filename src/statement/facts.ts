@@ -7,9 +7,9 @@ export class NameSet {
   private readonly names = new Map<string, TableName>();
 
   /** Whether it was new. */
-  add({ schema, name }: TableName): boolean {
+  add({ catalog, schema, name }: TableName): boolean {
     const { size } = this.names;
-    this.names.set(`${schema ?? ''}\0${name}`, { schema, name });
+    this.names.set(`${catalog ?? ''}\0${schema ?? ''}\0${name}`, { ...(catalog && { catalog }), schema, name });
     return this.names.size > size;
   }
 

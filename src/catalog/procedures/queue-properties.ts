@@ -33,7 +33,7 @@ function readRerunResource(key: string, value: string, { sources, warehouse }: C
   const kindOf = (each: string): string => findWarehouse(sources, each).backend.kind;
   if (!['', LOCAL, warehouse].includes(name) && kindOf(name) === kindOf(warehouse) && kindOf(name) !== 'duckdb')
     return name;
-  throw badValue(key, value, `${SERVERLESS}, or another warehouse if both are PostgreSQL or both MySQL`);
+  throw badValue(key, value, `${SERVERLESS}, or another warehouse if both are PostgreSQL or both MySQL or both Trino`);
 }
 
 const READERS: { readonly [Key in QueueProperty]: (key: string, value: string, call: Call) => QueueProperties[Key] } = {

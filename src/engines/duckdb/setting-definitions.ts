@@ -22,7 +22,7 @@ function invalid(name: string, value: string, hint: string): SqlError {
 
 function only(accepted: RegExp, hint: string, shown?: string): Check {
   return (value, name) => {
-    if (!accepted.test(value)) throw invalid(name, value, `The embedded DuckDB supports ${hint}.`);
+    if (!accepted.test(value)) throw invalid(name, value, `This warehouse supports ${hint}.`);
     return shown ?? value.toLowerCase();
   };
 }

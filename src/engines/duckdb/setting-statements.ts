@@ -8,7 +8,10 @@ import { localStatement } from './local-statement.js';
 import { definitionOf, SETTINGS } from './setting-definitions.js';
 import type { Workspace } from './workspace.js';
 
-export function prepareSet(cursor: Cursor, workspace: Workspace): Prepared {
+/** Trino's sessions take these statements too. */
+type SettingsHolder = Pick<Workspace, 'settings' | 'block' | 'set' | 'setReadOnly'>;
+
+export function prepareSet(cursor: Cursor, workspace: SettingsHolder): Prepared {
   cursor.expect('set');
   if (cursor.accept('global')) throw new SqlError('42501', 'settings that all clients share cannot be changed');
   if (cursor.accept('session', 'characteristics', 'as', 'transaction')) {
@@ -39,7 +42,7 @@ export function prepareSet(cursor: Cursor, workspace: Workspace): Prepared {
   });
 }
 
-export function prepareReset(cursor: Cursor, workspace: Workspace): Prepared {
+export function prepareReset(cursor: Cursor, workspace: SettingsHolder): Prepared {
   cursor.expect('reset');
   const name = cursor.accept('all') ? undefined : settingName(cursor);
   cursor.finish();
@@ -50,7 +53,7 @@ export function prepareReset(cursor: Cursor, workspace: Workspace): Prepared {
 }
 
 /** Undefined: it is one of DuckDB's own forms, such as SHOW TABLES. */
-export function prepareShow(cursor: Cursor, { settings }: Workspace): Prepared | undefined {
+export function prepareShow(cursor: Cursor, { settings }: SettingsHolder): Prepared | undefined {
   cursor.expect('show');
   if (['tables', 'databases', 'schemas'].includes(cursor.peek())) return undefined;
   if (cursor.accept('all')) {
@@ -64,7 +67,7 @@ export function prepareShow(cursor: Cursor, { settings }: Workspace): Prepared |
 }
 
 /** `SELECT set_config(name, value, local)`, with nothing else in the statement. Undefined for any other. */
-export function prepareSetConfig(cursor: Cursor, workspace: Workspace): Prepared | undefined {
+export function prepareSetConfig(cursor: Cursor, workspace: SettingsHolder): Prepared | undefined {
   if (!cursor.accept('select', 'set_config', '(') && !cursor.accept('select', 'pg_catalog', '.', 'set_config', '(')) {
     return undefined;
   }
@@ -111,7 +114,7 @@ function settingValue(cursor: Cursor, isSchema: boolean): string {
   return isSchema && !/^[a-z_][a-z\d_]*$/.test(value) ? quotedIdentifier(value) : sign + value;
 }
 
-function warnOutsideBlock(workspace: Workspace, execution: Execution, command: string): void {
+function warnOutsideBlock(workspace: SettingsHolder, execution: Execution, command: string): void {
   if (workspace.block !== undefined) return;
   const message = `${command} can only be used in transaction blocks`;
   execution.notice({ severity: 'WARNING', sqlState: '25P01', message });

@@ -46,6 +46,11 @@ export class Channel {
     return this.inbox[this.taken]?.[0];
   }
 
+  /** The message that `next` would give at once. */
+  peek(): Buffer | undefined {
+    return this.inbox[this.taken];
+  }
+
   /** Undefined: the link is closed. */
   async next(): Promise<Buffer | undefined> {
     if (this.upcoming === undefined) this.flush();
@@ -66,6 +71,12 @@ export class Channel {
   flush(): void {
     if (this.out.length === 0) return;
     const bytes = this.out.take();
+    if (!this.stream.destroyed) this.readerIsBehind = !this.stream.push(bytes);
+  }
+
+  /** Whole messages, which are not copied. */
+  send(bytes: Buffer): void {
+    this.flush();
     if (!this.stream.destroyed) this.readerIsBehind = !this.stream.push(bytes);
   }
 

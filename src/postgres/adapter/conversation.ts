@@ -1,4 +1,4 @@
-import type { EngineSession } from '../../engines/engine.js';
+import type { EngineSession, Statement } from '../../engines/engine.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
 import * as backend from '../protocol/backend.js';
 import { Frontend, Target } from '../protocol/codes.js';
@@ -6,6 +6,7 @@ import * as frontend from '../protocol/frontend.js';
 import { argumentsOf } from './arguments.js';
 import { Canceller } from './canceller.js';
 import { Channel } from './channel.js';
+import { checkFormats } from './encoded-rows.js';
 import { asBytes, Executor } from './executor.js';
 import { Portal } from './portal.js';
 import { describeParameters, describeRows } from './replies.js';
@@ -92,21 +93,30 @@ export class Conversation {
       return this.send(backend.EMPTY_QUERY_RESPONSE);
     }
     for (const [index, statement] of statements.entries()) {
-      const parsed = await this.executor.prepare(statement, []);
-      const portal = new Portal('', parsed, [], []);
-      parsed.release();
-      let tag: string | undefined;
-      try {
-        if (parsed.parameterOids.length > 0) throw new SqlError('42P02', 'there is no parameter $1');
-        if (parsed.prepared?.columns) describeRows(this.channel.out, parsed.prepared.columns, []);
-        tag = await this.executor.run(portal, Infinity, statements.length === 1);
-      } finally {
-        portal.close();
-      }
+      const tag = await this.runOnce(statement, statements.length === 1);
       // The last tag acknowledges the commit, so it comes after it.
       if (index === statements.length - 1) await transaction.endImplicit();
       this.send(backend.commandComplete(tag as string));
       if (this.channel.congested) await this.channel.relieve();
+    }
+  }
+
+  private async runOnce(statement: Statement, alone: boolean): Promise<string | undefined> {
+    let portal: Portal | undefined;
+    try {
+      const parsed = await this.executor.prepare(statement, []);
+      portal = new Portal('', parsed, [], []);
+      parsed.release();
+      if (parsed.parameterOids.length > 0) throw new SqlError('42P02', 'there is no parameter $1');
+      if (parsed.prepared?.columns) describeRows(this.channel.out, parsed.prepared.columns, []);
+      else if (parsed.prepared?.describe) portal.owes = 'columns';
+      return await this.executor.run(portal, Infinity, alone);
+    } catch (error) {
+      if (!(error instanceof SqlError && error.notes.position && statement.offset)) throw error;
+      const position = error.notes.position + statement.offset;
+      throw new SqlError(error.sqlState, error.message, { ...error.notes, position });
+    } finally {
+      portal?.close();
     }
   }
 
@@ -124,22 +134,29 @@ export class Conversation {
     const statement = registry.statement(bind.statement);
     transaction.admit(statement.control);
     const values = argumentsOf(bind, statement.prepared?.parameters ?? [], statement.parameterOids);
-    const [formats, columns] = [bind.resultFormats.length, statement.prepared?.columns?.length];
-    if (formats > 1 && columns !== undefined && formats !== columns) {
-      const message = `bind message has ${formats} result formats but query has ${columns} columns`;
-      throw new GatewayError('protocol-violation', message);
-    }
+    if (statement.prepared?.columns) checkFormats(bind.resultFormats, statement.prepared.columns);
     registry.addPortal(bind.portal, () => new Portal(bind.portal, statement, values, bind.resultFormats));
     this.send(backend.BIND_COMPLETE);
   }
 
-  private describe({ target, name }: frontend.Reference): void {
-    const { registry, transaction } = this.executor;
-    const portal = target === Target.Portal ? registry.portal(name) : undefined;
-    const { prepared, parameterOids } = portal?.statement ?? registry.statement(name);
-    if (prepared?.columns) transaction.admit();
-    if (portal === undefined) describeParameters(this.channel.out, parameterOids);
-    describeRows(this.channel.out, prepared?.columns, portal?.formats ?? []);
+  private async describe({ target, name }: frontend.Reference): Promise<void> {
+    const { channel, executor } = this;
+    const portal = target === Target.Portal ? executor.registry.portal(name) : undefined;
+    const { prepared, parameterOids } = portal?.statement ?? executor.registry.statement(name);
+    const next = channel.peek();
+    if (
+      portal &&
+      prepared?.describe &&
+      next?.[0] === Frontend.Execute &&
+      frontend.decodeExecute(next).portal === name
+    ) {
+      // The execution tells the columns, which spares the server a query.
+      portal.owes = 'description';
+      return;
+    }
+    const columns = await executor.columnsOf(prepared);
+    if (portal === undefined) describeParameters(channel.out, parameterOids);
+    describeRows(channel.out, columns, portal?.formats ?? []);
   }
 
   private async execute({ portal: name, maxRows }: frontend.Execute): Promise<void> {

@@ -1,4 +1,4 @@
-import type { EngineSession, Notice, Statement } from '../../engines/engine.js';
+import type { Column, EngineSession, Notice, Prepared, Statement } from '../../engines/engine.js';
 import { SqlError } from '../../errors.js';
 import { noticeResponse } from '../protocol/backend.js';
 import type { Canceller } from './canceller.js';
@@ -40,6 +40,15 @@ export class Executor {
       return oid && oid !== UNKNOWN_OID ? oid : oidOf(prepared.parameters[index] ?? { kind: 'text' });
     });
     return new ParsedStatement(described, prepared);
+  }
+
+  async columnsOf(prepared: Prepared | undefined): Promise<readonly Column[] | undefined> {
+    if (prepared?.columns || prepared?.describe) this.transaction.admit();
+    if (!prepared?.describe) return prepared?.columns;
+    const controller = new AbortController();
+    return this.canceller.guard(controller, this.session.statementTimeoutMs, async () =>
+      prepared.describe?.(controller.signal),
+    );
   }
 
   /**

@@ -5,7 +5,8 @@ import { Backend } from '../protocol/codes.js';
 import { writeShortcut } from '../protocol/shortcut.js';
 import type { Channel } from './channel.js';
 import { beginCopyOut, copyIn } from './copy.js';
-import { commandTag, dataRowWriter } from './replies.js';
+import { checkFormats, sendEncodedRows } from './encoded-rows.js';
+import { commandTag, dataRowWriter, describeRows } from './replies.js';
 import type { Zone } from './time-zone.js';
 
 /** What a Parse made. With neither `prepared` nor `control` it is the empty statement. */
@@ -37,6 +38,8 @@ export interface PortalContext {
 /** A statement with its values, and how far its result has been read. */
 export class Portal {
   readonly abort: AbortController = new AbortController();
+  /** What goes before the rows once the result has told its columns. A `description` may be NoData. */
+  owes: 'columns' | 'description' | undefined;
   private result: Result | undefined;
   private batch: readonly Row[] = [];
   private at = 0;
@@ -52,8 +55,8 @@ export class Portal {
 
   /** Sends at most `limit` rows. Returns the command tag, or undefined if it stopped at the limit. */
   async run(prepared: Prepared, limit: number, { channel, zone, notice }: PortalContext): Promise<string | undefined> {
-    const { columns, copy, command } = prepared;
-    if (this.result !== undefined && columns === undefined) {
+    const { copy } = prepared;
+    if (this.result !== undefined && (this.result.columns ?? prepared.columns) === undefined) {
       throw new SqlError('55000', `portal "${this.name}" cannot be run`);
     }
     const input = copy?.direction === 'in' ? copyIn(channel, copy) : undefined;
@@ -62,6 +65,14 @@ export class Portal {
       channel.flush();
     };
     this.result ??= await prepared.execute(this.values, { signal: this.abort.signal, notice, shortcut, input });
+    const { columns = prepared.columns, command = prepared.command } = this.result;
+    if (columns) checkFormats(this.formats, columns);
+    if (this.owes === 'description' || (this.owes && columns)) describeRows(channel.out, columns, this.formats);
+    this.owes = undefined;
+    if (columns && this.result.nextEncoded && !copy && !this.formats.includes(1)) {
+      const sent = await sendEncodedRows(this.result, columns, limit, channel, zone);
+      return sent < limit ? commandTag(command, sent) : undefined;
+    }
     const copyOut = copy?.direction === 'out' ? beginCopyOut(channel.out, copy, zone) : undefined;
     const write = copyOut ?? (columns && dataRowWriter(columns, this.formats, zone));
     if (write === undefined) return commandTag(command, this.result.rowCount ?? 0);

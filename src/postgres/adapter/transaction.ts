@@ -35,10 +35,10 @@ export class Transaction {
   }
 
   /** Returns the command tag. */
-  async control({ action, command, readOnly }: TransactionControl): Promise<string> {
+  async control({ action, command, readOnly, isolation }: TransactionControl): Promise<string> {
     if (action === 'begin') {
       if (this.state === 'explicit') this.warn('25001', 'there is already a transaction in progress');
-      else await this.session.begin({ implicit: false, readOnly });
+      else await this.session.begin({ implicit: false, readOnly, isolation });
       this.state = 'explicit';
       return command;
     }
@@ -60,6 +60,7 @@ export class Transaction {
     this.state = 'none';
     this.dropPortals();
     if (open) await this.session[action]();
+    else if (this.session.settle) await this.session.settle();
   }
 
   private warn(sqlState: string, message: string): void {

@@ -20,7 +20,7 @@ import { NO_USAGE, type Statement, type Usage } from './statement.js';
 import { calledNames, namesSystemTable, usageFromTokens } from './token-usage.js';
 import { dottedNameAt, eachToken, nameOf, sourceOf, type Token, type Tokens, textAt, words } from './tokens.js';
 import { TreeUsage } from './tree-usage.js';
-import { explainHead, prepareHead } from './wrappers.js';
+import { executedName, explainHead, immediateStatement, prepareHead } from './wrappers.js';
 
 export interface Context {
   /** Undefined if the statement does not parse. */
@@ -71,6 +71,15 @@ function analyseInner(tokens: Tokens, context: Context): Statement {
 }
 
 function analyseBare(tokens: Tokens, context: Context): Statement {
+  const immediate = immediateStatement(tokens, context.readValue);
+  // The offsets of its tokens are not those of the text, so none of its values is read.
+  if (immediate)
+    return {
+      ...analyseStatement(immediate, { ...context, readValue: (): string => '' }),
+      action: PLAIN,
+      point: undefined,
+      row: undefined,
+    };
   const command = commandOf(tokens, context.readValue);
   const findings = examine(tokens, command, context);
   if (isForGateway(tokens, command, findings)) {
@@ -114,6 +123,8 @@ function examine(tokens: Tokens, command: Command, context: Context): Findings {
 }
 
 function guess(tokens: Tokens, command: Command): Findings {
+  const name = executedName(tokens);
+  if (name !== undefined) return { action: { kind: 'execute', name }, usage: NO_USAGE, parsed: false };
   const copiesIn = command.commandTag === 'COPY' && command.governedAs === 'INSERT';
   const fromClient = copiesIn && tokens.some(({ text }, at) => text === 'stdin' && textAt(tokens, at - 1) === 'from');
   return { action: fromClient ? { kind: 'copy-in' } : PLAIN, usage: usageFromTokens(tokens, copiesIn), parsed: false };

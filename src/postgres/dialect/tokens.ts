@@ -104,7 +104,7 @@ export function dottedNameAt(tokens: Tokens, from: number): DottedName | undefin
 }
 
 export function qualifiedName(parts: readonly string[]): TableName {
-  return { schema: parts.at(-2), name: parts.at(-1) ?? '' };
+  return { ...(parts.length > 2 && { catalog: parts.at(-3) }), schema: parts.at(-2), name: parts.at(-1) ?? '' };
 }
 
 /** The value of a string in any of its forms. Any other token is given as written. */

@@ -28,7 +28,8 @@ export function stringsOf(nodes: readonly Node[] | undefined): string[] {
 }
 
 export function tableOf(relation: RangeVar | undefined): TableName {
-  return { schema: relation?.schemaname, name: relation?.relname ?? '' };
+  const catalog = relation?.catalogname;
+  return { ...(catalog && { catalog }), schema: relation?.schemaname, name: relation?.relname ?? '' };
 }
 
 /** One walk over a parse tree, and what it found. Throws if the tree is too deep. */

@@ -1,5 +1,5 @@
 import { isLiteral } from './lexer.js';
-import { closerOf, nameOf, type Token, type Tokens, textAt, words } from './tokens.js';
+import { closerOf, eachToken, nameOf, sourceOf, type Token, type Tokens, textAt, words } from './tokens.js';
 
 // EXPLAIN and PREPARE are read from tokens, so that they are known even around a statement that does not parse.
 
@@ -27,12 +27,15 @@ export function explainHead(tokens: Tokens, readValue: (literal: Token) => strin
   };
   let analyze = false;
   let asText = true;
+  let isPlan = true;
   for (let at = 2; at < closer; at++) {
     const option = at === 2 || textAt(tokens, at - 1) === ',' ? nameOf(tokens[at]) : undefined;
     if (isAnalyze(option)) analyze = !OFF.has(argumentOf(at));
     else if (option === 'format') asText = argumentOf(at) === 'text';
+    // Trino answers these with JSON and with a boolean.
+    else if (option === 'type' && /^(io|validate)$/.test(argumentOf(at))) isPlan = false;
   }
-  return { analyze, asText, innerStart: closer + 1 };
+  return { analyze, asText: asText && isPlan, innerStart: closer + 1 };
 }
 
 function isAnalyze(word: string | undefined): boolean {
@@ -43,5 +46,17 @@ export function prepareHead(tokens: Tokens): { readonly name: string; readonly i
   const name = textAt(tokens, 0) === 'prepare' ? nameOf(tokens[1]) : undefined;
   if (name === undefined) return undefined;
   const as = textAt(tokens, 2) === '(' ? closerOf(tokens, 2) + 1 : 2;
-  return textAt(tokens, as) === 'as' ? { name, innerStart: as + 1 } : undefined;
+  // Trino has FROM in place of AS.
+  return /^(as|from)$/.test(textAt(tokens, as)) ? { name, innerStart: as + 1 } : undefined;
+}
+
+/** Trino's `EXECUTE name USING …`. */
+export function executedName(tokens: Tokens): string | undefined {
+  return textAt(tokens, 0) === 'execute' && textAt(tokens, 2) === 'using' ? nameOf(tokens[1]) : undefined;
+}
+
+/** The statement inside Trino's `EXECUTE IMMEDIATE '…'`. */
+export function immediateStatement(tokens: Tokens, readValue: (literal: Token) => string): Tokens | undefined {
+  const literal = textAt(tokens, 0) === 'execute' && textAt(tokens, 1) === 'immediate' ? tokens[2] : undefined;
+  return literal && isLiteral(literal.kind) ? [...eachToken(sourceOf(readValue(literal)))] : undefined;
 }

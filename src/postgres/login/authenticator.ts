@@ -1,16 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import { EMBEDDED_DATABASE, EMBEDDED_USER, keptPassword } from '../../accounts/embedded-password.js';
+import {
+  EMBEDDED_DATABASE,
+  EMBEDDED_USER,
+  keptPassword,
+  usesEmbeddedPassword,
+} from '../../accounts/embedded-password.js';
 import { plainSecret, type Secret } from '../../accounts/secret.js';
-import type { Config, LiveConfig, PostgresBackend } from '../../config/config.js';
+import type { Config, LiveConfig, PostgresBackend, TrinoBackend } from '../../config/config.js';
 import { noSuchDatabase } from './account-facts.js';
 import { type Admission, type Applicant, checkHostRules, checkPassword } from './applicant.js';
 import { Challenger } from './challenger.js';
 import { ServerAccounts } from './server-accounts.js';
 
-/** Undefined when no warehouse is embedded. */
+/** Undefined when no warehouse needs it. */
 export async function embeddedPasswordOf(config: Config): Promise<string | undefined> {
-  if (![...config.warehouses.values()].some(({ backend }) => backend.kind === 'duckdb')) return undefined;
+  if (![...config.warehouses.values()].some(({ backend }) => usesEmbeddedPassword(backend))) return undefined;
   return config.embedded.password || keptPassword(config.dataDir);
 }
 
@@ -36,6 +41,7 @@ export class Authenticator {
 
   admit(applicant: Applicant): Promise<Admission> {
     const { name, backend } = applicant.startup.warehouse;
+    if (backend.kind === 'trino') return this.admitToTrino(applicant, backend);
     return backend.kind === 'postgres'
       ? this.accountsOf(name, backend).admit(applicant)
       : this.admitEmbedded(applicant);
@@ -65,6 +71,16 @@ export class Authenticator {
       new ServerAccounts(backend, this.config, this.challenger, this.log.child({ warehouse }));
     this.servers.set(warehouse, accounts);
     return accounts;
+  }
+
+  /** Trino is not asked, so a login works while it is down. */
+  private async admitToTrino(applicant: Applicant, backend: TrinoBackend): Promise<Admission> {
+    const { user } = applicant.startup;
+    let secret = applicant.files.users.get(user);
+    if (user === backend.user)
+      secret = backend.password ? plainSecret(backend.password) : (secret ?? this.embeddedSecret);
+    await checkPassword(this.challenger, applicant, secret, checkHostRules(applicant, []));
+    return { fingerprint: this.challenger.digest([user, secret]), connect: undefined };
   }
 
   private async admitEmbedded(applicant: Applicant): Promise<Admission> {

@@ -118,12 +118,16 @@ class CostEstimate extends Answer {
     return withPosition(response, (position) => position - EXPLAIN.length + skipped);
   }
 
-  /** DuckDB's planner has no costs, so the rows that it expects of all its operators stand in. */
+  /** DuckDB's and Trino's planners have no single cost, so the rows that they expect of all operators stand in. */
   read(engine: Tenancy['engine']): number | undefined {
     const plan = this.takeRows('latin1')[0]?.[0];
     if (!plan) return undefined;
     if (engine === 'duckdb') {
       return [...plan.matchAll(/"Estimated Cardinality": "(\d+)"/g)].reduce((sum, [, rows]) => sum + Number(rows), 0);
+    }
+    if (engine === 'trino') {
+      const counts = [...plan.matchAll(/"outputRowCount" ?: ([\d.E]+)/g)].map(([, rows]) => Number(rows));
+      return counts.length > 0 ? Math.round(counts.reduce((sum, rows) => sum + rows)) : undefined;
     }
     const cost = /"Total Cost": ([\d.]+)/.exec(plan)?.[1];
     return cost === undefined ? undefined : Number(cost);

@@ -1,0 +1,90 @@
+import type { EngineValues } from '../../config/engine-values.js';
+import type { Row } from '../../engines/engine.js';
+import type { TrinoEndpoint } from '../../engines/trino/endpoint.js';
+import type { Page } from '../../engines/trino/page.js';
+import { type TrinoLogin, TrinoSession } from '../../engines/trino/session.js';
+import { GatewayError } from '../../errors.js';
+import type { Plan } from '../../statement/plan.js';
+import type { StatementShape } from '../../statement/shape.js';
+import type { TrinoPlanner } from '../dialect/trino-planner.js';
+import type { Client } from './client.js';
+import { EngineTenancy, type EngineWarehouse } from './engine-tenancy.js';
+import type { Step } from './step.js';
+import type { Tenancy } from './tenancy.js';
+
+export interface TrinoHome extends EngineWarehouse {
+  readonly planner: TrinoPlanner;
+  readonly endpoint: TrinoEndpoint;
+  /** That of `serverless` or of another warehouse, if it is Trino. */
+  endpointAt(destination: string): TrinoEndpoint | undefined;
+}
+
+/** A session on Trino is only what its requests carry, so any one statement can go to another cluster. */
+export class TrinoTenancy extends EngineTenancy {
+  override readonly engine: Tenancy['engine'] = 'trino';
+  private session: TrinoSession | undefined;
+  private destination: string | undefined;
+  /** The statements that were sent and have not started. In a pipeline each may have another queue's properties. */
+  private sent: { readonly bytes: Buffer; readonly values: EngineValues }[] = [];
+
+  constructor(
+    client: Client,
+    private readonly home: TrinoHome,
+    login: TrinoLogin,
+  ) {
+    super(client, home, login.settings, async () => this.open(login));
+  }
+
+  override planOf(statement: StatementShape): Plan {
+    return this.home.planner.planIn(statement, (this.session as TrinoSession).state.place);
+  }
+
+  override hasServerAt(destination: string): boolean {
+    return this.home.endpointAt(destination) !== undefined;
+  }
+
+  sendTo(destination: string | undefined): void {
+    this.destination = destination;
+  }
+
+  override note({ text }: Step): void {
+    if (!this.lease?.busy) this.sent = [];
+    if (text) this.sent.push({ bytes: text.bytes, values: this.client.engineValues() });
+  }
+
+  override async leave(): Promise<void> {
+    await super.leave();
+    await this.session?.closed;
+  }
+
+  private open(login: TrinoLogin): TrinoSession {
+    const session = new TrinoSession(
+      {
+        config: this.home.config,
+        endpoint: (): TrinoEndpoint => this.endpoint(),
+        values: (text): EngineValues => this.valuesFor(text),
+        onPage: (page): void => this.onPage(page),
+      },
+      login,
+    );
+    this.client.settings.listWarehouseSession = (signal): Promise<Row[]> =>
+      session.runner.rows({ sql: 'SHOW SESSION', signal });
+    this.session = session;
+    return session;
+  }
+
+  private endpoint(): TrinoEndpoint {
+    const { home, destination } = this;
+    const endpoint = destination === undefined ? home.endpoint : home.endpointAt(destination);
+    if (!endpoint) throw new GatewayError('server-unreachable', 'it has left the configuration');
+    return endpoint;
+  }
+
+  private valuesFor(text: string | undefined): EngineValues {
+    const index = text === undefined ? -1 : this.sent.findIndex(({ bytes }) => bytes.includes(text));
+    if (index > 0) this.sent.splice(0, index);
+    return (index >= 0 && this.sent[0]?.values) || this.client.engineValues();
+  }
+
+  private onPage(_page: Page): void {}
+}
