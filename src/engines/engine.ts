@@ -78,11 +78,24 @@ export interface Execution {
   readonly input?: AsyncIterable<readonly (readonly Argument[])[]>;
 }
 
+/** Whole DataRow messages of PostgreSQL's protocol, in text format. */
+export interface EncodedRows {
+  readonly bytes: Buffer;
+  readonly count: number;
+}
+
+export type FormatValue = (column: number, value: Value) => string;
+
 export interface Result {
+  /** These two replace the statement's own, if it has `describe`. */
+  readonly columns?: readonly Column[] | undefined;
+  readonly command?: string | undefined;
   /** Rows written, for a statement without columns that counts them. */
   readonly rowCount?: number | undefined;
   /** The next rows, or undefined after the last. The engine works no further ahead than it is read. */
   next(): Promise<readonly Row[] | undefined>;
+  /** A faster `next` for an engine that has most values as text already. `format` writes the others. */
+  nextEncoded?(limit: number, format: FormatValue): Promise<EncodedRows | undefined>;
   /** Frees the result, read to its end or not. */
   close(): void;
 }
@@ -101,6 +114,8 @@ export interface Prepared {
   readonly parameters: readonly ValueType[];
   /** Undefined: it returns no rows. */
   readonly columns: readonly Column[] | undefined;
+  /** For an engine that must ask a server. It leaves `columns` undefined, and each result brings its own. */
+  describe?(signal: AbortSignal): Promise<readonly Column[] | undefined>;
   readonly copy?: Copy;
   /** It drops the client's prepared statement of that name, or all of them, including those that the adapter holds. */
   readonly deallocates?: { readonly name: string | undefined };
@@ -114,10 +129,18 @@ export interface TransactionControl {
   readonly action: 'begin' | 'commit' | 'rollback';
   readonly command: string;
   readonly readOnly?: boolean | undefined;
+  /** In lower case, from an engine that has more than one level. */
+  readonly isolation?: string | undefined;
+}
+
+export interface BeginOptions extends Pick<TransactionControl, 'readOnly' | 'isolation'> {
+  readonly implicit: boolean;
 }
 
 export interface Statement {
   readonly text: string;
+  /** The characters before it in the text that was split, which an error's position must count. */
+  readonly offset?: number;
   readonly control?: TransactionControl | undefined;
 }
 
@@ -137,10 +160,12 @@ export interface EngineSession {
    * `implicit`: the client did not ask for it, but sent statements that succeed or fail together.
    * A BEGIN among those calls this again, inside the transaction.
    */
-  begin(options: { readonly implicit: boolean; readonly readOnly?: boolean | undefined }): Promise<void>;
+  begin(options: BeginOptions): Promise<void>;
   /** Resolves once the work is durable. The transaction is over even when it rejects. */
   commit(): Promise<void>;
   rollback(): Promise<void>;
+  /** For an engine whose work outlasts a result's `close`. It settles when that work has stopped. */
+  settle?(): Promise<void>;
   /** Rolls back and frees everything. */
   close(): Promise<void>;
 }

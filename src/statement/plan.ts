@@ -2,6 +2,8 @@ import type { RowPlan } from './rows/plan.js';
 import type { GovernedCommand } from './shape.js';
 
 export interface TableName {
+  /** Only where the text names one, or on Trino. */
+  readonly catalog?: string | undefined;
   /** Undefined when neither the text nor the catalog says. */
   readonly schema: string | undefined;
   readonly name: string;

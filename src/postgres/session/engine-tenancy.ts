@@ -27,7 +27,7 @@ export interface EngineWarehouse {
 
 /** An engine in this process gives every client a session of its own, from login to the end. */
 export class EngineTenancy implements Tenancy {
-  readonly engine = 'duckdb';
+  readonly engine: Tenancy['engine'] = 'duckdb';
   readonly keepsNames = true;
   readonly isIrreplaceable = true;
   readonly holdsSessionLocks = false;
@@ -43,7 +43,7 @@ export class EngineTenancy implements Tenancy {
   private lent: Promise<void> | undefined = undefined;
 
   constructor(
-    private readonly client: Client,
+    protected readonly client: Client,
     private readonly warehouse: EngineWarehouse,
     atLogin: ReadonlyMap<string, string>,
     private readonly connect: () => Promise<EngineSession>,
@@ -103,7 +103,7 @@ export class EngineTenancy implements Tenancy {
     return undefined;
   }
 
-  hasServerAt(): boolean {
+  hasServerAt(_destination: string): boolean {
     return false;
   }
 

@@ -3,6 +3,7 @@ import type { Suspected } from '../../routing/breaker.js';
 import type { Job } from '../../routing/job.js';
 import type { Task } from '../../routing/task.js';
 import { estimateCost } from './cost-estimate.js';
+import { visitEngine } from './engine-visit.js';
 import { Execution } from './execution.js';
 import { runUnderBreaker } from './timed-run.js';
 import { Visit } from './visit.js';
@@ -31,11 +32,11 @@ export class StepJob extends Execution implements Job {
 
   get isTied(): boolean {
     const { tenancy } = this.client;
-    return tenancy.lease !== undefined || !tenancy.venues();
+    return !tenancy.sendTo && (tenancy.lease !== undefined || !tenancy.venues());
   }
 
   runOnServerAt(destination: string): Task<string | undefined> {
-    return new Visit(this, destination).run();
+    return this.client.tenancy.sendTo ? visitEngine(this, destination) : new Visit(this, destination).run();
   }
 
   *runApart(): Task {

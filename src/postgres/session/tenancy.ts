@@ -23,7 +23,7 @@ export interface Venues {
 
 /** How one client gets a server session, and for how long it keeps it. */
 export interface Tenancy {
-  readonly engine: 'postgres' | 'duckdb';
+  readonly engine: 'postgres' | 'duckdb' | 'trino';
   readonly lease: Lease | undefined;
   /** The client never changes sessions, so its statements can have their own names there. */
   readonly keepsNames: boolean;
@@ -55,6 +55,8 @@ export interface Tenancy {
   /** Undefined while the session is tied to one connection. */
   venues(): Venues | undefined;
   hasServerAt(destination: string): boolean;
+  /** For a session that can run a statement on another server without leaving its lease. Undefined: at home again. */
+  sendTo?(destination: string | undefined): void;
   /** `defaults`: settings that the lender's server must take on, unless the client has its own. */
   acquire(lane: Lane, lender?: Account, defaults?: ReadonlyMap<string, string>): Task<Lease>;
   /** Brackets a wait in a queue. */
