@@ -22,7 +22,7 @@ export interface TrinoHome extends EngineWarehouse {
 /** A session on Trino is only what its requests carry, so any one statement can go to another cluster. */
 export class TrinoTenancy extends EngineTenancy {
   override readonly engine: Tenancy['engine'] = 'trino';
-  private session: TrinoSession | undefined;
+  private trino: TrinoSession | undefined;
   private destination: string | undefined;
   /** The statements that were sent and have not started. In a pipeline each may have another queue's properties. */
   private sent: { readonly bytes: Buffer; readonly values: EngineValues }[] = [];
@@ -36,7 +36,7 @@ export class TrinoTenancy extends EngineTenancy {
   }
 
   override planOf(statement: StatementShape): Plan {
-    return this.home.planner.planIn(statement, (this.session as TrinoSession).state.place);
+    return this.home.planner.planIn(statement, (this.trino as TrinoSession).state.place);
   }
 
   override hasServerAt(destination: string): boolean {
@@ -54,7 +54,7 @@ export class TrinoTenancy extends EngineTenancy {
 
   override async leave(): Promise<void> {
     await super.leave();
-    await this.session?.closed;
+    await this.trino?.closed;
   }
 
   private open(login: TrinoLogin): TrinoSession {
@@ -69,7 +69,7 @@ export class TrinoTenancy extends EngineTenancy {
     );
     this.client.settings.listWarehouseSession = (signal): Promise<Row[]> =>
       session.runner.rows({ sql: 'SHOW SESSION', signal });
-    this.session = session;
+    this.trino = session;
     return session;
   }
 
