@@ -31,6 +31,8 @@ export class WarehouseQueues {
   classifiers: Classifiers;
   /** Some queue may run a statement elsewhere, or look at it first. */
   movesStatements = false;
+  /** Has each engine property that some queue sets. */
+  engineValues: EngineValues = {};
   private queues = new Map<string, LiveQueue>();
   private stopTimer: (() => void) | undefined;
 
@@ -68,6 +70,7 @@ export class WarehouseQueues {
     this.scheduler.dispatch();
     this.classifiers = new Classifiers(this.name, queues);
     this.movesStatements = [...this.queues.values()].some(({ policy }) => !policy.isLax);
+    this.engineValues = Object.assign({}, ...[...this.queues.values()].map(({ engine }) => engine));
   }
 
   private resize(slots: number, plans: readonly ElasticPlan[]): void {

@@ -50,9 +50,7 @@ export class Sharer implements Company {
   *wait(first: Ticket, queue: QueueWait): Task<Ticket> {
     const job = this.job as SharedJob;
     const values = this.client.engineValues(job.route.placements[0]);
-    // A later wait, as for a rerun, is its own.
-    this.client.slots.company = undefined;
-    let key = keyOf(job, first.placement, values);
+    let key = keyOf(job, this.client.facts.warehouse, first.placement, values);
     for (let ticket = first; ; ticket = queue.returnToHead()) {
       const seat: Seat = { ticket, wake: this.client.wake, result: undefined };
       try {
@@ -161,11 +159,17 @@ export function explainSharing(variance: Variance): string {
   return `Shared Result: ${variance === false ? 'runs once for equal reads that wait together' : `no, because ${variance}`}`;
 }
 
-function keyOf(job: SharedJob, { warehouse, queue }: Placement, values: EngineValues): string | undefined {
+/** A statement may wait in a queue of another warehouse than its `home`, whose writes it must see there. */
+function keyOf(
+  job: SharedJob,
+  home: string,
+  { warehouse, queue }: Placement,
+  values: EngineValues,
+): string | undefined {
   const identity = job.identity();
   if (!identity) return undefined;
   const hash = createHash('sha256');
-  for (const part of [warehouse, queue, JSON.stringify(Object.entries(values).sort()), ...identity]) {
+  for (const part of [home, warehouse, queue, JSON.stringify(Object.entries(values).sort()), ...identity]) {
     hash.update(`${Buffer.byteLength(part)}:`).update(part);
   }
   return hash.digest('base64');

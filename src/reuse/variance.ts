@@ -8,6 +8,7 @@ const SAMPLES = / (?:tablesample|using sample) /;
 const MOST_CHARACTERS = 65_536;
 
 export const READS_NO_TABLE = 'it reads no table';
+export const OF_THE_SERVER = 'it reads the state of its server or session';
 export const NOT_LOOKED_UP = 'Sluice could not look its names up in the catalog';
 
 /** What the text alone rules out, in any dialect. */
@@ -23,5 +24,5 @@ export function varianceOfPlan(statement: StatementShape, plan: Plan): Variance 
   const { lastingEffect, fitsReplica, variance, facts } = plan;
   const unknown = facts.readTables.length === 0 ? READS_NO_TABLE : NOT_LOOKED_UP;
   const found = varianceOfText(statement) || lastingEffect || (variance ?? unknown);
-  return found || (!fitsReplica && 'it reads the state of its server or session');
+  return found || (!fitsReplica && OF_THE_SERVER);
 }

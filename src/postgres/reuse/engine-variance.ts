@@ -3,10 +3,13 @@ import type { Variance } from '../../reuse/job.js';
 import { NOT_LOOKED_UP, varianceOfText } from '../../reuse/variance.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { type DottedName, dottedNameAt, eachToken, sourceOf, textAt, words } from '../dialect/tokens.js';
+import { tableUses } from './table-uses.js';
 
 export interface Mention extends DottedName {
   /** A bracket follows it. */
   readonly isCall: boolean;
+  /** It stands where a table does, and is no CTE. */
+  readonly isTable: boolean;
 }
 
 /** Something that a name may mean: the SQL of a view or a macro, or else why it gives varying answers. */
@@ -31,7 +34,7 @@ interface Verdict {
 
 const verdicts = new LRUCache<string, Verdict>({ max: MAX_VERDICTS, ttl: FRESH_MS });
 
-/** Finds what makes a read vary on DuckDB or Trino. Any word may be a view or a macro, so each is looked up. */
+/** Finds what makes a read vary on DuckDB or Trino. The dictionary sees each name in it, and in what those mean. */
 export function varianceOnEngine(statement: StatementShape, dictionary: Dictionary): Variance | Promise<Variance> {
   const key = `${statement.digest} ${dictionary.version}`;
   const known = varianceOfText(statement) || verdicts.get(key)?.variance;
@@ -51,16 +54,18 @@ async function follow(statement: string, dictionary: Dictionary): Promise<Varian
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const mentions: Mention[] = [];
     for (const tokens of texts.map((sql) => [...eachToken(sourceOf(sql))])) {
+      const tables = new Set(tableUses(tokens).flatMap(({ at, cte }) => (cte ? [] : at)));
       for (let at = 0; at < tokens.length; ) {
         const word = textAt(tokens, at);
         if (WRITING.has(word)) return 'it is not a plain read';
         if (word === 'tablesample' || (word === 'using' && textAt(tokens, at + 1) === 'sample'))
           return 'it takes a sample';
         const name = dottedNameAt(tokens, at);
+        const isTable = tables.has(at);
         at = name?.next ?? at + 1;
         const isCall = textAt(tokens, at) === '(';
-        const key = `${isCall} ${name?.parts}`;
-        if (name && !seen.has(key)) mentions.push({ ...name, isCall });
+        const key = `${isCall} ${isTable} ${name?.parts}`;
+        if (name && !seen.has(key)) mentions.push({ ...name, isCall, isTable });
         seen.add(key);
       }
     }

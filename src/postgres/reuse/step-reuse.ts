@@ -18,12 +18,12 @@ import { choosesRows, repeatedCtes } from './repeated-ctes.js';
 const FIRST_VERSION_WITH_CHOICE = 12;
 
 /** Whether `considerReuse` has anything to do. It is asked of every statement. */
-export function mayReuse({ text }: Step): boolean {
+export function mayReuse({ engineScope, facts }: Client, { text }: Step): boolean {
   const statements = text?.shape.statements;
   if (statements?.length !== 1) return false;
   const { action, memo, normalized } = detailsOf(statements[0] as StatementShape);
   memo.hasWith ??= /(?:^| )with /.test(normalized);
-  return memo.hasWith || action.kind === 'explain';
+  return action.kind === 'explain' || (memo.hasWith && engineScope.mayHave('optimizer.cte-reuse-enabled', facts));
 }
 
 /** Chooses how repeated CTEs are computed, and tells the run and an EXPLAIN. A step that only parses has no route. */

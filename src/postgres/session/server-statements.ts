@@ -19,9 +19,11 @@ export class ServerStatements {
   constructor(private readonly client: Client) {}
 
   parse(lease: Lease, statement: ClientStatement, show: Show, watcher?: Watcher): void {
-    const { tenancy } = this.client;
+    const { tenancy, engineScope, facts } = this.client;
     const sql = this.sqlOf(statement.text);
-    if (statement.name !== '') statement.parsedUnder = tenancy.stateKey;
+    // On an engine the Describe below may cost a query, so it is left out where nothing is shared.
+    const mayShare = !tenancy.keepsNames || engineScope.mayHave('optimizer.reuse-table-scan', facts);
+    if (statement.name !== '' && mayShare) statement.parsedUnder = tenancy.stateKey;
     if (statement.name === '') {
       this.parseUnnamed(lease, statement, show, watcher);
     } else if (tenancy.keepsNames && lease === tenancy.lease) {
