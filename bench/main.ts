@@ -10,6 +10,7 @@ import { overload } from './overload.js';
 import { planCache } from './plan-cache.js';
 import { method, type Result, throughputTable } from './report.js';
 import { SCENARIOS } from './scenarios.js';
+import { SHARED_RESULT, sharedResult } from './shared-result.js';
 import { SIDES } from './sides.js';
 
 const NAMES = [
@@ -20,6 +21,7 @@ const NAMES = [
   'console',
   'plan-cache',
   'overload',
+  SHARED_RESULT.name,
   'admission',
 ];
 
@@ -45,6 +47,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
       if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
     }
     if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));
+    if (chosen.includes(SHARED_RESULT.name)) results.push(await sharedResult(plan));
     if (chosen.includes('cold-rows')) results.push(...(await coldRows(plan)));
     if (chosen.includes('hot-row')) tables.push(await hotRow(plan));
     if (chosen.includes('admission')) tables.push(admissionCost(plan));

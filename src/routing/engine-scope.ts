@@ -51,6 +51,12 @@ export class EngineScope {
     return statements[0]?.commandTag === 'SHOW' ? this.values(usualPlacement(this.admission, facts)) : undefined;
   }
 
+  /** Whether any statement of this client could find it set, whatever its queue. */
+  mayHave(name: keyof EngineValues, { warehouse }: ClientFacts): boolean {
+    const value = this.session.current?.[name] ?? this.config().engine[name];
+    return (value ?? this.admission.warehouse(warehouse).engineValues[name]) !== undefined;
+  }
+
   /** As for a fixed plan. */
   withoutQueue(): EngineValues {
     const own = this.session.current;

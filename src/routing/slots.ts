@@ -20,7 +20,7 @@ export interface SlotHolder extends Waiter {
 
 /** The queue slots of one client. A transaction keeps its first; others last until the client is answered. */
 export class Slots implements Applicant {
-  /** Set while the statement in hand may share a result. */
+  /** Set if the statement in hand may share a result. It holds for its first request only, not for a rerun's. */
   company: Company | undefined = undefined;
   private readonly tickets: Ticket[] = [];
 
@@ -40,6 +40,8 @@ export class Slots implements Applicant {
 
   /** Takes a slot in each queue, or throws the refusal. */
   *take({ placements, digest }: Pick<Route, 'placements' | 'digest'>, run: StatementRun): Task {
+    const { company } = this;
+    this.company = undefined;
     const inTransaction = this.holder.mayHoldLocks || this.held;
     // One order for all, or two messages could each hold the slot that the other waits for.
     const ordered = placements.length > 1 ? placements.toSorted(byQueue) : placements;
@@ -49,7 +51,7 @@ export class Slots implements Applicant {
       const demand = this.demand(placement, digest ?? run.statement.digest, inTransaction);
       let ticket = this.admission.request(placement, this, demand);
       if (ticket.state === 'waiting') {
-        if (this.company) ticket = yield* this.company.wait(ticket, this.queueWait(placement, demand, run));
+        if (company) ticket = yield* company.wait(ticket, this.queueWait(placement, demand, run));
         else yield* this.wait(ticket, run);
       }
       if (ticket.error) {

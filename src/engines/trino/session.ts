@@ -43,6 +43,10 @@ export class TrinoSession implements EngineSession {
     return durationMs(this.transaction.settings.get('statement_timeout'));
   }
 
+  get stateKey(): string {
+    return this.state.key + this.transaction.settings.key;
+  }
+
   settings(): ReadonlyMap<string, string> {
     return this.transaction.settings.reported;
   }

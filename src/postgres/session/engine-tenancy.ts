@@ -36,7 +36,7 @@ export class EngineTenancy implements Tenancy {
   lease: Lease | undefined = undefined;
   private changesCatalog = false;
   private left = false;
-  private session: EngineSession | undefined;
+  private opened: EngineSession | undefined;
   /** A name may mean another table to this session than to the planner. */
   private hasOwnNames: boolean;
   /** Settles when a merged statement has given the session back. */
@@ -56,7 +56,7 @@ export class EngineTenancy implements Tenancy {
   }
 
   get stateKey(): string | undefined {
-    return this.session?.stateKey;
+    return this.opened?.stateKey;
   }
 
   varianceOf(statement: StatementShape): Variance | Promise<Variance> {
@@ -64,8 +64,8 @@ export class EngineTenancy implements Tenancy {
   }
 
   async greet(): Promise<ReadonlyMap<string, string>> {
-    this.session = await this.connect();
-    const link = serveEngine(this.session);
+    this.opened = await this.connect();
+    const link = serveEngine(this.opened);
     this.lease = new Lease(new ServerConnection(link, this.warehouse.config().pool.preparedStatements), this.client);
     if (this.left) await this.leave();
     return link.parameters;

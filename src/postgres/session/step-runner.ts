@@ -81,7 +81,7 @@ export class StepRunner {
         const isPoint = route.plans.length === 1 && router.isFixed(route.plans[0] as Plan, parameterTypes);
         if (yield* client.rows.approach(new StepRowJob(client, sender, step, run, route.plans, isPoint))) return false;
       }
-      if (mayReuse(step)) yield* considerReuse(client, router, step, run, route);
+      if (mayReuse(client, step)) yield* considerReuse(client, router, step, run, route);
       if (sharer.concerns(route)) sharer.offer(new SharedStep(client, step, run, route));
       if (!client.isGoverned && !slots.holdsAll(route.placements)) {
         yield* slots.take(route, run);
@@ -107,7 +107,7 @@ export class StepRunner {
   private *prepare(step: Step, run: StatementRun | undefined): Task<false> {
     const { client, sender } = this;
     const { tenancy, transaction } = client;
-    if (run && mayReuse(step)) yield* considerReuse(client, this.parts.router, step, run);
+    if (run && mayReuse(client, step)) yield* considerReuse(client, this.parts.router, step, run);
     const staysOn = tenancy.lease !== undefined || tenancy.keepsNames;
     const standsAlone = step.ending !== 'open' && (staysOn ? transaction.isIdle : !transaction.isAborted);
     const lease =

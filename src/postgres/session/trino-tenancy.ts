@@ -4,9 +4,11 @@ import type { TrinoEndpoint } from '../../engines/trino/endpoint.js';
 import type { Page } from '../../engines/trino/page.js';
 import { type TrinoLogin, TrinoSession } from '../../engines/trino/session.js';
 import { GatewayError } from '../../errors.js';
+import type { Variance } from '../../reuse/job.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import type { TrinoPlanner } from '../dialect/trino-planner.js';
+import { varianceOnTrino } from '../reuse/trino-dictionary.js';
 import type { Client } from './client.js';
 import { EngineTenancy, type EngineWarehouse } from './engine-tenancy.js';
 import type { Step } from './step.js';
@@ -39,6 +41,10 @@ export class TrinoTenancy extends EngineTenancy {
     return this.home.planner.planIn(statement, (this.trino as TrinoSession).state.place);
   }
 
+  override varianceOf(statement: StatementShape): Variance | Promise<Variance> {
+    return varianceOnTrino(statement, this.session as TrinoSession, this.home);
+  }
+
   override hasServerAt(destination: string): boolean {
     return this.home.endpointAt(destination) !== undefined;
   }
@@ -47,7 +53,9 @@ export class TrinoTenancy extends EngineTenancy {
     this.destination = destination;
   }
 
-  override note({ text }: Step): void {
+  override note(step: Step): void {
+    const { text } = step;
+    super.note(step);
     if (!this.lease?.busy) this.sent = [];
     if (text) this.sent.push({ bytes: text.bytes, values: this.client.engineValues() });
   }
