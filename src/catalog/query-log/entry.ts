@@ -67,6 +67,8 @@ export function entryOf(
       fallback: detour.fallback,
       estimated_cost: run.estimatedCost,
       shortcuts: run.shortcuts,
+      spilled_bytes: run.spill?.writtenBytes,
+      spill_files: run.spill?.files,
       would_have: detour.wouldHave,
       failed_stage: run.error && run.stage,
       cause: run.error instanceof GatewayError ? run.error.reason : undefined,

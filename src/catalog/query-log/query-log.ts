@@ -9,7 +9,7 @@ const FLUSH_AFTER_MS = 200;
 const PRUNE_EVERY_MS = 60_000;
 const MAX_BUFFERED_LENGTH = 16 * 1024 * 1024;
 
-/** Keeps the statements that were slow, waited, failed or were rerun. When the disk fails or lags, entries are dropped. */
+/** Keeps the statements that were slow, waited, failed, spilled or were rerun. When the disk fails or lags, entries are dropped. */
 export class QueryLog {
   written = 0;
   dropped = 0;
@@ -96,6 +96,6 @@ export class QueryLog {
   }
 }
 
-function isRemarkable({ detour }: StatementRun): boolean {
-  return detour !== undefined && (detour.reason !== undefined || detour.wouldHave !== undefined);
+function isRemarkable({ detour, spill }: StatementRun): boolean {
+  return spill !== undefined || detour?.reason !== undefined || detour?.wouldHave !== undefined;
 }

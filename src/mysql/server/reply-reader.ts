@@ -28,8 +28,8 @@ export enum Part {
 /** Hears one command's reply. Ranges include their headers, and a chunk is the listener's to keep or change. */
 export interface ReplyListener {
   onPart(part: Part, chunk: Buffer, from: number, to: number): void;
-  /** A row's bytes as they arrive. `startsPacket`: the range begins with a header. */
-  onRow(chunk: Buffer, from: number, to: number, startsPacket: boolean): void;
+  /** A row's bytes as they arrive. `startsPacket`: the range begins with a header; `startsRow`: a row's first. */
+  onRow(chunk: Buffer, from: number, to: number, startsPacket: boolean, startsRow: boolean): void;
   onOutcome(outcome: Outcome, isLast: boolean, chunk: Buffer, from: number, to: number): void;
 }
 
@@ -92,7 +92,7 @@ export class ReplyReader {
       if (this.rowBytesLeft > 0) {
         const end = Math.min(size, at + this.rowBytesLeft);
         this.rowBytesLeft -= end - at;
-        listener.onRow(chunk, at, end, false);
+        listener.onRow(chunk, at, end, false, false);
         at = end;
         continue;
       }
@@ -102,10 +102,11 @@ export class ReplyReader {
       if (length > 0 && size - at === HEADER_BYTES) break;
       if (reply === Reply.Rows) this.phase = Phase.Rows;
       if (this.rowContinues || (this.phase === Phase.Rows && !endsRows(chunk[at + HEADER_BYTES], length))) {
-        if (!this.rowContinues) this.rows++;
+        const startsRow = !this.rowContinues;
+        if (startsRow) this.rows++;
         this.rowContinues = length === FULL_PACKET;
         this.rowBytesLeft = Math.max(0, end - size);
-        listener.onRow(chunk, at, Math.min(end, size), true);
+        listener.onRow(chunk, at, Math.min(end, size), true, startsRow);
       } else if (end > size) {
         break;
       } else {

@@ -1,4 +1,3 @@
-import { ByteWriter } from '../../wire/byte-writer.js';
 import type { ClientOutput } from '../../wire/client-output.js';
 import { Capability } from '../protocol/codes.js';
 import { endOfRows, eofPayload } from '../protocol/endings.js';
@@ -7,9 +6,7 @@ import { count, packetCount, packets } from '../protocol/fields.js';
 /** Numbers the packets of a client's reply, and can hold them back while its statement may start over. */
 export class Outgoing {
   sequence = 0;
-  private held: ByteWriter | undefined;
   private heldFrom = 0;
-  private mostHeldBytes = 0;
 
   constructor(
     private readonly output: ClientOutput,
@@ -17,14 +14,13 @@ export class Outgoing {
   ) {}
 
   get isHolding(): boolean {
-    return this.held !== undefined;
+    return this.output.isHolding;
   }
 
   /** Passes on a server's bytes. */
   forward(chunk: Buffer, from: number, to: number, startsPacket: boolean): void {
     if (startsPacket) chunk[from + 3] = this.sequence++;
-    if (!this.held) this.output.append(chunk, from, to);
-    else if (this.held.bytes(chunk, from, to).length > this.mostHeldBytes) this.release();
+    this.output.appendReply(chunk, from, to);
   }
 
   send(payload: Buffer): void {
@@ -46,18 +42,16 @@ export class Outgoing {
   }
 
   hold(mostBytes: number): void {
-    this.held = new ByteWriter();
+    this.output.hold(mostBytes);
     this.heldFrom = this.sequence;
-    this.mostHeldBytes = mostBytes;
   }
 
   release(): void {
-    if (this.held && this.held.length > 0) this.output.append(this.held.take());
-    this.held = undefined;
+    this.output.release();
   }
 
   discard(): void {
-    if (this.held) this.sequence = this.heldFrom;
-    this.held = undefined;
+    if (this.isHolding) this.sequence = this.heldFrom;
+    this.output.discard();
   }
 }

@@ -30,6 +30,8 @@ export class Relay implements ReplyListener {
   fileSequence: number | undefined = undefined;
   /** Column names may show text that the gateway put into the statement. */
   restoresNames = false;
+  /** It is a plain read and a transaction by itself, so its result may be cut short. */
+  isLoneRead = false;
   /** The id that a statement being prepared has for its client. */
   statementId: number | undefined = undefined;
   /** The first payload of that answer, with the server's own id. */
@@ -63,9 +65,11 @@ export class Relay implements ReplyListener {
     else outgoing.forward(chunk, from, to, true);
   }
 
-  onRow(chunk: Buffer, from: number, to: number, startsPacket: boolean): void {
+  onRow(chunk: Buffer, from: number, to: number, startsPacket: boolean, startsRow = false): void {
+    const { output, outgoing } = this.client;
+    if (startsRow && this.isLoneRead && !this.plan) output.markRow(0, outgoing.sequence);
     if (this.plan) this.plan.onRow(chunk, from, to);
-    else this.client.outgoing.forward(chunk, from, to, startsPacket);
+    else outgoing.forward(chunk, from, to, startsPacket);
   }
 
   onOutcome(outcome: Outcome, isLast: boolean, chunk: Buffer, from: number, to: number): void {

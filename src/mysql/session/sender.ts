@@ -2,6 +2,7 @@ import type { StatementRun } from '../../catalog/activity.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Route } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
+import { isPlainRead } from '../../spill/reply-spool.js';
 import { type Plan, Residue } from '../../statement/plan.js';
 import { detailsOf, type MysqlPlan } from '../dialect/statement.js';
 import { withRemembered } from '../dialect/texts.js';
@@ -21,8 +22,10 @@ import { commandFor, opensCursor, prepare } from './server-statements.js';
 export class Sender {
   constructor(private readonly client: Client) {}
 
-  relayFor({ moreFollow, execution }: Request, { explanations: lines }: Route): Relay {
-    return new Relay(this.client, moreFollow, lines && { lines, binary: execution !== undefined });
+  relayFor({ moreFollow, execution }: Request, { explanations: lines, plans }: Route): Relay {
+    const relay = new Relay(this.client, moreFollow, lines && { lines, binary: execution !== undefined });
+    relay.isLoneRead = this.client.isAutocommit && !moreFollow && isPlainRead(plans);
+    return relay;
   }
 
   /** Undefined: it needs `getReady`. */

@@ -10,7 +10,8 @@ export interface ReplySink {
 
 /** Finds the message boundaries in a server's stream. Rows stream through, however large, and are never copied. */
 export class ReplyFramer {
-  private rowBytesLeft = 0;
+  /** Of the row that has last been passed on. */
+  rowBytesLeft = 0;
   private held: Buffer[] = [];
   private missing = 0;
 
@@ -42,6 +43,7 @@ export class ReplyFramer {
         rows++;
       } else {
         if (end > size) break;
+        this.rowBytesLeft = 0;
         if (at > rowsFrom) this.sink.onRows(chunk, rowsFrom, at, rows);
         this.sink.onMessage(type, chunk, at, end);
         rowsFrom = end;

@@ -18,38 +18,37 @@ const ENDS_OF_PREPARING: ReadonlySet<number | undefined> = new Set([
 export class Attempt {
   /** The error that the client was spared. */
   stoppedBy: ServerError | undefined = undefined;
-  private held: MessageWriter | undefined = new MessageWriter();
+  /** Part of a reply from before the Bind. */
+  private readonly begun = new MessageWriter();
   private readonly preparing: number;
   private acknowledged = 0;
 
   constructor(
     private readonly output: ClientOutput,
     private readonly step: Step,
-    private readonly mostHeldBytes: number,
+    mostHeldBytes: number,
     private readonly startsOverAfter: (error: ServerError) => boolean,
   ) {
     this.preparing = step.fromQuery ? 0 : step.requests.findIndex(({ kind }) => kind === 'bind');
+    output.hold(mostHeldBytes);
   }
 
   /** The client has seen nothing of the execution. */
   get isUnseen(): boolean {
-    return this.held !== undefined || this.stoppedBy !== undefined;
+    return this.output.isHolding || this.stoppedBy !== undefined;
   }
 
   append(chunk: Buffer, from: number, to: number): void {
-    const { held } = this;
-    if (!held) {
-      this.output.append(chunk, from, to);
+    const { output, begun } = this;
+    if (this.acknowledged >= this.preparing || !output.isHolding) {
+      output.appendReply(chunk, from, to);
       return;
     }
-    held.bytes(chunk, from, to);
-    if (this.acknowledged >= this.preparing) {
-      if (held.length > this.mostHeldBytes) this.release();
-    } else if (ENDS_OF_PREPARING.has(chunk[from])) {
-      // Only whole replies go out: a Describe can fail after its ParameterDescription.
-      this.acknowledged++;
-      this.output.append(held.take());
-    }
+    begun.bytes(chunk, from, to);
+    if (!ENDS_OF_PREPARING.has(chunk[from])) return;
+    // Only whole replies go out: a Describe can fail after its ParameterDescription.
+    this.acknowledged++;
+    output.append(begun.take());
   }
 
   absorb(error: ServerError): boolean {
@@ -60,12 +59,13 @@ export class Attempt {
   }
 
   release(): void {
-    if (this.held && this.held.length > 0) this.output.append(this.held.take());
-    this.held = undefined;
+    if (this.begun.length > 0) this.output.append(this.begun.take());
+    this.output.release();
   }
 
   discard(): void {
-    this.held = undefined;
+    this.begun.take();
+    this.output.discard();
   }
 
   /** What the next try must send. */

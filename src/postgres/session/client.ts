@@ -152,7 +152,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   }
 
   relayNotification(chunk: Buffer, from: number, to: number): void {
-    this.output.append(chunk, from, to);
+    this.output.appendLasting(chunk.subarray(from, to));
   }
 
   /** Whether the breaker, and not the client, asked for this cancellation. */

@@ -22,7 +22,7 @@ export class ReportedParameters {
     let changed = false;
     for (const [name, value] of parameters) {
       if (told.get(name) === value) continue;
-      output.append(parameterStatus(name, value));
+      output.appendLasting(parameterStatus(name, value));
       changed = true;
     }
     if (changed) this.rules = rulesOf(parameters);

@@ -14,7 +14,10 @@ export const EXCHANGE = {
   'exchange.max-buffer-size': control({
     type: dataSize('1kB', '1GB'),
     default: '32MB',
-    effects: { trino: 'Data fetched from other nodes and not yet processed.' },
+    effects: {
+      gateway: 'If it is set, what is read ahead from a server for a client whose sink is full.',
+      trino: 'Data fetched from other nodes and not yet processed.',
+    },
   }),
   'exchange.max-response-size': control({
     type: dataSize('1MB', '256MB'),
@@ -29,7 +32,7 @@ export const EXCHANGE = {
     default: '32MB',
     effects: {
       gateway:
-        'Output that is held back while a statement may still be rerun. One that has produced more is not rerun.',
+        'Output that is held back while a statement may still be rerun. If it is set, also the memory for a slow client, which is otherwise 256kB. More output spills or waits.',
       trino: "A task's output that waits to be fetched.",
     },
   }),

@@ -6,7 +6,10 @@ export const SPILL = {
   'experimental.spill-enabled': control({
     type: boolean,
     sessionName: 'spill_enabled',
-    effects: { trino: 'Lets queries spill to disk.' },
+    effects: {
+      gateway: 'Spools a result to disk, so that a slow client frees its slot and a large result can still be rerun.',
+      trino: 'Lets queries spill to disk.',
+    },
   }),
   'experimental.spill-order-by': control({
     type: boolean,
@@ -20,27 +23,42 @@ export const SPILL = {
   }),
   'experimental.spiller-spill-path': control({
     type: listOf(path),
-    effects: { trino: 'The folders for spill files.' },
+    effects: {
+      gateway: 'Its spill files go to these folders in turn. Without any, they go to spill/ in the data directory.',
+      trino: 'The folders for spill files.',
+    },
   }),
   'experimental.spiller-max-used-space-threshold': control({
     type: fraction,
     default: '0.9',
-    effects: { trino: 'A folder whose disk is fuller than this is skipped.' },
+    effects: {
+      gateway: 'Skips a folder whose disk is fuller than this.',
+      trino: 'A folder whose disk is fuller than this is skipped.',
+    },
   }),
   'experimental.spiller-threads': control({
     type: integer(1, 1024),
     default: '4',
-    effects: { trino: 'Threads that write spill files.' },
+    effects: {
+      gateway: 'Writes to its spill files that run at once.',
+      trino: 'Threads that write spill files.',
+    },
   }),
   'experimental.max-spill-per-node': control({
     type: dataSize('1MB', '1PB'),
     default: '100GB',
-    effects: { trino: 'All spill files of a node together.' },
+    effects: {
+      gateway: 'All of its spill files together.',
+      trino: 'All spill files of a node together.',
+    },
   }),
   'experimental.query-max-spill-per-node': control({
     type: dataSize('1MB', '1PB'),
     default: '100GB',
-    effects: { trino: "One query's spill files on a node." },
+    effects: {
+      gateway: "One statement's spill files at any moment.",
+      trino: "One query's spill files on a node.",
+    },
   }),
   'experimental.aggregation-operator-unspill-memory-limit': control({
     type: dataSize('1kB', '1PB'),
@@ -50,11 +68,17 @@ export const SPILL = {
   'experimental.spill-compression-enabled': control({
     type: boolean,
     default: 'false',
-    effects: { trino: 'Compresses spill files.' },
+    effects: {
+      gateway: 'Compresses its spill files.',
+      trino: 'Compresses spill files.',
+    },
   }),
   'experimental.spill-encryption-enabled': control({
     type: boolean,
     default: 'false',
-    effects: { trino: 'Encrypts each spill file with a key of its own.' },
+    effects: {
+      gateway: 'Encrypts each of its spill files with a random key that is kept only in memory.',
+      trino: 'Encrypts each spill file with a key of its own.',
+    },
   }),
 } as const;
