@@ -1,5 +1,6 @@
 import type { Measure } from '../admission/policy.js';
 import type { ClientFacts, Placement } from '../admission/ticket.js';
+import type { SpillAccount } from '../spill/account.js';
 import type { SqlText, StatementShape } from '../statement/shape.js';
 import type { ClientSettings } from './client-settings.js';
 import type { Shortcut } from './shortcuts.js';
@@ -35,6 +36,8 @@ export interface StatementRun {
   estimatedCost: number | undefined;
   /** Add to them with `noteShortcut`. */
   shortcuts: Shortcut[] | undefined;
+  /** Set once its result goes to disk. */
+  spill?: SpillAccount;
   resultRows: number;
   affectedRows: number;
   error: { readonly sqlState: string; readonly message: string } | undefined;

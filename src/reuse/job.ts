@@ -28,6 +28,8 @@ export interface OutputTap {
   readonly aheadBytes: number;
   readonly isBehind: boolean;
   onOutput(chunk: Buffer, from: number, to: number): void;
+  /** The reply cannot be shown to it. */
+  end(ending: 'too_large'): void;
 }
 
 /** An autocommit read, as a protocol offers it for sharing. `Memo` is what its reply leaves in a session. */

@@ -9,6 +9,7 @@ import { MAINTENANCE_METRICS } from './maintenance-metrics.js';
 import { PLAN_CACHE_METRICS } from './plan-cache-metrics.js';
 import { QUEUE_METRICS } from './queue-metrics.js';
 import { REUSE_METRICS } from './reuse-metrics.js';
+import { SPILL_METRICS } from './spill-metrics.js';
 import { WAREHOUSE_METRICS } from './warehouse-metrics.js';
 
 export const FAMILIES: readonly Family[] = [
@@ -18,6 +19,7 @@ export const FAMILIES: readonly Family[] = [
   ...REUSE_METRICS,
   ...MAINTENANCE_METRICS,
   ...PLAN_CACHE_METRICS,
+  ...SPILL_METRICS,
   ...GATEWAY_METRICS,
 ];
 

@@ -17,9 +17,11 @@ import type { TextReader } from '../dialect/text-reader.js';
 import type { ClientLogin, Identity } from '../login/client-login.js';
 import { Command } from '../protocol/codes.js';
 import { errorPayload, MysqlError } from '../protocol/errors.js';
+import { packets } from '../protocol/fields.js';
 import { Client } from './client.js';
 import { ClientInput } from './client-input.js';
 import { Conversation } from './conversation.js';
+import { queryInterrupted } from './endings.js';
 import { GatewayAnswers } from './gateway-answers.js';
 import { changeUser, stateAfterReset, withoutInitConnect } from './new-session.js';
 import type { SessionWarehouse } from './tenancy.js';
@@ -55,7 +57,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     private readonly login: ClientLogin,
     private readonly host: SessionHost,
   ) {
-    super(login.socket, host.log);
+    super(login.socket, host.log, host.config);
     this.pid = login.pid;
     this.address = login.address;
     this.input = new ClientInput(host.config);
@@ -113,6 +115,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   async cancel(): Promise<void> {
     const { client } = this;
     const { connection } = client.tenancy;
+    this.cutResult(queryInterrupted());
     const killing = client.relay && connection?.busy ? connection.cancel() : undefined;
     client.cancelRequested = this.conversation.working;
     this.gateway.cancel();
@@ -136,8 +139,13 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   protected sendAndThrottle(): void {
     const { client } = this;
     this.pump(client.tenancy.connection, undefined);
-    if (client.inTransaction && !this.conversation.working) this.idleWatch.start();
+    if (client.inTransaction && !this.conversation.working && !this.output.isBehind) this.idleWatch.start();
     else this.idleWatch.stop();
+  }
+
+  protected endOfCutResult(error: SqlError, sequence: number): Buffer {
+    this.client.diagnostics.onRefusal(error);
+    return packets(errorPayload(error), sequence);
   }
 
   protected close(reason: SqlError | undefined): void {

@@ -50,7 +50,8 @@ export class Conversation {
     const { client, reads } = this;
     const { input, output, outgoing, slots } = client;
     for (;;) {
-      const payload = output.isCongested ? undefined : input.next(0);
+      const waits = client.inTransaction ? output.isCongested : output.isBehind;
+      const payload = waits ? undefined : input.next(0);
       if (!payload) {
         this.rest();
         yield;
@@ -112,7 +113,7 @@ export class Conversation {
   private rest(): void {
     const { client } = this;
     if (client.tenancy.connection?.lost && mustStay(client)) throw new HangUp();
-    if (this.farewell !== undefined && !client.inTransaction && client.input.starved) {
+    if (this.farewell !== undefined && !client.inTransaction && client.input.starved && !client.output.isBehind) {
       throw new HangUp(new GatewayError('shutting-down', this.farewell));
     }
   }

@@ -43,6 +43,10 @@ export class ServerConnection extends ServerStream implements ReplySink {
     return this.framer.isInsideRow;
   }
 
+  get rowBytesLeft(): number {
+    return this.framer.rowBytesLeft;
+  }
+
   onRows(chunk: Buffer, from: number, to: number, count: number): void {
     this.receiver?.onRows(chunk, from, to, count);
   }

@@ -21,6 +21,7 @@ import { Status } from '../protocol/codes.js';
 import { Client } from './client.js';
 import type { ClientInput } from './client-input.js';
 import { Conversation } from './conversation.js';
+import { queryCancelled } from './endings.js';
 import { GatewayLink } from './gateway-link.js';
 import { splitLoginSettings } from './login-settings.js';
 import { StepReader } from './step-reader.js';
@@ -61,7 +62,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
     private readonly host: SessionHost,
     readonly warehouse: SessionWarehouse,
   ) {
-    super(login.socket, host.log);
+    super(login.socket, host.log, host.config);
     const { config, catalog } = host;
     this.address = login.address;
     this.isAdmin = login.isAdmin;
@@ -147,6 +148,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   /** Settles when the request can no longer hit a later statement. */
   async cancel(): Promise<void> {
     const { client, conversation } = this;
+    this.cutResult(queryCancelled());
     const leases =
       conversation.working || client.transaction.batchStarted ? [client.tenancy.lease, this.gateway.lease] : [];
     const cancels = leases.map((lease) => lease?.busy && lease.connection.cancel());
@@ -181,8 +183,13 @@ export class ClientSession extends SessionLoop implements ClientActivity {
   protected sendAndThrottle(): void {
     const { tenancy, transaction } = this.client;
     this.pump(tenancy.lease?.connection, this.gateway.lease?.connection);
-    if (transaction.isIdle || this.conversation.working || tenancy.lease?.busy) this.idleWatch.stop();
+    if (transaction.isIdle || this.conversation.working || tenancy.lease?.busy || this.output.isBehind)
+      this.idleWatch.stop();
     else this.idleWatch.start();
+  }
+
+  protected endOfCutResult(error: SqlError): Buffer {
+    return Buffer.concat([errorResponse(error), readyForQuery(Status.Idle)]);
   }
 
   protected close(reason: SqlError | undefined): void {

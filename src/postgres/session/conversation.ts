@@ -52,7 +52,8 @@ export class Conversation {
           const rest = this.endBatch();
           if (rest) yield* rest;
         }
-        const step = client.output.isCongested ? undefined : this.reader.next();
+        const waits = transaction.isIdle ? client.output.isBehind : client.output.isCongested;
+        const step = waits ? undefined : this.reader.next();
         this.working = step !== undefined;
         if (!step) {
           this.rest();
@@ -91,10 +92,10 @@ export class Conversation {
   }
 
   private rest(): void {
-    const { transaction, tenancy, input } = this.client;
+    const { transaction, tenancy, input, output } = this.client;
     if (!transaction.isIdle) return;
     tenancy.rest();
-    if (this.farewell !== undefined && input.starved)
+    if (this.farewell !== undefined && input.starved && !output.isBehind)
       throw new HangUp(new GatewayError('shutting-down', this.farewell));
   }
 

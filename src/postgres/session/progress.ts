@@ -13,6 +13,8 @@ import type { RestoringQuery } from './restoring-query.js';
 export class Progress implements Watcher {
   restoring: RestoringQuery | undefined = undefined;
   hiding = false;
+  /** It is a plain read and a transaction by itself, so its result may be cut short. */
+  isLoneRead = false;
   /** Hears that the server is done with the execution. */
   onFinished: ((outcome: Outcome) => void) | undefined = undefined;
   /** The plan cache times it by this. */
@@ -33,8 +35,10 @@ export class Progress implements Watcher {
     return this.index >= this.run.text.shape.statements.length && !this.hiding;
   }
 
-  onRows(_chunk: Buffer, _from: number, _to: number, count: number): void {
-    if (!this.hiding) this.run.resultRows += count;
+  onRows(_chunk: Buffer, from: number, to: number, count: number): void {
+    if (this.hiding) return;
+    this.run.resultRows += count;
+    if (this.isLoneRead) this.client.output.markRow(to - from + this.lease.connection.rowBytesLeft, 0);
   }
 
   onMessage(type: number, chunk: Buffer, _from: number, to: number): void {

@@ -1,6 +1,7 @@
 import type { StatementRun } from '../../catalog/activity.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Task } from '../../routing/task.js';
+import { isPlainRead } from '../../spill/reply-spool.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import { Status } from '../protocol/codes.js';
@@ -10,7 +11,7 @@ import { applySettings, commitSettings, setupWatcher } from '../server/session-s
 import type { Client } from './client.js';
 import type { Progress } from './progress.js';
 import { awaitsReplies, collectReplies } from './replies.js';
-import { Reach, type Step } from './step.js';
+import { endsBatch, Reach, type Step } from './step.js';
 import { StepWriter } from './step-writer.js';
 import { controlsTransaction } from './transaction.js';
 
@@ -58,6 +59,7 @@ export class StepSender {
     const first = step.requests[0];
     tenancy.note(step, plans);
     const cached = progress && tenancy.cachedPlans?.take(step, lease, plans, progress);
+    if (progress) progress.isLoneRead = transaction.isFresh && endsBatch(step) && isPlainRead(plans);
     transaction.onSent(statements);
     if (cached && (yield* cached)) return false;
     if (first?.kind === 'query') this.writer.writeQuery(first, lease, progress);
