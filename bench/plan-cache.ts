@@ -30,7 +30,7 @@ const JOIN = `SELECT o.id, o.placed, c.login, n.name, p.title, l.quantity * p.pr
   JOIN order_lines l ON l.order_id = o.id JOIN products p ON p.id = l.product_id`;
 
 const BY_NUMBER = `\\set id random(1, ${ORDERS})\n${JOIN} WHERE o.id = :id ORDER BY l.line;`;
-/** The type of a lifted string is checked at each run, and a transaction needs a savepoint: the dearest case. */
+/** A lifted string needs its tables' guards, and a transaction a savepoint: the dearest case. */
 const BY_STRING = `\\set id random(1, ${CUSTOMERS})\nBEGIN;\n${JOIN} WHERE c.login = 'user:id' ORDER BY o.id, l.line;\nEND;`;
 
 const VARIANTS = [

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import type { Gateway } from '../support/gateway.js';
+import type { Gateway, GatewayOptions } from '../support/gateway.js';
 import { POOL_SIZE, useStack } from '../support/stack.js';
 import { startBrowser } from './browser.js';
 import { type Account, logIn, visit } from './visit.js';
@@ -22,8 +22,8 @@ export interface Site {
 }
 
 /** PostgreSQL, a gateway and a browser for the tests of a file. */
-export function useSite(): Site {
-  const stack = useStack({ set: { [POOL_SIZE]: 20, 'http-header.content-security-policy': STRICT_POLICY } });
+export function useSite(set: GatewayOptions['set'] = {}): Site {
+  const stack = useStack({ set: { [POOL_SIZE]: 20, 'http-header.content-security-policy': STRICT_POLICY, ...set } });
   let browser: Browser;
   beforeAll(async () => {
     browser = await startBrowser();

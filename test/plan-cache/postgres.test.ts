@@ -14,7 +14,8 @@ import { CHANGES, fill, MIXED, template } from './conditions.js';
 import { cachedRuns, ENABLED, metric, relayed, warm } from './support.js';
 
 const SEEDS = Number(process.env.SLUICE_TEST_SEEDS ?? 2);
-const PREPARED = "SELECT statement FROM pg_prepared_statements WHERE statement ~ 'FROM (items|mixed)' ORDER BY 1";
+const PREPARED =
+  "SELECT statement FROM pg_prepared_statements WHERE statement ~ '(FROM |^TABLE .*)(items|mixed)' ORDER BY 1";
 
 const stack = useStack({ schema: MIXED, set: { [ENABLED]: true, 'query-log.min-duration': '0ms' } });
 const { sameAsDirect, throughGateway } = stack;
@@ -33,6 +34,12 @@ async function rises({ endpoint }: Stage, count: () => Promise<number>, work: ()
   const before = await count();
   await work();
   if (endpoint === stack.gateway) expect(await count()).toBeGreaterThan(before);
+}
+
+async function unrecorded({ transcript }: WireClient, work: () => Promise<void>): Promise<void> {
+  const { length } = transcript;
+  await work();
+  transcript.length = length;
 }
 const hits = (): Promise<number> => cachedRuns(stack.gateway);
 const retries = (): Promise<number> => relayed(stack.gateway, 'retried');
@@ -117,6 +124,19 @@ describe('answers', () => {
       await rises(stage, retries, async () => expect((await stage.a.extended(sql(1))).code).toBe('42703'));
     },
   );
+
+  sameAsDirect('each statement on a table notices a new type, whichever runs first', async (stage) => {
+    const { a, direct } = stage;
+    const statements = [
+      (value: string): string => `SELECT id FROM mixed WHERE d = ${value}`,
+      (value: string): string => `UPDATE mixed SET i = 1 WHERE d = ${value} RETURNING id`,
+    ];
+    for (const sql of statements) await warmUp(stage, (round) => sql(day(round)));
+    await direct.ok("ALTER TABLE mixed ALTER d TYPE timestamp USING d + interval '12h'");
+    for (const sql of statements) {
+      for (let run = 0; run < 3; run++) expect((await a.ok(sql("'2020-01-02 12:00'"))).rows).toHaveLength(7);
+    }
+  });
 
   sameAsDirect('a table that comes to hide another is the one that is read', async (stage) => {
     const { a } = stage;
@@ -206,6 +226,9 @@ describe('answers', () => {
     const late = (n: number): string => `/* é */ SELECT id   FROM\n\nmixed WHERE d = ${day(n)}`;
     await warmUnder(stage, "SET lock_timeout = '20ms'", late);
     await stage.hold('LOCK mixed');
+    // The server gives a position only if it was parsing when it met the lock.
+    await unrecorded(a, async () => expect(await a.error(late(1))).toBe('55P03'));
+    await stage.switchServer();
     expect(await a.error(late(1))).toBe('55P03');
   });
 });
@@ -263,9 +286,9 @@ describe('plans', () => {
       CREATE INDEX ON jobs (id) WHERE state = 'open'; ANALYZE jobs`);
     const open = (id: number): string => `SELECT count(*) FROM jobs WHERE state = 'open' AND id > ${id}`;
     await warmUp(stage, open);
-    const transcript = a.transcript.length;
-    for (let id = 0; id < 15; id++) expect(await scans(a, open(id))).toBe(false);
-    a.transcript.length = transcript;
+    await unrecorded(a, async () => {
+      for (let id = 0; id < 15; id++) expect(await scans(a, open(id))).toBe(false);
+    });
     await stage.hold('LOCK high');
     for (let k = 0; k < 30; k++) await a.ok(`SELECT count(*) FROM parts WHERE k = ${k}`);
   });
@@ -296,10 +319,10 @@ test('the limit, the timeout and a reload close statements on the server, and th
   onTestFinished(async () => void (await Promise.all([client.vanish(), gateway.stop(), remove()])));
   const held = async (): Promise<unknown> => (await client.ok(PREPARED)).column;
   const sql = (n: number): string => `SELECT ${n} FROM items`;
-  const repeat = (text: string): Promise<void> =>
+  const repeat = (text: string, values?: string[]): Promise<void> =>
     eventually(async () => {
       const before = await cachedRuns(gateway);
-      await client.ok(text);
+      await (values ? client.extended(text, values) : client.ok(text));
       return (await cachedRuns(gateway)) - before;
     }, 1);
 
@@ -307,6 +330,8 @@ test('the limit, the timeout and a reload close statements on the server, and th
   for (const n of [1, 2, 3]) await repeat(sql(n));
   expect(await held()).toEqual([sql(2), sql(3)]);
   expect(await metric(gateway, 'plan_cache_evicted_total')).toBe(1);
+  await repeat('SELECT id FROM items WHERE name = $1', ['x']);
+  expect(await held()).toContain('TABLE "public"."items"');
 
   // On an idle connection, only the server's memory shows what it holds.
   const pid = await client.value('SELECT pg_backend_pid()');

@@ -1,3 +1,4 @@
+import { SHORTCUT_KINDS, type ShortcutCounts } from '../../catalog/shortcuts.js';
 import type { Digests } from '../../catalog/statistics/digests.js';
 import type { Tally } from '../../catalog/statistics/tally.js';
 
@@ -6,10 +7,11 @@ interface Work {
   readonly errors: number;
   /** Without waits in queues. */
   readonly ms: number;
+  readonly shortcuts: ShortcutCounts;
 }
 
-function workOf({ calls, errors, totalMs, queuedMs }: Tally): Work {
-  return { calls, errors, ms: totalMs - queuedMs };
+function workOf({ calls, errors, totalMs, queuedMs, shortcuts }: Tally): Work {
+  return { calls, errors, ms: totalMs - queuedMs, shortcuts: { ...shortcuts } };
 }
 
 /** What each digest has done since the mark before last. */
@@ -29,8 +31,12 @@ export class RecentWork {
     const before = this.older.get(tally);
     if (tally.calls === before?.calls) return undefined;
     const now = workOf(tally);
-    return before
-      ? { calls: now.calls - before.calls, errors: now.errors - before.errors, ms: now.ms - before.ms }
-      : now;
+    if (!before) return now;
+    const shortcuts: ShortcutCounts = {};
+    for (const kind of SHORTCUT_KINDS) {
+      const calls = (now.shortcuts[kind] ?? 0) - (before.shortcuts[kind] ?? 0);
+      if (calls > 0) shortcuts[kind] = calls;
+    }
+    return { calls: now.calls - before.calls, errors: now.errors - before.errors, ms: now.ms - before.ms, shortcuts };
   }
 }

@@ -36,6 +36,7 @@ export function heaviestWorkloads(
     workload.recent_calls = work.calls;
     workload.recent_errors = work.errors;
     workload.recent_ms += work.ms;
+    workload.recent_shortcuts = work.shortcuts;
   }
 
   const byTime = (one: Workload, other: Workload): number => other.recent_ms - one.recent_ms;
@@ -96,6 +97,7 @@ function workloadIn(
     recent_calls: 0,
     recent_errors: 0,
     recent_ms: 0,
+    recent_shortcuts: {},
   };
   found.set(key, workload);
   return workload;

@@ -1,5 +1,6 @@
 import type { RowPlan } from '../../statement/rows/plan.js';
 import { TABLE_VERSION } from '../dialect/catalog-query.js';
+import { quoted } from '../dialect/quoted.js';
 import type { OwnStatement } from '../server/own-statements.js';
 
 // What runs before a merged statement, in its transaction. A check that fails raises an error, so that the server
@@ -16,10 +17,6 @@ const VERSION_CHECK = failUnless(
     WHERE c.oid OPERATOR(pg_catalog.=) pg_catalog.to_regclass($1)::pg_catalog.oid) OPERATOR(pg_catalog.=) $2`,
   'the table has changed',
 );
-
-function quoted(...names: (string | undefined)[]): string {
-  return names.flatMap((name) => (name === undefined ? [] : `"${name.replaceAll('"', '""')}"`)).join('.');
-}
 
 /** The lock comes first, or a trigger that is being made just now would be missed. */
 export function tableChecks({ form, table }: RowPlan): [lock: OwnStatement, check: OwnStatement] {

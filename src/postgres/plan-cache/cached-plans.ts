@@ -10,6 +10,7 @@ import type { Progress } from '../session/progress.js';
 import type { Step } from '../session/step.js';
 import type { Entry } from './entry.js';
 import { type Form, formOf } from './form.js';
+import { guardsOf } from './guards.js';
 import { LiftedSql, type Lifting, lift } from './lifting.js';
 import { type Offer, offerOf } from './offer.js';
 import type { PlanCache } from './plan-cache.js';
@@ -99,7 +100,7 @@ export class CachedPlans {
       const isUnusual = lifting.uses.some(
         ({ column, index }) => column !== undefined && survey.isUnusual(column, () => textOf(offer, lifting, index)),
       );
-      if (isUnusual || (payoff.hasSlowValues && payoff.shuns(digestOfValues(lifting)))) return 'unusual_value';
+      if (isUnusual || payoff.shuns(() => digestOfValues(lifting), now)) return 'unusual_value';
     }
     if (!payoff.isPromising(now)) return 'learning';
     const sql = entry.sql ?? new LiftedSql(offer.text, form, lifting);
@@ -119,6 +120,7 @@ export class CachedPlans {
   ): Task<boolean> {
     const { cache } = this;
     const { notices } = lease;
+    entry.guards ??= guardsOf(offer, entry.plan, lifting);
     cache.use(entry, lease.connection, this.borrowing().lender, since);
     const run = new PreparedRun(this.client, lease, entry, offer, lifting, progress);
     progress.onResult = (hasSucceeded: boolean): void => {
@@ -132,8 +134,7 @@ export class CachedPlans {
       if (++run.copy.runs > RUNS_WITH_OWN_PLANS) entry.isUnfit ||= run.failedOnRow;
       if (run.copy.runs <= RUNS_WITH_OWN_PLANS + 1) return;
       // A failed run counts too: a bad plan may end in a timeout every time.
-      const now = performance.now();
-      if (!entry.payoff.onPrepared(now - since, now, () => digestOfValues(lifting))) cache.unprepare(entry);
+      if (!entry.payoff.onPrepared(since, performance.now(), () => digestOfValues(lifting))) cache.unprepare(entry);
     };
     const isDone = yield* run.send();
     if (!isDone) cache.countRelayed('retried');

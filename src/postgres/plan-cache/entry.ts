@@ -8,8 +8,8 @@ import { Payoff } from './payoff.js';
 export interface Copy {
   readonly name: string;
   runs: number;
-  /** The parameter types that the server chose. */
-  types: string | undefined;
+  /** The names that its guards had then. One that was prepared later says nothing of what came before. */
+  readonly guardNames: readonly string[];
 }
 
 /** One variant of a shape, for one account and set of settings. */
@@ -18,6 +18,7 @@ export class Entry {
   readonly copies = new WeakMap<ServerConnection, Copy>();
   /** Made when it is first prepared. */
   sql: LiftedSql | undefined = undefined;
+  guards: readonly string[] | undefined = undefined;
   /** A client could tell it from its text. */
   isUnfit = false;
   runs = 0;

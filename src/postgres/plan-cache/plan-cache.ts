@@ -23,7 +23,10 @@ export class PlanCache {
   private readonly prepared = new Map<string, Entry>();
   private readonly connections = new Map<ServerConnection, Account>();
   private readonly relayed = Object.fromEntries(RELAY_REASONS.map((why) => [why, 0])) as Record<RelayReason, number>;
+  /** Those that a connection may hold. Statements share them. */
+  private readonly guards = new Set<string>();
   private evicted = 0;
+  private mayHaveIdleGuards = false;
 
   constructor(private readonly config: LiveConfig) {}
 
@@ -45,6 +48,8 @@ export class PlanCache {
     if (entry.plan === plan) return entry;
     entry.plan = plan;
     entry.isUnfit = false;
+    entry.guards = undefined;
+    this.mayHaveIdleGuards = true;
     this.unprepare(entry);
     return entry;
   }
@@ -55,12 +60,13 @@ export class PlanCache {
     if (!this.connections.has(connection)) this.connections.set(connection, lender);
     if (!this.prepared.delete(entry.key)) this.candidates.delete(entry.key);
     this.prepared.set(entry.key, entry);
+    for (const guard of entry.guards ?? []) this.guards.add(guard);
     this.trim(now);
   }
 
   /** Each connection closes its copy before its next statement, or at the next sweep. */
   unprepare({ key, sql }: Entry): void {
-    if (sql) for (const { statements } of this.connections.keys()) statements.forget(key);
+    if (sql) this.forget(key);
   }
 
   preparedFor({ user, database }: Account, digest: string): Entry[] {
@@ -71,6 +77,7 @@ export class PlanCache {
 
   sweep(now: number): void {
     this.trim(now);
+    if (this.mayHaveIdleGuards) this.forgetIdleGuards();
     for (const [connection, account] of this.connections) {
       if (!connection.usable) this.connections.delete(connection);
       else if (connection.statements.unwanted.size > 0 && !connection.receiver) void tidy(connection, account);
@@ -86,7 +93,18 @@ export class PlanCache {
       this.prepared.delete(entry.key);
       this.unprepare(entry);
       this.evicted++;
+      this.mayHaveIdleGuards = true;
     }
+  }
+
+  private forgetIdleGuards(): void {
+    this.mayHaveIdleGuards = false;
+    const needed = new Set([...this.prepared.values()].flatMap(({ guards }) => guards ?? []));
+    for (const guard of this.guards) if (!needed.has(guard) && this.guards.delete(guard)) this.forget(guard);
+  }
+
+  private forget(key: string): void {
+    for (const { statements } of this.connections.keys()) statements.forget(key);
   }
 }
 

@@ -1,8 +1,7 @@
 import type { Task } from '../../routing/task.js';
-import { isUndeclared } from '../dialect/type-match.js';
 import { type ServerError, withPosition } from '../protocol/backend.js';
 import { Backend, Frontend, Status, Target } from '../protocol/codes.js';
-import { DESCRIBE_PORTAL, EXECUTE, writeParse, writeReference } from '../protocol/frontend.js';
+import { DESCRIBE_PORTAL, EXECUTE, writeReference } from '../protocol/frontend.js';
 import { type Lease, type Outcome, Show, type Watcher } from '../server/lease.js';
 import { closeUnwantedStatements, prepareOnce, runOwn } from '../server/own-statements.js';
 import type { Client } from '../session/client.js';
@@ -20,7 +19,7 @@ const INTERRUPTIONS = /^(?:57|40|55P03)/;
 const ROW_ERRORS = /^(?:2[12]|P0)/;
 
 /**
- * Runs one step as a prepared statement. Until the server has bound it nothing has run, so an error up to there is
+ * Runs one step as a prepared statement. Up to its Execute nothing has run, so an error before that is
  * hidden and the step is left to go as its text, which gives the exact answer. In a transaction a savepoint spans that part.
  * A read outside a transaction also goes as its text if it fails on a row before it has given one.
  */
@@ -28,12 +27,9 @@ export class PreparedRun {
   copy!: Copy;
   failedToParse = false;
   failedOnRow = false;
-  private isBound = false;
-  private isSettled = false;
-  /** The server would now read a value as another type than it did when it prepared the statement. */
-  private isStale = false;
   private hasSavepoint = false;
   private readonly sql: LiftedSql;
+  private readonly guards: readonly string[];
   private readonly reply: Reply;
 
   constructor(
@@ -45,6 +41,7 @@ export class PreparedRun {
     private readonly progress: Progress,
   ) {
     this.sql = entry.sql as LiftedSql;
+    this.guards = entry.guards ?? [];
     this.reply = new Reply(client, progress, offer);
   }
 
@@ -59,61 +56,49 @@ export class PreparedRun {
     const inTransaction = client.transaction.status !== Status.Idle;
     closeUnwantedStatements(lease);
     if (inTransaction) this.runQuietly('SAVEPOINT sluice', true);
-    const mayBeStale = this.prepare();
+    this.copy = this.knownCopy() ?? this.prepare();
     writeLiftedBind(lease.connection.out, this.copy.name, this.offer, this.lifting);
-    lease.expect(Frontend.Bind, Show.AsSimpleQuery, this.watcher({ onEnd: (outcome) => this.onBindEnded(outcome) }));
+    lease.expect(Frontend.Bind, Show.AsSimpleQuery, this.watcher());
+    this.checkGuards();
     if (inTransaction) this.runQuietly('RELEASE sluice', false);
-    if (mayBeStale) yield* collectReplies(client, lease);
-    if (mayBeStale && this.isBound) client.throwIfCancelled();
-    if (this.isBound || !this.isSettled) this.execute(inTransaction);
-    else lease.sync(Show.Nothing);
+    this.execute(inTransaction);
     while (!this.isShown && awaitsReplies(client, lease)) yield;
     return this.isShown || (yield* this.withdraw());
   }
 
-  /**
-   * A prepared statement keeps the types that it first chose for its untyped values, even after ALTER COLUMN. Parsing it
-   * afresh shows what they would be now, and locks its tables. True if that answer must be awaited.
-   */
-  private prepare(): boolean {
-    const { lease, entry, sql } = this;
-    const { connection } = lease;
-    const { types, uses } = this.lifting;
-    const known = entry.copies.get(connection);
-    const isKnown = known !== undefined && known.name === connection.statements.nameOf(entry.key);
-    const infersTypes = uses.some(({ index, isCast }) => !isCast && isUndeclared(types[index] ?? 0));
-    const parsing = this.watcher({
-      onEnd: (outcome, error): void => {
-        this.failedToParse = outcome === 'failed' && !INTERRUPTIONS.test(error?.sqlState ?? '');
-      },
-    });
-    if (isKnown) this.copy = known;
-    else
-      this.copy = {
-        name: prepareOnce(lease, entry.key, sql.bytes, types, Show.ErrorsOnly, parsing),
-        runs: 0,
-        types: undefined,
-      };
-    entry.copies.set(connection, this.copy);
-    if (!infersTypes) return false;
-    if (isKnown) {
-      writeParse(connection.out, '', sql.bytes, types);
-      lease.expectUnnamed(this, Show.ErrorsOnly, parsing);
-    }
-    writeReference(connection.out, Frontend.Describe, Target.Statement, isKnown ? '' : this.copy.name);
-    const onMessage = (type: number, chunk: Buffer, from: number, to: number): void => {
-      if (type !== Backend.ParameterDescription) return;
-      const chosen = chunk.toString('latin1', from, to);
-      if (isKnown) this.isStale = chosen !== this.copy.types;
-      else this.copy.types = chosen;
-    };
-    lease.expect(Frontend.Describe, Show.ErrorsOnly, this.watcher({ onMessage }));
-    return isKnown;
+  private knownCopy(): Copy | undefined {
+    const { connection } = this.lease;
+    const { statements } = connection;
+    const copy = this.entry.copies.get(connection);
+    if (!copy || copy.name !== statements.nameOf(this.entry.key)) return undefined;
+    return this.guards.every((guard, at) => statements.nameOf(guard) === copy.guardNames[at]) ? copy : undefined;
   }
 
-  private onBindEnded(outcome: Outcome): void {
-    this.isSettled = true;
-    this.isBound = outcome === 'done' && !this.isStale;
+  private prepare(): Copy {
+    const { lease, entry } = this;
+    const { connection } = lease;
+    const parsing = this.watcher((outcome, error): void => {
+      this.failedToParse ||= outcome === 'failed' && !INTERRUPTIONS.test(error?.sqlState ?? '');
+    });
+    const name = prepareOnce(lease, entry.key, this.sql.bytes, this.lifting.types, Show.ErrorsOnly, parsing);
+    const guardNames = this.guards.map(
+      (guard) =>
+        connection.statements.nameOf(guard) ??
+        prepareOnce(lease, guard, Buffer.from(guard), [], Show.ErrorsOnly, parsing),
+    );
+    const copy = { name, runs: 0, guardNames };
+    entry.copies.set(connection, copy);
+    return copy;
+  }
+
+  /** Behind the Bind, which has locked the tables as the statement needs them. A weaker lock before it could deadlock. */
+  private checkGuards(): void {
+    const { out, statements } = this.lease.connection;
+    for (const [at, guard] of this.guards.entries()) {
+      writeReference(out, Frontend.Describe, Target.Statement, this.copy.guardNames[at] as string);
+      const onEnd = (outcome: Outcome): void => void (outcome === 'failed' && statements.forget(guard));
+      this.lease.expect(Frontend.Describe, Show.ErrorsOnly, this.watcher(onEnd));
+    }
   }
 
   private execute(inTransaction: boolean): void {
@@ -163,9 +148,9 @@ export class PreparedRun {
     return false;
   }
 
-  private watcher(own: Watcher): Watcher {
+  private watcher(onEnd: Watcher['onEnd'] = (): void => undefined): Watcher {
     return {
-      ...own,
+      onEnd,
       absorbs: ({ sqlState, fatal }: ServerError): boolean => !fatal && !INTERRUPTIONS.test(sqlState),
       editError: (response: Buffer): Buffer => this.inClientsText(response),
     };

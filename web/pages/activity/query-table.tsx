@@ -10,15 +10,9 @@ import { Button } from '../../ui/button';
 import { useOverlays } from '../../ui/overlays';
 import { QueueName } from '../../ui/queue-name';
 import { Sender } from '../../ui/sender';
+import { SHORTCUT_NAMES } from '../../ui/shortcuts';
 import { SqlLine } from '../../ui/sql';
 import { Table } from '../../ui/table';
-
-const SHORTCUT_NAMES = {
-  plan_cache: 'plan cache',
-  file_index: 'file index',
-  shared_result: 'shared result',
-  cte_reuse: 'CTE reuse',
-} as const;
 
 export const isInFlight = ({ status }: Query): boolean => status === 'running' || status === 'waiting';
 

@@ -13,6 +13,7 @@ import { Count, Meter } from '../../ui/figures';
 import { useOverlays } from '../../ui/overlays';
 import { QueueName } from '../../ui/queue-name';
 import { Sender } from '../../ui/sender';
+import { ShortcutShares } from '../../ui/shortcuts';
 import { SqlLine } from '../../ui/sql';
 import { Empty } from '../../ui/states';
 import { Table } from '../../ui/table';
@@ -36,7 +37,12 @@ export function Workloads({ workloads }: { workloads: readonly Workload[] }): Re
           {
             title: 'Statement',
             kind: 'main',
-            cell: ({ query, digest }) => <SqlLine sql={tidy(query)} href={linkTo('/activity', { digest })} />,
+            cell: (each) => (
+              <>
+                <SqlLine sql={tidy(each.query)} href={linkTo('/activity', { digest: each.digest })} />
+                <ShortcutShares workload={each} />
+              </>
+            ),
           },
           { title: 'From', cell: (each) => <Sender user={each.user} application={each.application_name} /> },
           { title: 'Queue', cell: (each) => <QueueName warehouse={each.warehouse} queue={each.queue} /> },

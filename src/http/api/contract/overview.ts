@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SHORTCUT_KINDS } from '../../../catalog/shortcuts.js';
 import { Engine, Instant, Name, type Routes } from './common.js';
 import { QueueLoad } from './queues.js';
 
@@ -41,6 +42,7 @@ export const Workload = z.object({
   recent_calls: z.number().describe('Finished in about the last minute'),
   recent_errors: z.number(),
   recent_ms: z.number().describe('The time that those ran, and that those in flight have run. Waits are left out'),
+  recent_shortcuts: z.partialRecord(z.enum(SHORTCUT_KINDS), z.number()).describe('How many of those took each'),
 });
 export type Workload = z.infer<typeof Workload>;
 
