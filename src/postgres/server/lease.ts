@@ -118,8 +118,6 @@ export class Lease implements Receiver {
   expectUnnamed(statement: object, show: Show, watcher?: Watcher): void {
     this.unnamed = statement;
     this.expect(Frontend.Parse, show, {
-      absorbs: (error: ServerError): boolean => watcher?.absorbs?.(error) ?? false,
-      editError: (response: Buffer): Buffer => watcher?.editError?.(response) ?? response,
       onEnd: (outcome: Outcome, error?: ServerError): void => {
         if (outcome !== 'skipped') this.parsedUnnamed = outcome === 'done' ? statement : undefined;
         if (outcome !== 'done') this.unnamed = this.parsedUnnamed;
