@@ -3,6 +3,7 @@ import { admissionCost } from './admission.js';
 import { compare, type Plan } from './compare.js';
 import { openConsole } from './console.js';
 import { startDatabase } from './database.js';
+import { duckDbResult } from './duckdb-result.js';
 import { STRATEGIES } from './hot-row/measure.js';
 import { coldRows, hotRow } from './hot-row/scenarios.js';
 import { MYSQL_POINT_READ, mysqlPointRead } from './mysql-point-read.js';
@@ -23,6 +24,7 @@ const NAMES = [
   'overload',
   SHARED_RESULT.name,
   'admission',
+  'duckdb-result',
 ];
 
 function positive(text: string): number {
@@ -51,6 +53,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
     if (chosen.includes('cold-rows')) results.push(...(await coldRows(plan)));
     if (chosen.includes('hot-row')) tables.push(await hotRow(plan));
     if (chosen.includes('admission')) tables.push(admissionCost(plan));
+    if (chosen.includes('duckdb-result')) tables.push(await duckDbResult(plan));
   } finally {
     // Minutes of finished scenarios are worth printing even when a later one fails.
     if (results.length > 0) tables.unshift(throughputTable(results, plan));

@@ -1,6 +1,7 @@
 import type { StatementFacts } from '../statement/plan.js';
 import type { Clock } from './clock.js';
-import { DEFAULT_QUEUE, type Definitions, NO_DEFINITIONS } from './definitions.js';
+import { DEFAULT_QUEUE, type Definitions, NO_DEFINITIONS, queuesOf } from './definitions.js';
+import type { MemoryBudget } from './memory-pool.js';
 import { Outbox } from './outbox.js';
 import { Serverless } from './serverless.js';
 import type { Applicant, ClientFacts, Demand, Placement, Ticket } from './ticket.js';
@@ -55,9 +56,21 @@ export class Admission {
     this.define(this.definitions);
   }
 
+  /** Running statements keep their reservations. A warehouse that is left out takes none. */
+  setMemory(budgets: ReadonlyMap<string, MemoryBudget>): void {
+    for (const name of new Set([...this.warehouses.keys(), ...budgets.keys()])) {
+      const warehouse = this.warehouse(name);
+      warehouse.scheduler.memory.budget = budgets.get(name);
+      for (const queue of queuesOf(this.definitions, name)) warehouse.find(queue.name)?.queue.refuseOversized();
+      warehouse.scheduler.dispatch();
+    }
+    this.outbox.deliver();
+  }
+
   /** Fails the queue's waiters. */
   clear(warehouse: string, name: string): void {
     this.queue(warehouse, name)?.queue.empty('cleared');
+    this.warehouse(warehouse).scheduler.dispatch();
     this.outbox.deliver();
   }
 

@@ -17,6 +17,8 @@ export class Claim implements Ticket {
   stopTimer: (() => void) | undefined = undefined;
   /** What its slot of the warehouse is charged to, if it holds one. */
   share: Share | undefined = undefined;
+  /** The memory that goes with that slot. */
+  reserved = 0;
   line: Line | undefined = undefined;
   previous: Claim | undefined = undefined;
   next: Claim | undefined = undefined;
@@ -24,12 +26,21 @@ export class Claim implements Ticket {
   newer: Claim | undefined = undefined;
 
   constructor(
-    private readonly queue: { withdraw(claim: Claim): void },
+    private readonly queue: { withdraw(claim: Claim): void; reserve(claim: Claim, bytes: number): void },
     readonly placement: Placement,
     /** Undefined once released. */
     public applicant: Applicant | undefined,
     readonly demand: Demand,
   ) {}
+
+  /** What it must be able to reserve before it runs. */
+  get needs(): number {
+    return this.demand.memory === undefined || this.demand.holdsSlot ? 0 : this.demand.memory.bytes;
+  }
+
+  reserve(bytes: number): void {
+    if (this.share && this.state === 'running') this.queue.reserve(this, bytes);
+  }
 
   release(): void {
     this.applicant = undefined;
@@ -43,7 +54,9 @@ export class Claim implements Ticket {
 
   handOver(heir: Ticket): void {
     (heir as Claim).share = this.share;
+    (heir as Claim).reserved = this.reserved;
     this.share = undefined;
+    this.reserved = 0;
   }
 }
 

@@ -12,6 +12,8 @@ export interface Crowding {
   readonly userIsAtCap: boolean;
   /** Set if they are all in use. */
   readonly sharedSlots: number | undefined;
+  /** Set if the warehouse's memory is short: the properties to cite. */
+  readonly memory: string | undefined;
 }
 
 /** A queue's limits on running and waiting, with `Infinity` for none, and what a client is told when it meets one. */
@@ -63,10 +65,11 @@ export class Limits {
     return `still waiting in ${this.title}: ${running} running, ${waiting} waiting ${this.cite(crowding)}`;
   }
 
-  private cite({ concurrency, userIsAtCap, sharedSlots }: Crowding, ...others: string[]): string {
+  private cite({ concurrency, userIsAtCap, sharedSlots, memory }: Crowding, ...others: string[]): string {
     const cited = [`max_concurrency = ${this.concurrency === 'auto' ? 'auto, now ' : ''}${orNoLimit(concurrency)}`];
     if (userIsAtCap) cited.push(`max_concurrency_per_user = ${this.perUser}`);
     if (sharedSlots !== undefined) cited.push(`warehouse slots = ${sharedSlots}`);
+    if (memory !== undefined) cited.push(`waiting for memory: ${memory}`);
     return `(${[...cited, ...others].join(', ')})`;
   }
 }

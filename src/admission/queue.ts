@@ -23,8 +23,8 @@ export interface QueueActivity {
 
 /**
  * One queue. Waiters are admitted in order of arrival, but for those whose user is at the cap. Nobody waits who could
- * run, and only a client that others may be waiting for ever runs over a limit. After `configure` and `empty` the
- * caller delivers the outbox.
+ * run, unless behind one who waits for memory, and only a client that others may be waiting for ever runs over a
+ * limit. After `configure` and `empty` the caller delivers the outbox.
  */
 export class Queue {
   readonly totals = { admitted: 0, queued: 0, refused: 0, timedOut: 0, cleared: 0, abandoned: 0, overLimit: 0 };
@@ -32,7 +32,10 @@ export class Queue {
   /** Those that run only because this is a dry run, and would not be waiting either. */
   private runningInsteadOfRefused = 0;
   private readonly room = new WaitingRoom();
-  private readonly share = new Share(() => this.startNext());
+  private readonly share = new Share(
+    () => this.startNext(),
+    () => this.room.next?.needs ?? 0,
+  );
   private auto: AutoLimit | undefined;
   /** One timer serves all the waiters, so that thousands of them cost the garbage collector little. */
   private stopAlarm: (() => void) | undefined;
@@ -49,20 +52,40 @@ export class Queue {
 
   request(placement: Placement, applicant: Applicant, demand: Demand): Ticket {
     const claim = new Claim(this, placement, applicant, demand);
-    const { limits } = this;
+    const { limits, scheduler } = this;
+    if (demand.memory && this.refuseIfOversized(claim)) return claim;
+    const wasShortOfMemory = scheduler.isShortOfMemory;
     if (limits.isDryRun) claim.wouldHave = this.rehearse(claim);
     const fits = limits.isDryRun || (this.running < this.concurrency && !this.isAtCap(claim));
-    if (fits && (demand.holdsSlot || this.scheduler.hasRoom)) this.run(claim);
+    if (fits && (demand.holdsSlot || scheduler.admits(this.share, claim.needs))) this.run(claim);
     else if (this.hasNoRoomFor(claim, this.room.outsideTransactions)) this.refuse(claim, this.full(claim), 'refused');
     else {
       this.totals.queued++;
       claim.waitingSince = this.clock.now();
       this.room.enter(claim);
+      if (claim.needs > 0) scheduler.memory.waiting++;
       this.timeOverrun(claim);
       if (this.room.all.unnoticed === claim) this.setAlarm();
       this.contend();
     }
+    // It may be the first to wait for memory, or have taken the queue's last slot from one who did.
+    if (wasShortOfMemory || scheduler.isShortOfMemory) {
+      scheduler.dispatch();
+      this.outbox.deliver();
+    }
     return claim;
+  }
+
+  reserve(claim: Claim, bytes: number): void {
+    if (bytes <= claim.reserved) return;
+    this.scheduler.memory.reserved += bytes - claim.reserved;
+    claim.reserved = bytes;
+  }
+
+  /** Call when the warehouse's memory has changed. */
+  refuseOversized(): void {
+    for (const claim of this.room.all.toArray()) this.refuseIfOversized(claim);
+    this.contend();
   }
 
   withdraw(claim: Claim): void {
@@ -137,6 +160,7 @@ export class Queue {
     this.contend();
     this.scheduler.dispatch();
     while (insiders.first && this.hasFreeSlot) this.run(insiders.first);
+    if (this.scheduler.isShortOfMemory) this.scheduler.dispatch();
   }
 
   private contend(): void {
@@ -227,11 +251,14 @@ export class Queue {
   }
 
   private crowding(claim: Claim): Crowding {
-    const { hasRoom, limit } = this.scheduler;
+    const { hasRoom, limit, memory, isShortOfMemory } = this.scheduler;
+    const wanted = claim.demand.memory ?? this.room.next?.demand.memory;
+    const lacksMemory = wanted && !claim.demand.holdsSlot && (isShortOfMemory || !memory.fits(wanted.bytes));
     return {
       concurrency: this.concurrency,
       userIsAtCap: this.isAtCap(claim),
       sharedSlots: hasRoom ? undefined : limit,
+      memory: lacksMemory ? memory.cite(wanted) : undefined,
     };
   }
 
@@ -248,6 +275,7 @@ export class Queue {
     claim.stopTimer?.();
     claim.waitedMs = this.clock.now() - claim.waitingSince;
     this.room.leave(claim);
+    if (claim.needs > 0) this.scheduler.memory.waiting--;
     if (this.room.all.size === 0) this.setAlarm();
   }
 
@@ -261,6 +289,7 @@ export class Queue {
     if (!claim.demand.holdsSlot) {
       claim.share = this.share;
       this.scheduler.occupy(this.share);
+      this.reserve(claim, claim.needs);
     }
     if (claim.line) this.decide(claim);
     this.contend();
@@ -277,6 +306,13 @@ export class Queue {
     this.room.onEnded(claim);
     if (claim.wouldHave === 'refused') this.runningInsteadOfRefused--;
     if (claim.share) this.scheduler.vacate(claim.share);
+    this.scheduler.memory.reserved -= claim.reserved;
+  }
+
+  private refuseIfOversized(claim: Claim): boolean {
+    const refusal = this.scheduler.memory.refuseIfOversized(claim.demand.memory, claim.placement.warehouse);
+    if (refusal) this.refuse(claim, refusal, 'refused');
+    return refusal !== undefined;
   }
 
   private refuse(claim: Claim, error: GatewayError, total: 'refused' | 'timedOut' | 'cleared'): void {

@@ -1,4 +1,5 @@
 import type { Clock } from './clock.js';
+import { MemoryPool } from './memory-pool.js';
 
 /** So that statements too short for the clock still take turns. */
 const LEAST_CHARGE_MS = 1;
@@ -15,8 +16,11 @@ export class Share {
   /** When it began to wait, or last took or gave back a slot. */
   waitingSince = 0;
 
-  /** `startNext` starts a waiter of its queue. */
-  constructor(readonly startNext: () => void) {}
+  /** `startNext` starts a waiter of its queue, and `nextNeeds` is the memory which that one would reserve. */
+  constructor(
+    readonly startNext: () => void,
+    readonly nextNeeds: () => number,
+  ) {}
 }
 
 export interface Contest {
@@ -26,11 +30,17 @@ export interface Contest {
   readonly now: number;
 }
 
-/** Slots that several queues share. None is free while a queue could use it. */
+/**
+ * Slots and memory that several queues share. No slot is free while a queue could use it. A queue whose turn finds too
+ * little memory keeps the turn, and only statements that reserve none pass it, so a large reservation cannot starve.
+ */
 export class Scheduler {
   limit = Number.POSITIVE_INFINITY;
   running = 0;
-  /** Those with a waiter that only this limit holds back. */
+  readonly memory: MemoryPool = new MemoryPool();
+  /** It has the turn, and waits for memory. */
+  private saver: Share | undefined;
+  /** Those with a waiter that only the shared slots or memory hold back. */
   private readonly contenders = new Set<Share>();
   /** Borrowing an idle slot costs nothing, so time counts only while somebody waits. */
   private contestedMs = 0;
@@ -44,6 +54,17 @@ export class Scheduler {
 
   get hasRoom(): boolean {
     return this.running < this.limit;
+  }
+
+  /** Slots are free, and still somebody waits. */
+  get isShortOfMemory(): boolean {
+    return this.contenders.size > 0 && this.hasRoom;
+  }
+
+  /** Whether a new statement of that queue may start at once. */
+  admits(share: Share, bytes: number): boolean {
+    if (!this.hasRoom) return false;
+    return this.contenders.size === 0 ? this.memory.fits(bytes) : bytes === 0 && !this.contenders.has(share);
   }
 
   occupy(share: Share): void {
@@ -67,6 +88,7 @@ export class Scheduler {
     const now = this.clock.now();
     if (!contends) {
       contenders.delete(share);
+      if (share === this.saver) this.saver = undefined;
       if (contenders.size === 0) this.contestedMs += now - this.contestedSince;
       return;
     }
@@ -81,18 +103,31 @@ export class Scheduler {
   }
 
   dispatch(): void {
-    const { contenders: shares } = this;
-    while (shares.size > 0 && this.hasRoom) {
+    while (this.contenders.size > 0 && this.hasRoom) {
+      const shares = this.eligible();
+      if (shares.size === 0) return;
       this.chargeContenders();
       const now = this.clock.now();
       const [first] = shares;
       const freeSlots = this.limit - this.running;
       const chosen = shares.size > 1 ? this.choose({ shares, freeSlots, now }) : (first as Share);
-      for (const share of shares) share.passedOver++;
+      if (!this.memory.fits(chosen.nextNeeds())) {
+        this.saver = chosen;
+        continue;
+      }
+      if (chosen === this.saver) this.saver = undefined;
+      for (const share of this.contenders) share.passedOver++;
       chosen.passedOver = 0;
       chosen.waitingSince = now;
       chosen.startNext();
     }
+  }
+
+  private eligible(): ReadonlySet<Share> {
+    const { saver, contenders } = this;
+    if (!saver) return contenders;
+    if (this.memory.fits(saver.nextNeeds())) return new Set([saver]);
+    return new Set([...contenders].filter((share) => share.nextNeeds() === 0));
   }
 
   private chargeContenders(): void {

@@ -1,4 +1,5 @@
 import type { GatewayError } from '../errors.js';
+import type { MemoryAmount } from './memory-pool.js';
 
 /** What classifiers see of a client. A session makes a new object when one of these changes. */
 export interface ClientFacts {
@@ -26,6 +27,8 @@ export interface Demand {
   readonly holdsSlot: boolean;
   /** It has waited its turn once, for a shared result that did not come. It goes first, even if the queue is full. */
   readonly returns?: boolean;
+  /** Reserved together with the slot of the warehouse, so not by a client that holds one. */
+  readonly memory?: MemoryAmount | undefined;
 }
 
 /** Told about a ticket that had to wait. It is never called from inside `request`. */
@@ -49,6 +52,8 @@ export interface Ticket {
   release(): void;
   /** The same, for a statement that another's slot serves. It counts as admitted. */
   passThrough(): void;
-  /** Gives its slot of the warehouse to a running ticket of the same client that has none. */
+  /** Raises its reservation at once, if it holds a slot of the warehouse. Its client must not wait: see `Slots`. */
+  reserve(bytes: number): void;
+  /** Gives its slot of the warehouse, and its memory, to a running ticket of the same client that has none. */
   handOver(heir: Ticket): void;
 }

@@ -38,6 +38,8 @@ export interface StatementRun {
   shortcuts: Shortcut[] | undefined;
   /** Set once its result goes to disk. */
   spill?: SpillAccount;
+  /** Percent done, where the engine reports it. */
+  progress?: number;
   resultRows: number;
   affectedRows: number;
   error: { readonly sqlState: string; readonly message: string } | undefined;

@@ -2,6 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Admission } from '../admission/admission.js';
 import { systemClock } from '../admission/clock.js';
+import { memoryBudgets } from '../config/memory-limits.js';
 import type { EngineSession } from '../engines/engine.js';
 import { HotRows } from '../hot-rows/hot-rows.js';
 import { Maintenance } from '../maintenance/maintenance.js';
@@ -84,6 +85,7 @@ export class Catalog {
   private applyConfig(): void {
     const { config, definitions, log } = this.sources;
     const { warehouses, serverless, pool } = config();
+    this.admission.setMemory(memoryBudgets(config()));
     this.admission.resize({
       warehouseSlots: new Map([...warehouses].map(([name, { slots }]) => [name, slots])),
       serverlessSlots: serverless.slots,

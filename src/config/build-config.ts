@@ -80,6 +80,7 @@ function buildWarehouses(settings: Settings): Map<string, WarehouseConfig> {
       maxConnections: readValue(settings, 'warehouse.NAME.max-connections', name),
       poolMode: readValue(settings, 'warehouse.NAME.pool-mode', name),
       slots: readValue(settings, 'warehouse.NAME.slots', name) ?? Number.POSITIVE_INFINITY,
+      nodeMemory: readValue(settings, 'warehouse.NAME.node-memory', name),
     });
   }
   return warehouses;

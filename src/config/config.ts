@@ -52,6 +52,8 @@ export interface WarehouseConfig {
   readonly maxConnections: number | undefined;
   readonly poolMode: 'transaction' | 'session';
   readonly slots: number;
+  /** Of one node of its engine. */
+  readonly nodeMemory: number | undefined;
 }
 
 /** A checked configuration. Paths are absolute, and a limit that is switched off is `Infinity`. */

@@ -2,11 +2,14 @@ import type { Logger } from 'pino';
 import type { PoolActivity } from '../catalog/activity.js';
 import type { LiveConfig, WarehouseConfig } from '../config/config.js';
 import { DuckDbEngine } from '../engines/duckdb/engine.js';
+import type { TunedClient } from '../engines/duckdb/tuning/seat.js';
+import { whyNoSpill } from '../engines/duckdb/tuning/spill.js';
 import { DuckDbPlanner } from '../postgres/dialect/planner.js';
 import type { ClientLogin } from '../postgres/login/client-login.js';
 import type { Client } from '../postgres/session/client.js';
 import type { SessionWarehouse } from '../postgres/session/client-session.js';
 import { EngineTenancy, type EngineWarehouse } from '../postgres/session/engine-tenancy.js';
+import { memoryUser } from '../postgres/session/memory-user.js';
 import type { Tenancy } from '../postgres/session/tenancy.js';
 import type { CatalogScope, TextRow } from '../statement/plan.js';
 import type { Warehouse } from './warehouse.js';
@@ -35,14 +38,21 @@ export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWareh
     config: LiveConfig,
     log: Logger,
   ): Promise<DuckDbWarehouse> {
-    const engine = await DuckDbEngine.open({ file, config, log });
+    const engine = await DuckDbEngine.open({ file, warehouse: settings.name, config, log });
     return new DuckDbWarehouse(settings, config, new DuckDbPlanner(config, log), engine);
   }
 
   tenancyFor(client: Client, { user, settings }: ClientLogin): Tenancy {
     const { engine } = this;
     return new EngineTenancy(client, this, settings, () =>
-      engine.connect({ user, database: engine.database, settings, pid: client.pid }),
+      engine.connect({
+        user,
+        database: engine.database,
+        settings,
+        pid: client.pid,
+        values: () => client.engineValues(),
+        tuned: tunedClient(client),
+      }),
     );
   }
 
@@ -62,10 +72,29 @@ export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWareh
     return [];
   }
 
-  sweep(): void {}
+  sweep(now: number): void {
+    this.engine.sweep(now);
+  }
 
   close(): Promise<void> {
     this.planner.close();
     return this.engine.close();
   }
+}
+
+function tunedClient(client: Client): TunedClient {
+  const { slots, runs, engineScope } = client;
+  return {
+    ...memoryUser(client),
+    isAdmitted(): boolean {
+      if (slots.memoryLimits) return true;
+      if (!slots.held || !client.tenancy.lease?.busy) return false;
+      // In a pipeline, the oldest statement or the newest.
+      return runs.current?.placement !== undefined || engineScope.isGoverned;
+    },
+    whyNoSpill: (): string | undefined => whyNoSpill(client.engineValues()),
+    onProgress(percent: number): void {
+      if (runs.current) runs.current.progress = percent;
+    },
+  };
 }

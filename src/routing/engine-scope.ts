@@ -24,6 +24,11 @@ export class EngineScope {
     private readonly session: SessionValues,
   ) {}
 
+  /** The text in hand goes through a queue. */
+  get isGoverned(): boolean {
+    return this.route?.placements[0] !== undefined;
+  }
+
   /** Takes a text in hand. The end of a transaction keeps the values of what came before it. */
   enter(route: Route, { shape: { statements } }: SqlText): void {
     if (statements.length === 1 && endsTransaction(statements[0] as StatementShape)) return;

@@ -1,4 +1,5 @@
 import type { Clock } from '../admission/clock.js';
+import type { Placement } from '../admission/ticket.js';
 import { type EngineValues, valueOrDefault } from '../config/engine-values.js';
 import { GatewayError, SqlError } from '../errors.js';
 import { type Plan, Residue } from '../statement/plan.js';
@@ -22,7 +23,7 @@ export class ServerLost extends GatewayError {
 
 export interface RecoveringClient extends Waiter {
   readonly runs: Runs;
-  engineValues(): EngineValues;
+  engineValues(placement?: Placement): EngineValues;
 }
 
 /** Whether the text is a read that waits for a server which is away. */

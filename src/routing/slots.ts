@@ -1,7 +1,10 @@
 import type { Admission } from '../admission/admission.js';
+import type { MemoryAmount, MemoryPool } from '../admission/memory-pool.js';
 import { ON_SERVERLESS } from '../admission/serverless.js';
 import type { Applicant, ClientFacts, Demand, Placement, Ticket } from '../admission/ticket.js';
 import type { StatementRun } from '../catalog/activity.js';
+import type { EngineValues } from '../config/engine-values.js';
+import { type MemoryLimits, memoryLimitsOf } from '../config/memory-limits.js';
 import type { Company, QueueWait } from '../reuse/job.js';
 import { recordUndone } from './dry-run.js';
 import type { Route } from './router.js';
@@ -13,16 +16,23 @@ export interface SlotHolder extends Waiter {
   readonly mayHoldLocks: boolean;
   /** A server has begun its transaction or batch. */
   readonly isOnServer: boolean;
+  engineValues(placement?: Placement): EngineValues;
   notify(message: string): void;
   /** Brackets a wait in a queue. */
   setQueued(queued: boolean): void;
 }
 
-/** The queue slots of one client. A transaction keeps its first; others last until the client is answered. */
+/**
+ * The queue slots of one client. A transaction keeps its first; others last until the client is answered. Its memory is
+ * reserved with the first, and grows without a wait, since two clients could each hold what the other waits for.
+ */
 export class Slots implements Applicant {
   /** Set if the statement in hand may share a result. It holds for its first request only, not for a rerun's. */
   company: Company | undefined = undefined;
+  /** The highest of the statements that it has been admitted for and not yet been answered. */
+  memoryLimits: MemoryLimits | undefined = undefined;
   private readonly tickets: Ticket[] = [];
+  private pool: MemoryPool | undefined = undefined;
 
   constructor(
     private readonly admission: Admission,
@@ -35,7 +45,7 @@ export class Slots implements Applicant {
 
   holdsAll(placements: readonly Placement[]): boolean {
     for (const placement of placements) if (!this.holds(placement)) return false;
-    return true;
+    return this.limitsFor(placements) === this.memoryLimits;
   }
 
   /** Takes a slot in each queue, or throws the refusal. */
@@ -46,9 +56,13 @@ export class Slots implements Applicant {
     // One order for all, or two messages could each hold the slot that the other waits for.
     const ordered = placements.length > 1 ? placements.toSorted(byQueue) : placements;
     const keptQueue = this.held ? undefined : placements[0]?.queue;
+    const limits = this.limitsFor(placements);
+    const memory = limits?.engine;
+    const refusal = this.held && this.memory.refuseIfOversized(memory, this.holder.facts.warehouse);
+    if (refusal) throw refusal;
     for (const placement of ordered) {
       if (this.holds(placement)) continue;
-      const demand = this.demand(placement, digest ?? run.statement.digest, inTransaction);
+      const demand = this.demand(placement, digest ?? run.statement.digest, inTransaction, memory);
       let ticket = this.admission.request(placement, this, demand);
       if (ticket.state === 'waiting') {
         if (company) ticket = yield* company.wait(ticket, this.queueWait(placement, demand, run));
@@ -62,6 +76,8 @@ export class Slots implements Applicant {
       if (placement.queue === keptQueue) this.keep(ticket);
       else this.tickets.push(ticket);
     }
+    if (memory) this.tickets[0]?.reserve(memory.bytes);
+    this.memoryLimits = limits;
   }
 
   *takeServerless(priority: number, run: StatementRun): Task {
@@ -71,13 +87,16 @@ export class Slots implements Applicant {
     if (ticket.state === 'waiting') yield* this.wait(ticket, run);
     if (ticket.error) throw ticket.error;
     this.tickets.push(ticket);
+    if (run.placement) this.memoryLimits = this.limitsFor([run.placement]);
   }
 
   releaseLater(): void {
+    this.memoryLimits = undefined;
     while (this.tickets.length > 1) this.tickets.pop()?.release();
   }
 
   releaseAll(): void {
+    this.memoryLimits = undefined;
     while (this.tickets.length > 0) this.tickets.pop()?.release();
   }
 
@@ -89,6 +108,22 @@ export class Slots implements Applicant {
     this.holder.notify(message);
   }
 
+  private get memory(): MemoryPool {
+    this.pool ??= this.admission.warehouse(this.holder.facts.warehouse).scheduler.memory;
+    return this.pool;
+  }
+
+  private limitsFor(placements: readonly Placement[]): MemoryLimits | undefined {
+    const { budget } = this.memory;
+    let highest = this.memoryLimits;
+    if (!budget) return highest;
+    for (const placement of placements) {
+      const limits = memoryLimitsOf(this.holder.engineValues(placement), budget.isEmbedded);
+      if (limits && (!highest || (limits.engine?.bytes ?? 0) > (highest.engine?.bytes ?? 0))) highest = limits;
+    }
+    return highest;
+  }
+
   private holds({ warehouse, queue }: Placement): boolean {
     for (const { placement } of this.tickets) {
       if (placement.queue === queue && placement.warehouse === warehouse) return true;
@@ -96,9 +131,9 @@ export class Slots implements Applicant {
     return false;
   }
 
-  private demand({ warehouse }: Placement, digest: string, inTransaction: boolean): Demand {
+  private demand({ warehouse }: Placement, digest: string, inTransaction: boolean, memory?: MemoryAmount): Demand {
     const holdsSlot = this.held && this.tickets.some(({ placement }) => placement.warehouse === warehouse);
-    return { user: this.holder.facts.user, digest, inTransaction, holdsSlot };
+    return { user: this.holder.facts.user, digest, inTransaction, holdsSlot, memory };
   }
 
   private keep(ticket: Ticket): void {

@@ -15,6 +15,7 @@ const SYSTEM_TABLES: ReadonlyMap<string | undefined, readonly string[]> = new Ma
       'serverless',
       'watched_digests',
       'elastic_plans',
+      'memory',
       'user_warehouses',
       'hot_rows',
       'counters',

@@ -21,7 +21,7 @@ import { type Startup, WireClient } from '../support/wire-client.js';
 export const run = promisify(execFile);
 
 export function openEngine(dataDir: string, allowedDirectories: string[] = [], name = 'sluice.duckdb') {
-  const config = { dataDir, embedded: { allowedDirectories } } as unknown as Config;
+  const config = { dataDir, embedded: { allowedDirectories }, engine: {}, warehouses: new Map() } as unknown as Config;
   return DuckDbEngine.open({ file: join(dataDir, name), config: () => config, log: pino({ level: 'silent' }) });
 }
 

@@ -8,7 +8,7 @@ import { LOCK_TABLES } from './locks.js';
 import { MAINTENANCE } from './maintenance.js';
 import { DIGESTS, QUERY_LOG_STATUS, QUEUES } from './statistics.js';
 import type { Table } from './table.js';
-import { ELASTIC_PLANS, USER_WAREHOUSES, WAREHOUSES } from './warehouses.js';
+import { ELASTIC_PLANS, MEMORY, USER_WAREHOUSES, WAREHOUSES } from './warehouses.js';
 
 export const TABLES: readonly Table[] = [
   QUERY_QUEUES,
@@ -24,6 +24,7 @@ export const TABLES: readonly Table[] = [
   SERVERLESS_SLOTS,
   WATCHED_DIGESTS,
   ELASTIC_PLANS,
+  MEMORY,
   USER_WAREHOUSES,
   HOT_ROWS,
   MAINTENANCE,

@@ -60,6 +60,33 @@ export const WAREHOUSES = defineTable({
     }),
 });
 
+export const MEMORY = defineTable({
+  schema: 'sluice',
+  name: 'memory',
+  columns: {
+    warehouse_name: 'text',
+    budget_bytes: 'int64',
+    reserved_bytes: 'int64',
+    waiting: 'int32',
+    refused: 'int64',
+    budget_source: 'text',
+  },
+  *rows({ config, admission }) {
+    for (const name of config().warehouses.keys()) {
+      const { budget, reserved, waiting, refused } = admission.warehouse(name).scheduler.memory;
+      if (!budget) continue;
+      yield {
+        warehouse_name: name,
+        budget_bytes: Number.isFinite(budget.bytes) ? budget.bytes : null,
+        reserved_bytes: reserved,
+        waiting,
+        refused,
+        budget_source: budget.cause,
+      };
+    }
+  },
+});
+
 export const ELASTIC_PLANS = defineTable({
   schema: 'sluice',
   name: 'elastic_plans',

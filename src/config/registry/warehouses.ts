@@ -1,5 +1,6 @@
 import { backendUrl } from '../backend-url.js';
 import type { PropertyGroup } from '../property.js';
+import { dataSize } from '../quantities.js';
 import { integer, listOf, oneOf, password, path } from '../value-types.js';
 import { timeout } from './timeout.js';
 
@@ -38,6 +39,18 @@ export const WAREHOUSES = {
     appliesTo: 'warehouse',
     effect:
       'Statements that run at once over all its queues, which share them by weight. hg_alter_warehouse overrides it.',
+  },
+  'warehouse.NAME.node-memory': {
+    type: dataSize('32MB', '1PB'),
+    whenUnset: "on DuckDB the machine's memory; on Trino no statement waits for memory",
+    appliesTo: 'warehouse',
+    effect:
+      "The memory of DuckDB's machine, or the heap of Trino's smallest worker. " +
+      'Less memory.heap-headroom-per-node, it is what the running statements may reserve together.',
+    idleBecause: ({ warehouses }) =>
+      [...warehouses.values()].some(({ nodeMemory, backend }) => nodeMemory && /duckdb|trino/.test(backend.kind))
+        ? undefined
+        : 'only DuckDB and Trino reserve memory',
   },
 } as const satisfies PropertyGroup;
 

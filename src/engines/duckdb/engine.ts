@@ -1,9 +1,11 @@
-import { mkdir } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import type { DuckDBInstance } from '@duckdb/node-api';
+import { mkdir, readdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { DuckDBInstance, DuckDBResultReader } from '@duckdb/node-api';
 import { version } from '@duckdb/node-api';
 import type { Logger } from 'pino';
-import type { LiveConfig } from '../../config/config.js';
+import { FIRST_WAREHOUSE, type LiveConfig } from '../../config/config.js';
+import type { EngineValues } from '../../config/engine-values.js';
+import { ceilingOf } from '../../config/memory-limits.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { EngineSession } from '../engine.js';
 import { Ledger } from './conflicts/ledger.js';
@@ -14,6 +16,10 @@ import { openLockedInstance } from './instance.js';
 import { Runner, uninterrupted } from './runner.js';
 import { DuckDbSession } from './session.js';
 import { Settings } from './settings.js';
+import { connectionSetup, TUNED_SETTINGS } from './tuning/instance-settings.js';
+import { type TunedClient, UNGOVERNED } from './tuning/seat.js';
+import { chooseSpillFolder } from './tuning/spill.js';
+import { Tuner } from './tuning/tuner.js';
 import { Workspace } from './workspace.js';
 
 /** DuckDB's file lock belongs to the process, so it does not keep out a second instance within it. */
@@ -21,6 +27,7 @@ const filesOpenInProcess: Set<string> = new Set();
 
 export interface DuckDbOptions {
   readonly file: string;
+  readonly warehouse?: string;
   readonly config: LiveConfig;
   readonly log: Logger;
 }
@@ -32,6 +39,9 @@ export interface DuckDbClient {
   readonly pid?: number;
   /** The start-up parameters that are settings, by lower-case name. */
   readonly settings: ReadonlyMap<string, string>;
+  /** The engine properties of the statement in hand. */
+  readonly values?: () => EngineValues;
+  readonly tuned?: TunedClient;
 }
 
 /** One DuckDB database file, shared by all its clients. */
@@ -40,17 +50,19 @@ export class DuckDbEngine {
   private readonly ledger = new Ledger(new Tables((sql, parameters) => this.query(sql, parameters)));
   private closing: Promise<void> | undefined;
   private name = '';
+  private tuner: Tuner | undefined;
 
   private constructor(
     private readonly instance: DuckDBInstance,
     private readonly options: DuckDbOptions,
   ) {}
 
-  static async open({ file: given, config, log }: DuckDbOptions): Promise<DuckDbEngine> {
+  static async open({ file: given, warehouse = FIRST_WAREHOUSE, config, log }: DuckDbOptions): Promise<DuckDbEngine> {
     const file = await realPath(given);
     const { dataDir, embedded } = config();
     const allowedDirectories = await Promise.all(embedded.allowedDirectories.map(realPath));
-    for (const secret of [file, await realPath(dataDir)]) {
+    const spillFolder = await realPath(await chooseSpillFolder(file, config));
+    for (const secret of [file, await realPath(dataDir), spillFolder]) {
       const folder = allowedDirectories.find((allowed) => contains(allowed, secret));
       if (folder === undefined) continue;
       throw new GatewayError('bad-value', `embedded.allowed-directories has ${folder}, which would expose ${secret}`);
@@ -60,7 +72,18 @@ export class DuckDbEngine {
     let engine: DuckDbEngine | undefined;
     try {
       await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-      engine = new DuckDbEngine(await openLockedInstance({ file, allowedDirectories }), { file, config, log });
+      const settings = { temp_directory: spillFolder };
+      const instance = await openLockedInstance({ file, allowedDirectories, settings, unlocked: TUNED_SETTINGS });
+      engine = new DuckDbEngine(instance, { file, config, log });
+      await removeOldSpill(file);
+      engine.tuner = await Tuner.start(instance, {
+        file,
+        spillFolder,
+        config,
+        log,
+        ceiling: () => ceilingOf(config(), warehouse),
+        inFlight: engine.inFlight,
+      });
       await engine.query('CREATE SCHEMA IF NOT EXISTS public', []);
       engine.name = (await engine.query('SELECT current_database()', []))[0]?.[0] as string;
       log.info({ file, database: engine.name, version: version() }, 'opened the embedded DuckDB');
@@ -78,7 +101,13 @@ export class DuckDbEngine {
     return this.name;
   }
 
-  async connect({ user, database, settings, pid = 0 }: DuckDbClient): Promise<EngineSession> {
+  async connect({
+    user,
+    database,
+    settings,
+    pid = 0,
+    tuned = { ...UNGOVERNED },
+  }: DuckDbClient): Promise<EngineSession> {
     if (database !== this.name) {
       const hint = `The embedded database is "${this.name}".`;
       throw new SqlError('3D000', `database "${database}" does not exist`, { hint });
@@ -87,9 +116,14 @@ export class DuckDbEngine {
     const runner = await this.newRunner();
     const workspace = new Workspace(runner, checked, user, this.ledger);
     const files = { file: this.options.file, allowed: this.options.config().embedded.allowedDirectories };
-    const session = new DuckDbSession(workspace, files, () => this.runners.delete(runner));
+    const seat = (this.tuner as Tuner).seat(tuned, runner.connection);
+    runner.explain = seat.explain;
+    const session = new DuckDbSession(workspace, files, seat, () => {
+      seat.leave();
+      this.runners.delete(runner);
+    });
     try {
-      await runner.run(sessionMacros(user, pid, version()));
+      await runner.run(connectionSetup(this.options.config().engine) + sessionMacros(user, pid, version()));
       await workspace.ready();
       return session;
     } catch (error) {
@@ -103,7 +137,9 @@ export class DuckDbEngine {
     const runner = await this.newRunner();
     try {
       if (this.name !== '') await runner.run("SET SESSION search_path = 'public'").catch(() => {});
-      const result = await runner.use(uninterrupted(), (connection) => connection.runAndReadAll(sql, [...parameters]));
+      const read = (): Promise<DuckDBResultReader> =>
+        runner.use(uninterrupted(), (connection) => connection.runAndReadAll(sql, [...parameters]));
+      const result = await (this.tuner && sql === 'CHECKPOINT' ? this.tuner.withoutLimit(read) : read());
       const text = (value: unknown): string => (typeof value === 'boolean' ? (value ? 't' : 'f') : String(value));
       return result.getRows().map((row) => row.map((value) => (value === null ? null : text(value))));
     } finally {
@@ -112,11 +148,21 @@ export class DuckDbEngine {
     }
   }
 
+  /** Follows the configuration and the load. */
+  sweep(now: number): void {
+    if (this.closing === undefined) this.tuner?.sweep(now);
+  }
+
   /** Cancels and rolls back what is still open. */
   close(): Promise<void> {
     this.closing ??= this.shutDown();
     return this.closing;
   }
+
+  private readonly inFlight = (): Promise<unknown> | undefined => {
+    const work = [...this.runners].flatMap((runner) => runner.inFlight ?? []);
+    return work.length > 0 ? Promise.allSettled(work) : undefined;
+  };
 
   private async newRunner(): Promise<Runner> {
     const connection = this.closing === undefined ? await this.instance.connect() : undefined;
@@ -132,6 +178,7 @@ export class DuckDbEngine {
   private async shutDown(): Promise<void> {
     const { file, log } = this.options;
     await Promise.all([...this.runners].map((runner) => runner.close()));
+    await this.tuner?.close();
     try {
       // Closing would do this on the event loop.
       const connection = await this.instance.connect();
@@ -142,6 +189,12 @@ export class DuckDbEngine {
     this.instance.closeSync();
     filesOpenInProcess.delete(file);
   }
+}
+
+/** After a crash. Call it while holding the database's lock, before anything can spill. */
+async function removeOldSpill(file: string): Promise<void> {
+  const names = await readdir(`${file}.tmp`).catch(() => []);
+  for (const name of names.filter((each) => each.startsWith('duckdb_temp_'))) await rm(join(`${file}.tmp`, name));
 }
 
 function cannotOpen(file: string, why: string): GatewayError {

@@ -15,6 +15,7 @@ const FORBIDDEN =
 const CHARACTER_ESCAPE = /\\(?:([0-7]{1,3})|(x[\da-fA-F]{1,2}|u[\da-fA-F]{4}|U[\da-fA-F]{8})|(.))/g;
 /** After these, a name before a parenthesis is a table with its columns. */
 const BEFORE_TABLES: readonly string[] = ['into', 'exists', 'references', 'overwrite'];
+const BEFORE_RELATIONS: readonly string[] = ['on', 'copy', 'with', 'recursive', 'view', 'table', 'as'];
 
 export interface FileRules {
   /** The database's own. */
@@ -71,6 +72,7 @@ function pathsOf(cursor: Cursor): string[] {
     } else if (cursor.accept('(') && !namesTable(tokens, at)) {
       const name = token.value.toLowerCase();
       if (FORBIDDEN.test(name) || name.includes('\\')) throw denied(`permission denied for function ${name}`);
+      if (name === 'checkpoint' && !BEFORE_RELATIONS.includes(bare(tokens[at - 1]))) throw checkpointInQuery();
       if (!READERS.test(name)) continue;
       const listed = cursor.accept('[');
       if (listed) for (const path of cursor.list(() => constant(cursor, [',', ']']))) paths.push(path);
@@ -95,6 +97,9 @@ function constant(cursor: Cursor, followers: readonly string[]): string {
 }
 
 const denied = (message: string): SqlError => new SqlError('42501', message);
+/** It would run under the query's memory limit, and a checkpoint that fails leaves DuckDB unusable. */
+const checkpointInQuery = (): SqlError =>
+  denied('permission denied for function checkpoint: use the CHECKPOINT statement');
 const notConstant = (): SqlError => denied('a file must be named by a string constant');
 
 /** Follows the links in as much of the path as exists. */

@@ -5,6 +5,8 @@ export interface InstanceOptions {
   /** Undefined: in memory, and it never spills to disk. */
   readonly file?: string;
   readonly allowedDirectories?: readonly string[];
+  /** Settings that the lock leaves free. Whoever names any must keep clients' SET statements from the instance. */
+  readonly unlocked?: readonly string[];
   /** Further DuckDB options, such as `threads` and `memory_limit`. */
   readonly settings?: Readonly<Record<string, string>>;
 }
@@ -33,7 +35,7 @@ export async function openLockedInstance(options: InstanceOptions = {}): Promise
         SET GLOBAL preserve_identifier_case = false;
         SET GLOBAL TimeZone = 'UTC';
         SET GLOBAL allowed_directories = [${(options.allowedDirectories ?? []).map(quotedString).join(', ')}];
-        SET GLOBAL allowed_configs = ['TimeZone', 'search_path'];
+        SET GLOBAL allowed_configs = [${['TimeZone', 'search_path', ...(options.unlocked ?? [])].map(quotedString)}];
         SET GLOBAL enable_external_access = false;
         SET GLOBAL lock_configuration = true`)
       .finally(() => connection.closeSync());

@@ -28,7 +28,8 @@ export function checkPermitted(cursor: Cursor): void {
   } else if (verb === 'explain' || verb === 'prepare') {
     const inner = innerStatement(cursor);
     // What runs inside these passes none of the checks that the first word leads to.
-    if (['copy', 'export', 'explain', 'prepare'].includes(inner.peek())) throw missing(`${verb} ${inner.peek()}`);
+    if (['copy', 'export', 'explain', 'prepare', 'checkpoint'].includes(inner.peek()))
+      throw missing(`${verb} ${inner.peek()}`);
     checkPermitted(inner);
   } else if (INSTANCE_WIDE.has(verb)) throw denied(verb.toUpperCase());
   else if (MISSING.has(verb)) throw missing(verb === 'rollback' ? 'ROLLBACK TO SAVEPOINT' : cursor.rest().slice(0, 40));

@@ -1,5 +1,5 @@
 import type { DuckDBConnection, DuckDBDataChunk, DuckDBResult } from '@duckdb/node-api';
-import { GatewayError, type SqlError } from '../../errors.js';
+import { GatewayError, SqlError } from '../../errors.js';
 import { fromDuckDb } from './errors.js';
 
 const INTERRUPT_INTERVAL_MS = 2;
@@ -25,7 +25,15 @@ export class Runner {
   private closing: Promise<void> | undefined;
   private closed: SqlError | undefined;
 
+  /** Rewords a failure for the client. */
+  explain: (error: SqlError) => SqlError = (error) => error;
+
   constructor(readonly connection: DuckDBConnection) {}
+
+  /** What DuckDB is doing for it at this moment. */
+  get inFlight(): Promise<unknown> | undefined {
+    return this.working;
+  }
 
   /** Work that ends well counts as done even if it was cancelled meanwhile: it may have committed. */
   async use<T>(signal: AbortSignal, work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
@@ -53,7 +61,7 @@ export class Runner {
     const close = (): void => finish(streaming ? (): void => this.abandon(result, signal) : undefined);
     const fetch = async (): Promise<DuckDBDataChunk | undefined> => {
       const chunk = await result.fetchChunk().catch((error: unknown) => {
-        failure = fromDuckDb(error);
+        failure = this.explain(fromDuckDb(error));
         finish();
         throw failure;
       });
@@ -143,7 +151,7 @@ export class Runner {
       this.working = working;
       return await working;
     } catch (error) {
-      const failure = fromDuckDb(error);
+      const failure = error instanceof SqlError ? error : this.explain(fromDuckDb(error));
       throw failure.sqlState === '57014' ? (this.closed ?? signal.reason ?? failure) : failure;
     } finally {
       signal.removeEventListener('abort', interrupt);

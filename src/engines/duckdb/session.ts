@@ -1,8 +1,10 @@
+import { withBufferLimit } from '../buffer-limit.js';
 import type { EngineSession, Notice, Prepared, Result, Statement, ValueType } from '../engine.js';
 import { splitStatements } from './commands.js';
 import type { FileRules } from './file-access.js';
 import { Planner } from './planner.js';
 import { durationMs } from './setting-definitions.js';
+import type { Seat } from './tuning/seat.js';
 import type { Workspace } from './workspace.js';
 
 const MAKES_TEMPORARY = /^(?=.*\bcreate\b).*\btemp(?:orary)?\b/is;
@@ -15,6 +17,7 @@ export class DuckDbSession implements EngineSession {
   constructor(
     private readonly workspace: Workspace,
     files: FileRules,
+    private readonly seat: Seat,
     private readonly onClosed: () => void,
   ) {
     this.planner = new Planner(workspace, files);
@@ -37,17 +40,19 @@ export class DuckDbSession implements EngineSession {
   }
 
   async prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared> {
-    const prepared = await this.planner.prepare(text, types, signal);
+    const prepared = withBufferLimit(await this.planner.prepare(text, types, signal), text, this.seat.client);
     this.mayHaveOwnObjects ||= /^(?:CREATE|EXPLAIN|PREPARE)/.test(prepared.command) && MAKES_TEMPORARY.test(text);
     return {
       ...prepared,
       execute: (values, execution): Promise<Result> =>
-        prepared.execute(values, {
-          ...execution,
-          notice: (notice): void => {
-            if (this.wants(notice)) execution.notice(notice);
-          },
-        }),
+        this.seat.run(prepared.command, () =>
+          prepared.execute(values, {
+            ...execution,
+            notice: (notice): void => {
+              if (this.wants(notice)) execution.notice(notice);
+            },
+          }),
+        ),
     };
   }
 
@@ -57,7 +62,7 @@ export class DuckDbSession implements EngineSession {
   }
 
   commit(): Promise<void> {
-    return this.workspace.commit();
+    return this.seat.run('COMMIT', () => this.workspace.commit());
   }
 
   rollback(): Promise<void> {

@@ -1,7 +1,7 @@
 import { PRIORITIES } from '../../admission/serverless.js';
 import type { PoolActivity } from '../../catalog/activity.js';
 import type { Sources } from '../../catalog/sources.js';
-import { type Family, gauge, single, type Value } from './families.js';
+import { counter, type Family, gauge, single, type Value } from './families.js';
 
 const STATES = ['running', 'paused', 'suspended'] as const;
 const CLIENT_STATES = ['active', 'idle', 'idle_in_transaction'] as const;
@@ -18,6 +18,13 @@ function ofPools(value: (pool: PoolActivity) => number): Family['values'] {
   return perWarehouse((warehouse, { pools }) =>
     [...pools()].reduce((sum, pool) => sum + (pool.warehouse === warehouse ? value(pool) : 0), 0),
   );
+}
+
+function ofMemory(field: 'limit' | 'reserved' | 'waiting' | 'refused'): Family['values'] {
+  return perWarehouse((name, { admission }) => {
+    const { memory } = admission.warehouse(name).scheduler;
+    return memory.budget ? memory[field] : Number.NaN;
+  });
 }
 
 function ofServerless(field: 'running' | 'waiting'): Family['values'] {
@@ -54,6 +61,10 @@ export const WAREHOUSE_METRICS: readonly Family[] = [
     'Statements that a pause holds.',
     perWarehouse((name, { admission }) => admission.warehouse(name).door.waiting),
   ),
+  gauge('memory_budget_bytes', 'Memory that statements may reserve. Absent for no limit.', ofMemory('limit')),
+  gauge('memory_reserved_bytes', 'Memory that statements have reserved.', ofMemory('reserved')),
+  gauge('memory_waiting', 'Waiting statements that need a reservation.', ofMemory('waiting')),
+  counter('memory_refused_total', 'Statements whose reservation could never fit.', ofMemory('refused')),
   gauge('clients', 'Connected clients.', ({ sources }) => {
     const counts = new Map(
       [...sources.config().warehouses.keys()].map((name) => [name, { active: 0, idle: 0, idle_in_transaction: 0 }]),

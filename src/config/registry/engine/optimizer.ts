@@ -25,12 +25,19 @@ export const OPTIMIZER = {
   'optimizer.optimize-metadata-queries': control({
     type: boolean,
     sessionName: 'optimize_metadata_queries',
-    effects: { trino: 'Answers aggregates of partition keys from metadata.' },
+    effects: {
+      duckdb:
+        "False stops it from answering or simplifying queries by column statistics. Only the file's value counts.",
+      trino: 'Answers aggregates of partition keys from metadata.',
+    },
   }),
   'optimizer.push-aggregation-through-join': control({
     type: boolean,
     sessionName: 'push_aggregation_through_join',
-    effects: { trino: 'Aggregates below an outer join.' },
+    effects: {
+      duckdb: "False keeps aggregates above joins. Only the file's value counts.",
+      trino: 'Aggregates below an outer join.',
+    },
   }),
   'optimizer.push-table-write-through-union': control({
     type: boolean,
@@ -41,6 +48,7 @@ export const OPTIMIZER = {
     type: oneOf('AUTOMATIC', 'ELIMINATE_CROSS_JOINS', 'NONE'),
     sessionName: 'join_reordering_strategy',
     effects: {
+      duckdb: "NONE keeps the order and the sides of joins as written. Only the file's value counts.",
       trino: 'How joins are reordered.',
       postgres:
         'NONE sets join_collapse_limit to 1, which keeps the order of explicit joins. The others leave the order to the planner.',
@@ -50,6 +58,7 @@ export const OPTIMIZER = {
     type: integer(2, 2 ** 31 - 1),
     sessionName: 'max_reordered_joins',
     effects: {
+      duckdb: "More joins than this are ordered greedily, without a full search. Only the file's value counts.",
       trino: 'Joins that are reordered at once.',
       postgres: 'Sets join_collapse_limit and from_collapse_limit.',
       mysql: 'Sets optimizer_search_depth, up to 61.',
@@ -58,7 +67,10 @@ export const OPTIMIZER = {
   'hetu.query-pushdown': control({
     type: boolean,
     sessionName: 'query_pushdown',
-    effects: { trino: 'Pushes filters and aggregates into connectors.' },
+    effects: {
+      duckdb: "False keeps filters out of scans. Only the file's value counts.",
+      trino: 'Pushes filters and aggregates into connectors.',
+    },
   }),
   'regex-library': control({
     type: oneOf('JONI', 'RE2J'),

@@ -6,7 +6,10 @@ export const TASKS = {
   'task.concurrency': control({
     type: powerOfTwo,
     sessionName: 'task_concurrency',
-    effects: { trino: 'Parallel operators within a task.' },
+    effects: {
+      duckdb: "The threads that all queries share. Only the file's value counts.",
+      trino: 'Parallel operators within a task.',
+    },
   }),
   'task.http-response-threads': control({
     type: integer(1, 2 ** 31 - 1),
@@ -19,7 +22,10 @@ export const TASKS = {
   'task.info-update-interval': control({
     type: duration('1ms', '10s'),
     default: '3s',
-    effects: { trino: "How often the coordinator hears of a task's progress." },
+    effects: {
+      duckdb: 'When set, hg_stat_activity shows the progress of queries, refreshed this often.',
+      trino: "How often the coordinator hears of a task's progress.",
+    },
   }),
   'task.max-partial-aggregation-memory': control({
     type: dataSize('1kB', '1PB'),
@@ -27,7 +33,10 @@ export const TASKS = {
   }),
   'task.max-worker-threads': control({
     type: integer(1, 65_536),
-    effects: { trino: 'Threads that process splits.' },
+    effects: {
+      duckdb: 'The threads that all queries share, if lower than task.concurrency.',
+      trino: 'Threads that process splits.',
+    },
   }),
   'task.min-drivers': control({
     type: integer(1, 2 ** 31 - 1),
