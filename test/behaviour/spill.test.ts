@@ -1,4 +1,7 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import fc from 'fast-check';
 import { expect } from 'vitest';
+import { crowd, each, sharedCounter, together } from '../reuse/party.js';
 import { codesOf, type Desk, type EngineName, onEachProtocol } from '../support/engines.js';
 import { query, SYNC, TERMINATE, unnamed } from '../support/messages.js';
 import { RERUN, setProperties, THRESHOLD, totalsOf } from '../support/policies.js';
@@ -12,6 +15,7 @@ const spills = () => eventually(() => spillFiles(dir).length > 0, true);
 const isClean = () => eventually(() => spillFiles(dir), []);
 /** 12 MB of rows: more than the sockets hold, and less than the quota. */
 const COUNT = 1200;
+const RUNS = 4 * Number(process.env.SLUICE_TEST_SEEDS ?? 1);
 const WIDE = "repeat('x', 10000)";
 const numbers = (count: number) => Array.from({ length: count }, (_, index) => String(index + 1));
 
@@ -93,7 +97,42 @@ onEachProtocol(
       expect(await a.value('SELECT count(*) FROM notes')).toBe(`${2 * COUNT}`);
     });
 
+    test('a cancel at any moment leaves whole rows in order, and a session that works', async ({ a, admin, queue }) => {
+      await queue(-1, -1);
+      await setProperties(admin, { [THRESHOLD]: 60 });
+      const story = fc.record({
+        count: fc.constantFrom(40, 400, 4000),
+        isHeld: fc.boolean(),
+        how: fc.constantFrom('query', 'extended'),
+        readsAfterMs: fc.nat(150),
+        cancelsAfterMs: fc.nat(150),
+      });
+      for (const { count, isHeld, how, readsAfterMs, cancelsAfterMs } of fc.sample(story, { seed: 5, numRuns: RUNS })) {
+        await setProperties(admin, { [RERUN]: isHeld });
+        const resume = stall(a);
+        const reply = a[how](`SELECT n, repeat('x', n * 7919 % ${16e6 / count}) FROM ${series(engine, count)}`);
+        await Promise.all([delay(readsAfterMs).then(resume), delay(cancelsAfterMs).then(() => a.cancel())]);
+        const { code, column } = await reply;
+        expect([undefined, codes.cancelled]).toContain(code);
+        expect(column).toEqual(numbers(code ? column.length : count));
+        expect(await a.value('SELECT count(*) FROM items')).toBe('2');
+      }
+      await isClean();
+    });
+
     if (engine === 'duckdb') return;
+
+    test('a held result reaches all who share it, from memory or from disk', async (desk) => {
+      const [clients, shared] = [await crowd(desk, 3), await sharedCounter(desk)];
+      await desk.queue(1, -1);
+      await setProperties(desk.admin, { [THRESHOLD]: 60, [RERUN]: true, reuse_table_scan: true });
+      for (const width of [100_000, 3_000_000]) {
+        const replies = await together(desk, each(clients, `SELECT id, repeat('x', ${width}) FROM items ORDER BY id`));
+        expect(replies.map(({ rows }) => rows.map(([, text]) => text?.length))).toEqual(Array(3).fill([width, width]));
+      }
+      expect(await shared()).toBeGreaterThanOrEqual(2);
+      await isClean();
+    });
 
     test('a result larger than sink.max-buffer-size is rerun only with spill', async ({ admin, a, queue }) => {
       await queue(-1, -1);

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { Visitor } from '../http/support.js';
 import { makeCertificate } from '../support/certificate.js';
 import { type Gateway, startGateway } from '../support/gateway.js';
 import { runProgram } from '../support/run-program.js';
@@ -15,15 +16,22 @@ const COUNT = 1500;
 const ROWS = `SELECT n, repeat('a private row ', 700) FROM generate_series(1, ${COUNT}) s(n)`;
 let plain: Gateway;
 let secret: Gateway;
+let sized: Gateway;
 
 beforeAll(async () => {
   const tls = { 'tls.cert-file': certFile, 'tls.key-file': keyFile };
-  [plain, secret] = await Promise.all([
+  const sizes = {
+    'sink.max-buffer-size': '7MB',
+    'exchange.max-buffer-size': '7MB',
+    'exchange.max-response-size': '1MB',
+  };
+  [plain, secret, sized] = await Promise.all([
     startGateway({ set: spillingTo(dir) }),
     startGateway({ set: { ...spillingTo(dir), ...tls, 'experimental.spill-encryption-enabled': true } }),
+    startGateway({ set: { ...sizes, 'query-log.min-duration': '0ms' } }),
   ]);
 });
-afterAll(() => Promise.all([plain?.stop(), secret?.stop()]));
+afterAll(() => Promise.all([plain?.stop(), secret?.stop(), sized?.stop()]));
 
 const filesOf = ({ pid }: Gateway) => spillFiles(dir).filter((file) => file.includes(`-${pid}-`));
 const isReadable = (file: string) => readFileSync(file).includes('a private row');
@@ -86,11 +94,15 @@ test('a drain waits until a spooled result has been read over TLS, and leaves no
 });
 
 test('without spill, the sink and the exchange together hold a result that neither could', async () => {
-  const sizes = { 'sink.max-buffer-size': '7MB', 'exchange.max-buffer-size': '7MB' };
-  const gateway = await startGateway({ set: { ...sizes, 'query-log.min-duration': '0ms' } });
-  onTestFinished(() => gateway.stop());
-  const { resume, reply } = await stalledOn(gateway);
-  expect(spillFiles(gateway.dataDir)).toEqual([]);
+  const { resume, reply } = await stalledOn(sized);
+  expect(spillFiles(sized.dataDir)).toEqual([]);
   resume();
   expect((await reply).rows).toHaveLength(COUNT);
+});
+
+test('exchange.max-response-size bounds a page of the HTTP API', async () => {
+  const visitor = await new Visitor(sized).logIn(sized.login);
+  const { id, rows } = await visitor.run("SELECT repeat('x', 300000) FROM range(5)");
+  const rest = await visitor.ok('GET /api/statements/:id/rows', { params: { id }, query: { offset: rows.length } });
+  expect([rows.length, rest.rows.length, rest.next_offset]).toEqual([3, 2, null]);
 });

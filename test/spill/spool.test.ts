@@ -11,6 +11,8 @@ import { SpillFile } from '../../src/spill/file.js';
 import { Segments } from '../../src/spill/segments.js';
 import { SpillSpace } from '../../src/spill/space.js';
 import { Spool } from '../../src/spill/spool.js';
+import { MemoryGrant } from '../../src/wire/memory-grant.js';
+import { limitsOf } from '../../src/wire/output-limits.js';
 import { scratch } from '../support/scratch.js';
 import { spillFiles } from '../support/spill.js';
 import { eventually } from '../support/wait.js';
@@ -152,4 +154,12 @@ test('no more than spiller-threads writes run at once', async () => {
     return running--;
   };
   expect(Math.max(...(await Promise.all(Array.from({ length: 9 }, () => space.inTurn(write)))))).toBe(2);
+});
+
+test('slow clients get the larger buffers until they have 1 GB together', () => {
+  const wanted = limitsOf({ 'sink.max-buffer-size': 200 * MB, 'exchange.max-buffer-size': 200 * MB });
+  const grants = [1, 2, 3].map(() => new MemoryGrant(wanted));
+  expect(grants.map(({ limits }) => limits)).toEqual([wanted, wanted, limitsOf({})]);
+  grants[0]?.release();
+  expect(new MemoryGrant(wanted).limits).toBe(wanted);
 });
