@@ -32,6 +32,16 @@ export const CAPS: readonly EnginePropertyName[] = [
   'cte.cte-max-prefetch-queue-size',
 ];
 
+/** The lowest of the limits on a query's memory. On a single server they all mean the same. */
+export function memoryCeilingOf(values: EngineValues): number {
+  return Math.min(
+    values['query.max-memory-per-node'] ?? Infinity,
+    values['query.max-total-memory-per-node'] ?? Infinity,
+    values['query.max-memory'] ?? Infinity,
+    values['query.max-total-memory'] ?? Infinity,
+  );
+}
+
 const SQL_BOOLEANS: ReadonlyMap<string, string> = new Map([
   ...['on', 'yes', 't', '1'].map((word) => [word, 'true'] as const),
   ...['off', 'no', 'f', '0'].map((word) => [word, 'false'] as const),

@@ -11,6 +11,7 @@ import { endsTransaction } from './doorway.js';
 import type { Route } from './router.js';
 
 const NO_SPILL: EngineValues = { 'experimental.spill-enabled': false };
+const MAINTENANCE = /^(?:VACUUM|ANALYZE|CLUSTER|REINDEX|REFRESH|OPTIMIZE|REPAIR|CHECK)\b/;
 const NO_STATEMENTS: readonly StatementShape[] = [];
 
 /** Finds the engine properties of one client's statements: the file's, then the queue's, then the session's. */
@@ -47,13 +48,15 @@ export class EngineScope {
   }
 
   /**
-   * What a PostgreSQL or MySQL session takes on for the text in hand. Fixed plans, DDL and maintenance keep the server's
-   * own settings, so that a limit meant for queries cannot fail an index build. SHOW sees what a query would.
+   * What a PostgreSQL or MySQL session takes on for the text in hand. A statement that no queue governs has what its
+   * client's next query is likely to have, so that the connection need not change. `supplied` matches the names of
+   * the server's settings that follow from the values.
    */
-  forServer(facts: ClientFacts): EngineValues | undefined {
+  forServer(facts: ClientFacts, supplied: RegExp): EngineValues | undefined {
     const { route, statements } = this;
-    if (route?.explained || route?.placements.length) return this.values();
-    return statements[0]?.commandTag === 'SHOW' ? this.values(usualPlacement(this.admission, facts)) : undefined;
+    if (route?.fixed || route?.explained || route?.placements.length) return this.values();
+    if (statements.some((statement) => goesWithout(statement, supplied))) return undefined;
+    return this.values(usualPlacement(this.admission, facts));
   }
 
   /** Whether any statement of this client could find it set, whatever its queue. */
@@ -96,4 +99,9 @@ export class EngineScope {
       .map(operatorsOf)
       .some(({ sorts, hasWindow }) => (noSorts && sorts) || (noWindows && hasWindow));
   }
+}
+
+/** A limit meant for queries must not fail an index build, and what is read back after a SET must be the client's own. */
+function goesWithout({ changesCatalog, commandTag, normalized }: StatementShape, supplied: RegExp): boolean {
+  return changesCatalog || MAINTENANCE.test(commandTag) || (commandTag === 'SET' && supplied.test(normalized));
 }

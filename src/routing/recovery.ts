@@ -32,6 +32,11 @@ export function asksRecovery(values: EngineValues, { shape }: SqlText, { plans }
   return !shape.statements[0]?.changesCatalog && plans.at(-1)?.facts.command === 'SELECT' && plans.every(writesNothing);
 }
 
+/** Whether a try may be sent again though nobody knows how it ended. It may have committed, and drawn from a sequence. */
+export function mayRepeat({ recovers, obstacle, route }: Pick<Job, 'recovers' | 'obstacle' | 'route'>): boolean {
+  return recovers && obstacle === undefined && !route.plans.some(({ advancesSequence }) => advancesSequence);
+}
+
 function writesNothing({ facts, residue }: Plan): boolean {
   return facts.writeTables.length === 0 && residue !== Residue.Permanent;
 }

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { SESSION_PROPERTIES } from '../../src/config/session-properties.js';
 import { codesOf, type Desk, onEachProtocol } from '../support/engines.js';
+import { IS_MARIADB } from '../support/mysql-server.js';
 import { logOf, setProperties, THRESHOLD } from '../support/policies.js';
 import { eventually } from '../support/wait.js';
 
@@ -93,6 +94,36 @@ onEachProtocol(
         await a.connection.changeUser({});
         expect([await a.value('SHOW max_reordered_joins'), await a.value(depth)]).toEqual(['', '62']);
       });
+
+      test('a memory limit holds for its client, also against a higher value of its own', async ({ a, b }) => {
+        const variable = IS_MARIADB ? 'max_session_mem_used' : 'tmp_table_size';
+        const limit = `SELECT @@${variable} FROM items`;
+        const usual = await b.value(limit);
+        await a.ok("SET query_max_memory_per_node = '2MB'", `SET ${variable} = 8388608`, 'SET @@sql_select_limit = 5');
+        expect([await a.value(limit), await b.value(limit)]).toEqual(['2097152', usual]);
+        if (IS_MARIADB) {
+          const hungry = "SELECT count(DISTINCT REPEAT(name, 1000000)), max(REPEAT(name, 1000000)) = '' FROM items";
+          expect((await a.query(hungry)).errorText).toContain('max-session-mem-used=2097152');
+          await b.ok(hungry);
+        }
+        await a.ok('RESET SESSION query_max_memory_per_node');
+        expect(await a.value(limit)).toBe('8388608');
+      });
+
+      test('the search depth changes a plan', async ({ a, b }) => {
+        const rows = Array.from({ length: 216 }, (_, n) => `(${n})`);
+        await a.ok(
+          'CREATE TABLE keyed (m int PRIMARY KEY)',
+          `INSERT INTO keyed VALUES ${rows}`,
+          'CREATE TABLE many AS SELECT m, m AS n FROM keyed',
+          'ANALYZE TABLE items, many, keyed',
+          'SET max_reordered_joins = 2',
+        );
+        // The smallest table is a bad start, which only a deeper search can see.
+        const join = 'items i, items j, keyed k, many x WHERE i.id = x.m AND j.id = x.n AND k.m = x.n + 1';
+        const firstTable = async (client: Desk['a']) => (await client.ok(`EXPLAIN SELECT * FROM ${join}`)).rows[0][2];
+        expect([await firstTable(a), await firstTable(b)]).toEqual(['i', 'x']);
+      });
     } else {
       test("start-up options, SET LOCAL and RESET ALL behave as a server's settings do", async ({ connect }) => {
         const client = await connect({ options: '-c task_concurrency=2' });
@@ -175,10 +206,25 @@ onEachProtocol(
       expect(await desk.b.value(READ)).toBe('2');
     });
 
-    test('a write, a transaction and a client without snapshot_enabled are not run again', async (desk) => {
-      const table = await withLockedTable(desk);
+    test('what may have had an effect is not run again, nor is a read without snapshot_enabled', async (desk) => {
+      const body = 'INSERT INTO notes VALUES (1)';
+      const hasSequences = !isMysql || IS_MARIADB;
+      if (isMysql) await desk.admin.ok('SET GLOBAL log_bin_trust_function_creators = 1');
+      await desk.a.ok(
+        `CREATE FUNCTION noted() RETURNS int ${isMysql ? `BEGIN ${body}; RETURN 1; END` : `LANGUAGE sql AS '${body} RETURNING 1'`}`,
+        ...(hasSequences ? ['CREATE SEQUENCE tickets'] : []),
+      );
+      const effects = [
+        "UPDATE items SET name = 'changed'",
+        'SELECT noted() FROM items',
+        `${READ}; ${READ}`,
+        isMysql ? 'SELECT @n := id FROM items' : "SELECT pg_notify('c', name) FROM items",
+        ...(isMysql ? [] : ['WITH gone AS (DELETE FROM items RETURNING id) SELECT * FROM gone']),
+        ...(hasSequences ? [`SELECT nextval(${isMysql ? 'tickets' : "'tickets'"}) FROM items`] : []),
+      ];
       const on = 'SET snapshot_enabled = true';
-      for (const texts of [[READ], [on, "UPDATE items SET name = 'changed'"], [on, 'BEGIN', READ]]) {
+      const table = await withLockedTable(desk);
+      for (const texts of [[READ], [on, 'BEGIN', READ], ...effects.map((sql) => [on, sql])]) {
         const client = await desk.connect();
         await client.ok(...texts.slice(0, -1));
         const failed = client.query(texts.at(-1) as string).then(
@@ -186,10 +232,11 @@ onEachProtocol(
           () => true,
         );
         await table.kill();
-        expect(await failed).toBe(true);
+        expect(await failed, texts.join('; ')).toBe(true);
       }
       await table.unlock();
       expect(await desk.a.value('SELECT name FROM items WHERE id = 1')).toBe('one');
+      expect(await desk.a.value('SELECT count(*) FROM notes')).toBe('0');
     });
   },
   { 'query.max-memory': '1GB' },

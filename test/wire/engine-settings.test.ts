@@ -1,6 +1,7 @@
+import fc from 'fast-check';
 import { expect } from 'vitest';
 import { setProperties } from '../support/policies.js';
-import { useStack } from '../support/stack.js';
+import { POOL_SIZE, useStack } from '../support/stack.js';
 import { BOB } from '../support/stage.js';
 
 const stack = useStack({
@@ -17,6 +18,11 @@ const stack = useStack({
 const JOIN = 'SELECT count(*) FROM big x CROSS JOIN big y JOIN items z ON z.id = x.n AND z.stock = y.n';
 const SORT = 'SELECT count(*) FROM (SELECT n FROM big ORDER BY md5(n::text) OFFSET 0) s';
 const WINDOW = 'SELECT max(r) FROM (SELECT rank() OVER (ORDER BY md5(n::text)) r FROM big) s';
+const QUEUE_OF_BIG = [
+      "CALL hg_create_query_queue('q')",
+      "CALL hg_create_classifier('q', 'c')",
+      "CALL hg_set_classifier_rule_condition_value('q', 'c', 'read_table', 'big')",
+];
 const SPILL_FORBIDDEN = '53400';
 
 const setting = (name: string) => `SELECT current_setting('${name}')`;
@@ -74,11 +80,7 @@ stack.withOwnGateway(
   {},
   async ({ connect }, gateway) => {
     const admin = await connect({ ...gateway.login });
-    await admin.ok(
-      "CALL hg_create_query_queue('q')",
-      "CALL hg_create_classifier('q', 'c')",
-      "CALL hg_set_classifier_rule_condition_value('q', 'c', 'read_table', 'big')",
-    );
+    await admin.ok(...QUEUE_OF_BIG);
     await setProperties(admin, { query_max_memory_per_node: '16MB' });
     await gateway.restart();
     const [a, b] = [await connect(), await connect()];
@@ -132,3 +134,78 @@ stack.throughGateway('without the right to limit spill, a statement runs and its
     '-1',
   ]);
 });
+
+const OWN = { work_mem: ['2MB', '64MB'], join_collapse_limit: ['5'] };
+const PROPERTIES = { query_max_memory_per_node: ['1MB', '6MB'], max_reordered_joins: ['2', '3'] };
+const ACTIONS = [
+  ...Object.entries({ ...OWN, ...PROPERTIES }).flatMap(([name, values]) =>
+    [...values, undefined].map((value) => ({ name, value })),
+  ),
+  ...['BEGIN', 'BEGIN', 'COMMIT', 'COMMIT', 'RESET ALL', "SELECT set_config('app.x', 'y', false)"].map((sql) => ({ sql })),
+  ...['big', 'items'].flatMap((table) => ['query', 'extended', 'query'].map((send) => ({ table, send }))),
+];
+
+/** What the rules give a client that has set `chosen`. The queue of `big` has 8MB and 4 joins. */
+function expectedSettings(chosen: Record<string, string | undefined>, table: string) {
+  const read = (name: string, unset: number) => (chosen[name] ? Number.parseInt(chosen[name], 10) : unset);
+  const cap = Math.min(read('query_max_memory_per_node', Infinity), table === 'big' ? 8 : Infinity);
+  const memory = Math.min(cap, read('work_mem', cap < Infinity ? cap : 4));
+  return { cap, memory, joins: read('join_collapse_limit', read('max_reordered_joins', table === 'big' ? 4 : 8)) };
+}
+
+for (const mode of ['transaction', 'session']) {
+  stack.withOwnGateway(
+    `random clients each see their own settings, in ${mode} mode`,
+    { set: { 'warehouse.init_warehouse.pool-mode': mode, [POOL_SIZE]: 3 } },
+    async ({ connect }, gateway) => {
+      const admin = await connect({ ...gateway.login });
+      await admin.ok(...QUEUE_OF_BIG);
+      await setProperties(admin, { query_max_memory_per_node: '8MB', max_reordered_joins: 4 });
+      const clients = [];
+      while (clients.length < 3) clients.push({ client: await connect(), chosen: {}, touched: undefined, history: [] });
+      const numRuns = 300 * Number(process.env.SLUICE_TEST_SEEDS ?? 1);
+      for (const [index, action] of fc.sample(fc.tuple(fc.nat(2), fc.constantFrom(...ACTIONS)), { seed: 7, numRuns })) {
+        const state = clients[index];
+        const { client, chosen, touched, history } = state;
+        const { sql, name, value, table, send } = action;
+        history.push(JSON.stringify(action));
+        if (sql) await client.ok(sql);
+        if (name) await client.ok(value ? `SET ${name} = '${value}'` : `RESET ${name}`);
+        for (const each of sql === 'RESET ALL' ? Object.keys(chosen) : name ? [name] : []) {
+          chosen[each] = value;
+          touched?.add(each);
+        }
+        if (sql === 'BEGIN') state.touched ??= new Set();
+        if (sql === 'COMMIT') state.touched = undefined;
+        if (!table) continue;
+        const { rows } = await client[send](`${setting('work_mem')}, (${setting('join_collapse_limit')}) FROM ${table} LIMIT 1`);
+        const [memory, joins] = rows[0].map((shown: string) => Number.parseInt(shown, 10));
+        const { cap, ...expected } = expectedSettings(chosen, table);
+        const story = history.slice(-14).join('\n');
+        // What a transaction has set itself is only capped until it ends.
+        expect(memory, story).toBeLessThanOrEqual(cap);
+        if (!touched?.has('work_mem')) expect(memory, story).toBe(expected.memory);
+        if (!touched?.has('join_collapse_limit')) expect(joins, story).toBe(expected.joins);
+      }
+    },
+  );
+}
+
+stack.withOwnGateway(
+  'a connection is set up once for a property, and never without one',
+  { set: { [POOL_SIZE]: 1 } },
+  async ({ connect, direct }) => {
+    await direct.ok("ALTER ROLE bob SET log_statement = 'all'");
+    const bob = await connect(BOB);
+    const setUpsIn = async (...texts: string[]) => {
+      const before = stack.server.log().length;
+      await bob.ok(...texts);
+      return stack.server.log().slice(before).match(/max_parallel_workers_per_gather|DISCARD PLANS/g) ?? [];
+    };
+    const work = [SORT, 'UPDATE items SET name = name WHERE id = 1', 'BEGIN', "SET LOCAL lock_timeout = '9s'", SORT, 'COMMIT'];
+    expect(await setUpsIn(...work)).toEqual([]);
+    expect(await setUpsIn('SET task_concurrency = 1', SORT)).toEqual(['max_parallel_workers_per_gather', 'DISCARD PLANS']);
+    await bob.ok(...work);
+    expect(await setUpsIn(...work)).toEqual([]);
+  },
+);

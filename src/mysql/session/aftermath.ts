@@ -139,7 +139,8 @@ function adoptValues(
   // A connection that a failed USE was tried on need not be in the client's database.
   const isStray = database === connection.state.database && database !== client.state.database && relay.outcome?.error;
   client.adopt(client.state.with({ variables, database: isStray ? client.state.database : database }));
-  connection.state = keepingSupplied(isStray ? client.state.with({ database }) : client.state, connection.state);
+  const own = isStray ? client.state.with({ database }) : client.state;
+  connection.state = keepingSupplied(own, connection.state, names);
 }
 
 /** Whether the client must keep its connection for its next command. */

@@ -32,7 +32,7 @@ import { ConnectionLost, queryInterrupted } from './endings.js';
 import { Holdings } from './holdings.js';
 import { Outgoing } from './outgoing.js';
 import type { Relay } from './relay.js';
-import { withSupplied } from './supplied-variables.js';
+import { SUPPLIABLE, withSupplied } from './supplied-variables.js';
 import { type SessionWarehouse, Tenancy } from './tenancy.js';
 
 /** The flags that describe a session, and not one statement. */
@@ -122,7 +122,7 @@ export class Client implements RoutedClient, GovernedClient {
 
   /** What the statement in hand runs under. */
   get serverState(): SessionState {
-    return withSupplied(this.state, this.engineScope.forServer(this.facts));
+    return withSupplied(this.state, this.engineScope.forServer(this.facts, SUPPLIABLE), this.rules.isMariaDb);
   }
 
   get inTransaction(): boolean {

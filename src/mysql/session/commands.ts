@@ -138,7 +138,7 @@ export class Commands {
     yield* this.exchange(connection, payload, reply, relay);
     if (command === Command.SetOption && !relay.error) {
       client.adopt(client.state.with({ multiStatements: payload[1] === 0 }));
-      connection.state = keepingSupplied(client.state, connection.state);
+      connection.state = keepingSupplied(client.state, connection.state, []);
     }
     if (relay.error || command === Command.InitDb) yield* this.takeStock(connection, relay, command === Command.InitDb);
   }

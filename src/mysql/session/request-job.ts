@@ -2,7 +2,7 @@ import { detourOf, type StatementRun } from '../../catalog/activity.js';
 import { SqlError } from '../../errors.js';
 import { type Guard, killed, type Suspected } from '../../routing/breaker.js';
 import type { Job } from '../../routing/job.js';
-import { ServerLost } from '../../routing/recovery.js';
+import { mayRepeat, ServerLost } from '../../routing/recovery.js';
 import type { Route } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
 import { detailsOf, type MysqlPlan } from '../dialect/statement.js';
@@ -179,8 +179,7 @@ export class RequestJob implements Job {
     onSending?: () => void,
   ): Task<Relay> {
     const { client } = this;
-    if (!this.recovers || this.obstacle || mustStay(client))
-      return yield* this.attempt(connection, holds, judge, onSending);
+    if (!mayRepeat(this) || mustStay(client)) return yield* this.attempt(connection, holds, judge, onSending);
     let farewell: MysqlError | undefined;
     const judgeLoss = (outcome: Outcome): Verdict => {
       if (client.outgoing.isHolding && SESSION_ENDED.has(outcome.error?.code)) farewell = outcome.error;

@@ -1,4 +1,5 @@
 import type { EngineValues } from '../../config/engine-values.js';
+import { memoryCeilingOf } from '../../config/session-properties.js';
 import type { AccountFacts } from './greetings.js';
 import type { Lease, Show, Watcher } from './lease.js';
 import { runOwn } from './own-statements.js';
@@ -35,15 +36,6 @@ export function settingsFor(values: EngineValues, facts: AccountFacts | undefine
   return settings;
 }
 
-export function memoryCeilingOf(values: EngineValues): number {
-  return Math.min(
-    values['query.max-memory-per-node'] ?? Infinity,
-    values['query.max-total-memory-per-node'] ?? Infinity,
-    values['query.max-memory'] ?? Infinity,
-    values['query.max-total-memory'] ?? Infinity,
-  );
-}
-
 export function sizeText(bytes: number): string {
   const kilobytes = Math.min(Math.floor(bytes / 1024), MOST_KILOBYTES);
   const [unit, factor] = Object.entries(UNITS).find(([, each]) => kilobytes % each === 0) as [string, number];
@@ -68,14 +60,17 @@ export interface Change {
   readonly isLocal?: boolean;
   /** A value that is lower already stays. */
   readonly onlyLowers?: boolean;
+  /** Any value but the account's default stays. */
+  readonly onlyAtDefault?: boolean;
 }
 
 /** It cannot fail for want of a privilege, which a role may lose at any time: it then changes nothing. */
 export function supply(lease: Lease, change: Change, show: Show, watcher?: Watcher): void {
-  const { name, value, isLocal = false, onlyLowers } = change;
+  const { name, value, isLocal = false, onlyLowers, onlyAtDefault } = change;
   const conditions = ['true'];
   if (name === TEMP_FILE_LIMIT)
     conditions.push(mayLimitSpillSql(lease.connection.parameters.get('server_version'), 'current_user'));
+  if (onlyAtDefault) conditions.push('(SELECT setting = reset_val FROM pg_catalog.pg_settings WHERE name = $1)');
   if (onlyLowers) {
     const bytes = 'pg_catalog.pg_size_bytes';
     conditions.push(`${bytes}(pg_catalog.current_setting($1)) NOT BETWEEN 0 AND ${bytes}($2)`);

@@ -1,7 +1,7 @@
 import type { StatementRun } from '../../catalog/activity.js';
 import type { Config } from '../../config/config.js';
 import { SqlError } from '../../errors.js';
-import { ServerLost } from '../../routing/recovery.js';
+import { mayRepeat, ServerLost } from '../../routing/recovery.js';
 import type { Route } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
 import type { ServerError } from '../protocol/backend.js';
@@ -48,7 +48,7 @@ export class Execution {
 
   /** It can start over on another connection if it loses its own. */
   get outlivesServer(): boolean {
-    return this.recovers && this.obstacle === undefined && !this.client.tenancy.isIrreplaceable;
+    return mayRepeat(this) && !this.client.tenancy.isIrreplaceable;
   }
 
   /** `lender`: the pool for a client that has no connection, if not its usual one. */

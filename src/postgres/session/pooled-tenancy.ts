@@ -284,6 +284,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     while (connection.cancelsInFlight > 0) yield;
     if (lease.ended) throw new HangUp();
     if (!this.needsProbe) return this.moveOn(connection);
+    if (this.leftovers.needsFullProbe) this.supplied.unlistDefaults(lease);
     const state = yield* readBack(lease, this.leftovers, this.account);
     // The leftovers stay, so that the next transaction asks again.
     if (!state) return this.setPinned(true);

@@ -1,17 +1,10 @@
 import type { EngineValues } from '../../config/engine-values.js';
+import { memoryCeilingOf } from '../../config/session-properties.js';
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { detailsOf } from '../dialect/statement.js';
 import { Status } from '../protocol/codes.js';
 import type { Account } from '../server/account.js';
-import {
-  CAPPED,
-  isWithin,
-  memoryCeilingOf,
-  settingsFor,
-  sizeText,
-  supply,
-  TEMP_FILE_LIMIT,
-} from '../server/engine-settings.js';
+import { CAPPED, isWithin, settingsFor, sizeText, supply, TEMP_FILE_LIMIT } from '../server/engine-settings.js';
 import { type Lease, Show } from '../server/lease.js';
 import { runOwn } from '../server/own-statements.js';
 import { resupply } from '../server/session-setup.js';
@@ -21,7 +14,8 @@ import { controlsTransaction } from './transaction.js';
 
 /** These take no snapshot. A query of ours before one would fix the transaction's too early. */
 const BEFORE_A_SNAPSHOT = /^(?:SET|RESET|SHOW|LOCK|FETCH|MOVE|LISTEN|UNLISTEN|NOTIFY|CHECKPOINT)\b/;
-const SUPPLIABLE = /(?:from|join)_collapse_limit|max_parallel_workers(?:_per_gather)?|work_mem|temp_file_limit/gi;
+const SUPPLIABLE = /(?:from|join)_collapse_limit|max_parallel_workers(?:_per_gather)?|work_mem|temp_file_limit/i;
+const EACH_SUPPLIABLE = new RegExp(SUPPLIABLE, 'gi');
 const NO_VALUES: EngineValues = {};
 
 /** What one transaction has done to the supplied settings. */
@@ -41,6 +35,8 @@ interface Changes {
 export class SuppliedSettings {
   private memo: { own: Settings; values: EngineValues; facts: unknown; merged: Settings } | undefined;
   private changes: Changes | undefined = undefined;
+  /** Those that the gateway set in the transaction that ended last. */
+  private wereLocal: ReadonlySet<string> | undefined = undefined;
   private hasSnapshot = false;
   private wasTold = false;
 
@@ -69,13 +65,14 @@ export class SuppliedSettings {
     const differs = wanted.suppliedKey !== present.suppliedKey;
     const isIdle = transaction.isIdle && !lease.unsynced;
     const isStale = differs || lease.connection.planKey !== wanted.planKey;
-    if (isIdle && isStale && statements.some(mayPlan)) resupply(lease, wanted);
+    if (isIdle && isStale && statements.some(mindsSettings)) resupply(lease, wanted);
     else if (!isIdle && (isStale || this.changes || (mayDiffer && wanted !== own)) && this.mayPrecede(statements[0])) {
       this.changeLocally(lease, wanted);
     }
     for (const statement of statements) {
       this.hasSnapshot = !controlsTransaction(statement) && (this.hasSnapshot || takesSnapshot(statement));
-      if (detailsOf(statement).maySetSettings) this.claim(text);
+      if (detailsOf(statement).maySetSettings) this.claim(text.bytes.toString('latin1'));
+      if (statement.action.kind === 'reset-all') this.claim([...own.values.keys()].join());
     }
   }
 
@@ -83,7 +80,13 @@ export class SuppliedSettings {
     const { connection } = lease;
     // What was planned under a transaction's settings must not serve the session's.
     if (this.changes?.planKey !== undefined) connection.planKey = undefined;
+    this.wereLocal = this.changes?.local;
     this.forget();
+  }
+
+  /** Call before all settings are read back. After a RESET and then a local value, a server lists the default as set. */
+  unlistDefaults(lease: Lease): void {
+    for (const name of this.wereLocal ?? []) supply(lease, { name, value: undefined, onlyAtDefault: true }, Show.Nothing);
   }
 
   forget(): void {
@@ -92,7 +95,7 @@ export class SuppliedSettings {
   }
 
   private values(): EngineValues {
-    return this.client.engineScope.forServer(this.client.facts) ?? NO_VALUES;
+    return this.client.engineScope.forServer(this.client.facts, SUPPLIABLE) ?? NO_VALUES;
   }
 
   private merge(own: Settings, values: EngineValues): Settings {
@@ -146,8 +149,8 @@ export class SuppliedSettings {
   }
 
   /** A SET LOCAL or a `set_config` is reported nowhere, so a name anywhere in such a text counts. */
-  private claim({ bytes }: SqlText): void {
-    for (const [name] of bytes.toString('latin1').matchAll(SUPPLIABLE))
+  private claim(text: string): void {
+    for (const [name] of text.matchAll(EACH_SUPPLIABLE))
       this.changesSoFar().claimed.add(name.toLowerCase());
   }
 
@@ -166,7 +169,7 @@ function takesSnapshot({ commandTag }: StatementShape): boolean {
   return !BEFORE_A_SNAPSHOT.test(commandTag);
 }
 
-/** BEGIN and SET leave the connection as it is, or a session that keeps one would change it back and forth. */
-function mayPlan(statement: StatementShape): boolean {
-  return statement.commandTag === 'SHOW' || (takesSnapshot(statement) && !controlsTransaction(statement));
+/** BEGIN and FETCH leave the connection as it is, or a session that keeps one would change it back and forth. */
+function mindsSettings(statement: StatementShape): boolean {
+  return /^S(?:HOW|ET)$/.test(statement.commandTag) || (takesSnapshot(statement) && !controlsTransaction(statement));
 }

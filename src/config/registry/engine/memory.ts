@@ -1,6 +1,9 @@
 import { dataSize } from '../../quantities.js';
 import { control } from './engine-property.js';
 
+const ON_POSTGRES = 'Lowers work_mem to it.';
+const ON_MYSQL = "Lowers MariaDB's max_session_mem_used, or MySQL's tmp_table_size, to it.";
+
 export const MEMORY = {
   'query.max-memory-per-node': control({
     type: dataSize('1MB', '1PB'),
@@ -9,6 +12,8 @@ export const MEMORY = {
       duckdb:
         "Reserved at admission. DuckDB's one limit is the sum of those that run, so it is exact only for a query that runs alone.",
       trino: "A query's memory on one node.",
+      postgres: 'Sets work_mem, which holds for each sort or hash. One that needs more spills.',
+      mysql: ON_MYSQL,
     },
   }),
   'query.max-total-memory-per-node': control({
@@ -16,6 +21,8 @@ export const MEMORY = {
     sessionName: 'query_max_total_memory_per_node',
     effects: {
       duckdb: "A query's memory together with its unread rows in the gateway.",
+      postgres: ON_POSTGRES,
+      mysql: ON_MYSQL,
     },
   }),
   'query.max-memory': control({
@@ -24,6 +31,8 @@ export const MEMORY = {
     effects: {
       duckdb: 'The same as query.max-memory-per-node; the lower one counts.',
       trino: "A query's memory over all nodes.",
+      postgres: ON_POSTGRES,
+      mysql: ON_MYSQL,
     },
   }),
   'query.max-total-memory': control({
@@ -32,6 +41,8 @@ export const MEMORY = {
     effects: {
       duckdb: 'The same as query.max-total-memory-per-node; the lower one counts.',
       trino: "A query's memory over all nodes, with what could be spilled.",
+      postgres: ON_POSTGRES,
+      mysql: ON_MYSQL,
     },
   }),
   'memory.heap-headroom-per-node': control({

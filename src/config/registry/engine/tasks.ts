@@ -9,6 +9,7 @@ export const TASKS = {
     effects: {
       duckdb: "The threads that all queries share. Only the file's value counts.",
       trino: 'Parallel operators within a task.',
+      postgres: 'Sets max_parallel_workers_per_gather to one less.',
     },
   }),
   'task.http-response-threads': control({
@@ -36,6 +37,7 @@ export const TASKS = {
     effects: {
       duckdb: 'The threads that all queries share, if lower than task.concurrency.',
       trino: 'Threads that process splits.',
+      postgres: 'Sets max_parallel_workers.',
     },
   }),
   'task.min-drivers': control({
