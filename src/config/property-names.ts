@@ -4,7 +4,7 @@ import { BadValue, NOT_SUPPORTED } from './config-error.js';
 import { ANY_WAREHOUSE, forWarehouse, type Property } from './property.js';
 import { PROPERTIES } from './registry/index.js';
 import { isUnsupported } from './registry/unsupported.js';
-import { findServerLine, TO_TRINO } from './server-lines.js';
+import { findServerLine, IDENTITY_NAMES, TO_TRINO } from './server-lines.js';
 
 export interface NamedProperty {
   /** In the registry's spelling, with the warehouse's name filled in. */
@@ -47,7 +47,7 @@ function unknown(name: string): string {
 export function nearestName(name: string): string {
   if (name === 'backend') return forWarehouse('warehouse.NAME.url', FIRST_WAREHOUSE);
   const warehouse = /^[^.]+\.([\w-]{1,63})\./.exec(name)?.[1] ?? FIRST_WAREHOUSE;
-  const names = Object.keys(PROPERTIES).map((pattern) => forWarehouse(pattern, warehouse));
+  const names = [...Object.keys(PROPERTIES), ...IDENTITY_NAMES].map((pattern) => forWarehouse(pattern, warehouse));
   // A name that lacks only its prefix, such as pool-size, is many edits away from the one that was meant.
   const lastPart = `.${name.split('.').at(-1)?.replaceAll('_', '-')}`;
   const endingAlike = names.filter((each) => each.endsWith(lastPart));

@@ -78,7 +78,11 @@ const TRANSLATIONS: Translations = {
   ),
 
   'join-distribution-type': named('join-distribution-type', 'join_distribution_type'),
-  'redistribute-writes': named('redistribute-writes', 'redistribute_writes'),
+  // While Trino scales its writers, which is its default, it spreads the rows whatever this says.
+  'redistribute-writes': {
+    config: (on) => ({ 'redistribute-writes': `${on}`, ...(!on && { 'scale-writers': 'false' }) }),
+    session: (on) => ({ redistribute_writes: `${on}`, ...(!on && { scale_writers: 'false' }) }),
+  },
   'optimizer.dictionary-aggregation': named('optimizer.dictionary-aggregation', 'dictionary_aggregation'),
   'optimizer.optimize-hash-generation': named('optimizer.optimize-hash-generation', 'optimize_hash_generation'),
   'optimizer.optimize-metadata-queries': named('optimizer.optimize-metadata-queries', 'optimize_metadata_queries'),
@@ -127,7 +131,7 @@ export function translate(values: EngineValues, form: 'config' | 'session'): Map
   );
 }
 
-/** Trino's names for a property in one form. They are the same for every value. */
+/** Trino's names for a property in one form: those that every value gives. */
 export function trinoNamesOf(name: string, form: 'config' | 'session'): string[] {
   return Object.keys(translationOf(name)?.[form]?.(1) ?? {});
 }

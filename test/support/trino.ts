@@ -94,8 +94,12 @@ export class TrinoCluster {
     return files.map((file) => (existsSync(file) ? readFileSync(file, 'utf8') : '')).join('');
   }
 
-  /** Runs Trino's own launcher. `kill` is kill -9, and `start` leaves a running node alone. */
-  async launcher(command: 'start' | 'kill' | 'status', node: NodeName): Promise<void> {
+  pid(node: NodeName): number {
+    return Number.parseInt(readFileSync(join(this.dir, 'nodes', node, 'data/var/run/launcher.pid'), 'utf8'), 10);
+  }
+
+  /** Runs Trino's own launcher. `start` leaves a running node alone. */
+  async launcher(command: 'start' | 'status', node: NodeName): Promise<void> {
     const bin = locate(TRINO);
     const launcher = ['python3', join(bin, '../opt/trino-server/bin/launcher.py'), command];
     const etc = join(this.dir, 'nodes', node, 'etc');
@@ -203,7 +207,7 @@ export async function writeCluster(dir: string, properties: Readonly<Record<stri
     'http-server.authentication.allow-insecure-over-http': 'true',
     'http-server.log.enabled': 'false',
     'internal-communication.shared-secret': randomBytes(32).toString('hex'),
-    'plugin.dir': join(dir, 'plugins'),
+    'trino.config.plugin.dir': join(dir, 'plugins'),
     'trino.jvm-options': QUICK_START,
     'hetu.experimental.snapshot.profile': 'shared',
     ...properties,

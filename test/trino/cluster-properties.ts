@@ -40,7 +40,7 @@ export const CLUSTER_PROPERTIES: readonly (readonly [name: string, value: string
     ['node-scheduler.max-pending-splits-per-task', '12', { 'node-scheduler.min-pending-splits-per-task': '12' }],
     ['node-scheduler.min-candidates', '7', { 'node-scheduler.min-candidates': '7' }],
     ['node-scheduler.network-topology', 'flat', { 'node-scheduler.policy': 'TOPOLOGY' }],
-    ['redistribute-writes', 'false', { 'redistribute-writes': 'false' }],
+    ['redistribute-writes', 'false', { 'redistribute-writes': 'false', 'scale-writers': 'false' }],
     ['optimizer.dictionary-aggregation', 'true', { 'optimizer.dictionary-aggregation': 'true' }],
     ['optimizer.max-reordered-joins', '7', { 'optimizer.max-reordered-joins': '7' }],
     ['regex-library', 'RE2J', { 'regex-library': 'RE2J' }],
@@ -49,6 +49,9 @@ export const CLUSTER_PROPERTIES: readonly (readonly [name: string, value: string
     ['hetu.snapshot.maxRetries', '6', { 'task-retry-attempts-per-task': '6', 'query-retry-attempts': '6' }],
     ['hetu.snapshot.retryTimeout', '3m', { 'node-scheduler.allowed-no-matching-node-period': '3.00m' }],
     ['query.min-expire-age', '5m', { 'query.min-expire-age': '5.00m' }],
+    ['experimental.memory-revoking-target', '0.4', { 'memory-revoking-target': '0.4' }],
+    ['scheduler.http-client.max-connections', '300', {}],
+    ['plugin.bundles', '../presto-jmx/pom.xml', {}],
     ['trino.config.query.max-history', '300', { 'query.max-history': '300' }],
     // These are at Trino's defaults, which other tests count on. Trino would refuse a wrong name.
     ['experimental.spill-enabled', 'false', { 'spill-enabled': 'false' }],

@@ -10,7 +10,7 @@ export const OPTIMIZER = {
   'redistribute-writes': control({
     type: boolean,
     sessionName: 'redistribute_writes',
-    effects: { trino: 'Spreads rows over nodes before they are written.' },
+    effects: { trino: 'Spreads rows over nodes before they are written. false also switches scale-writers off.' },
   }),
   'optimizer.dictionary-aggregation': control({
     type: boolean,

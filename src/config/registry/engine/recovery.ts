@@ -12,7 +12,11 @@ export const RECOVERY = {
     type: boolean,
     default: 'false',
     sessionName: 'snapshot_enabled',
-    effects: { trino: 'Retries the tasks of a lost worker.', postgres: RUNS_AGAIN, mysql: RUNS_AGAIN },
+    effects: {
+      trino: 'Retries the tasks of a lost worker. query.max-memory-per-node then no longer applies.',
+      postgres: RUNS_AGAIN,
+      mysql: RUNS_AGAIN,
+    },
   }),
   'hetu.experimental.snapshot.profile': control({
     type: filesystemProfile,

@@ -2,6 +2,7 @@ import { ConfigError } from '../../../config/config-error.js';
 import { SNAPSHOT_PROFILE } from '../../../config/engine-checks.js';
 import { isControl } from '../../../config/engine-effects.js';
 import type { LoadedConfig } from '../../../config/load.js';
+import { trinoNameOfLine } from '../../../config/server-lines.js';
 import { about, readValue, type Setting } from '../../../config/settings.js';
 import { translationOf, trinoNamesOf } from '../../../config/trino-names.js';
 import { catalogFiles, coordinatorFiles, type EtcFiles, withNamedFiles } from './companion-files.js';
@@ -45,6 +46,8 @@ function noteOn({ name, property }: Setting): string | undefined {
   if (translation && !translation.config) return 'left out: the gateway sends it with each statement';
   const names = trinoNamesOf(name, 'config');
   if (names.length > 0) return names[0] === name ? undefined : `written as ${names.join(' and ')}`;
+  const handedOnAs = trinoNameOfLine(property);
+  if (handedOnAs !== undefined) return name.startsWith('experimental.') ? `written as ${handedOnAs}` : undefined;
   if (!isControl(property)) return property.appliesTo === 'nothing' ? `left out. ${property.effect}` : undefined;
   return name === SNAPSHOT_PROFILE ? 'written as exchange-manager.properties' : 'left out: Trino has no such property';
 }
