@@ -13,6 +13,7 @@ import { method, type Result, throughputTable } from './report.js';
 import { SCENARIOS } from './scenarios.js';
 import { SHARED_RESULT, sharedResult } from './shared-result.js';
 import { SIDES } from './sides.js';
+import { trinoResult } from './trino-result.js';
 
 const NAMES = [
   ...SCENARIOS.map(({ name }) => name),
@@ -25,6 +26,7 @@ const NAMES = [
   SHARED_RESULT.name,
   'admission',
   'duckdb-result',
+  'trino-result',
 ];
 
 function positive(text: string): number {
@@ -54,6 +56,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
     if (chosen.includes('hot-row')) tables.push(await hotRow(plan));
     if (chosen.includes('admission')) tables.push(admissionCost(plan));
     if (chosen.includes('duckdb-result')) tables.push(await duckDbResult(plan));
+    if (chosen.includes('trino-result')) tables.push(await trinoResult(plan));
   } finally {
     // Minutes of finished scenarios are worth printing even when a later one fails.
     if (results.length > 0) tables.unshift(throughputTable(results, plan));

@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import { EMBEDDED_DATABASE, EMBEDDED_USER } from '../accounts/embedded-password.js';
+import { EMBEDDED_DATABASE, EMBEDDED_USER, usesEmbeddedPassword } from '../accounts/embedded-password.js';
 import type { Config } from '../config/config.js';
 import { firstOfProtocol } from '../config/protocols.js';
 import { inShell } from './terminal.js';
@@ -32,7 +32,8 @@ function* psqlLine(config: Config, host: string, { port, embeddedPassword }: Sta
   if (!backend) return;
   const [user, database] =
     backend.kind === 'duckdb' ? [EMBEDDED_USER, EMBEDDED_DATABASE] : [backend.user, backend.database];
-  const password = backend.kind === 'duckdb' && !config.embedded.password ? `:${inUrl(embeddedPassword ?? '')}` : '';
+  const password =
+    usesEmbeddedPassword(backend) && !config.embedded.password ? `:${inUrl(embeddedPassword ?? '')}` : '';
   yield `  psql postgres://${inUrl(user)}${password}@${host}:${port}/${inUrl(database)}`;
 }
 

@@ -9,6 +9,8 @@ export interface Property<T = unknown> {
   readonly whenUnset?: string;
   /** Where the property takes effect. `server` is a PostgreSQL or MySQL warehouse; `trino`, a Trino cluster's folders. */
   readonly appliesTo: 'gateway' | 'warehouse' | 'server' | 'postgres' | 'mysql' | 'duckdb' | 'trino' | 'nothing';
+  /** Trino warehouses use it too. */
+  readonly alsoOnTrino?: true;
   /** What it does there, in whole sentences. */
   readonly effect: string;
   /** Completes "Has no effect, because …" where other properties switch this one off. */

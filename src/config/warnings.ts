@@ -29,11 +29,16 @@ function whyNoEffect({ name, property, warehouse }: NamedProperty, config: Confi
   return reason && `Has no effect, because ${reason}.`;
 }
 
-function wrongEngine({ appliesTo }: Property, warehouse: string | undefined, config: Config): string | undefined {
+function wrongEngine(
+  { appliesTo, alsoOnTrino }: Property,
+  warehouse: string | undefined,
+  config: Config,
+): string | undefined {
   const kinds = ENGINES[appliesTo];
   if (kinds === undefined) return undefined;
   const concerned = [...config.warehouses.values()].filter(({ name }) => warehouse === undefined || name === warehouse);
-  if (concerned.some(({ backend }) => kinds.includes(backend.kind))) return undefined;
+  if (concerned.some(({ backend }) => kinds.includes(backend.kind) || (alsoOnTrino && backend.kind === 'trino')))
+    return undefined;
   const engines = kinds.map((kind) => TITLES[kind]).join(' or ');
   return `${warehouse === undefined ? 'no warehouse is' : `${warehouse} is not`} ${engines}`;
 }

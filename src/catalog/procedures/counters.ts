@@ -43,6 +43,7 @@ function readOptions(strategy: StrategyName, json: string): Partial<CounterOptio
 async function setStrategy(call: Call, table: string, column: string, name: string, json = '{}'): Promise<void> {
   const strategy = readChoice('strategy', name, STRATEGIES);
   const options = readOptions(strategy, json);
+  if (call.client.engine === 'trino') throw new GatewayError('not-supported', 'Trino has no keys, and so no counters');
   if (isEarly(strategy) && call.client.engine === 'duckdb') {
     throw new GatewayError(
       'not-supported',

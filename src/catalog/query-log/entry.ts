@@ -66,6 +66,7 @@ export function entryOf(
       ran_on: detour.ranOn,
       fallback: detour.fallback,
       estimated_cost: run.estimatedCost,
+      trino_query_id: run.engineQueryId,
       shortcuts: run.shortcuts,
       spilled_bytes: run.spill?.writtenBytes,
       spill_files: run.spill?.files,

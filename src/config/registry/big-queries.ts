@@ -15,6 +15,7 @@ export const BIG_QUERIES = {
     type: serverUrl,
     whenUnset: 'big queries run on a separate pool on their own warehouse',
     appliesTo: 'server',
+    alsoOnTrino: true,
     effect:
       'A server with the same data, such as a replica, that big reads move to. Clients log in there as themselves.',
     idleBecause: whyNobodyMoves,

@@ -59,12 +59,14 @@ export const POOLS = {
     type: timeout,
     default: '120s',
     appliesTo: 'server',
+    alsoOnTrino: true,
     effect: 'How long a statement may wait for a free server connection before it fails.',
   },
   'pool.connect-timeout': {
     type: timeout,
     default: '10s',
     appliesTo: 'server',
+    alsoOnTrino: true,
     effect: 'How long opening a server connection and logging in to it may take.',
   },
   'pool.idle-timeout': {
@@ -92,8 +94,9 @@ export const EMBEDDED = {
     type: password,
     whenUnset: 'made at the first start and kept in the data directory',
     appliesTo: 'duckdb',
+    alsoOnTrino: true,
     needsRestart: true,
-    effect: 'The password of the user sluice on DuckDB warehouses.',
+    effect: 'The password of the user sluice on DuckDB warehouses, and of the user of a trino:// URL without one.',
   },
   'embedded.allowed-directories': {
     type: listOf(path),

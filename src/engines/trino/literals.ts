@@ -29,6 +29,8 @@ const TYPE_NAMES: Readonly<Record<ScalarKind, string>> = {
 };
 
 const MOMENT = /^(\d{4,}-\d\d?-\d\d?)?[T ]?(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)? ?(Z|[+-]\d\d(?::?\d\d)?|[a-z][\w/+-]+)?$/i;
+/** As psycopg sends one. */
+const BARE_UUID = /^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$/;
 const INTERVAL_PART = /([+-]?\d+(?:\.\d+)?) *([a-z]+)|([+-]?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?|[ ,]+|(.)/gis;
 const UNITS: readonly (readonly [RegExp, 'months' | 'ms', number])[] = [
   [/^years?$/i, 'months', 12],
@@ -78,6 +80,8 @@ function scalar(value: string | Uint8Array, kind: ScalarKind, zone: string): str
     case 'timestamp':
     case 'timestamptz':
       return moment(value, kind, zone);
+    case 'uuid':
+      return `UUID ${quote(value.replace(BARE_UUID, '$1-$2-$3-$4-$5'))}`;
     case 'interval':
       return interval(value);
     default:

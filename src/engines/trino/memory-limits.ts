@@ -1,4 +1,7 @@
+import type { EngineValues } from '../../config/engine-values.js';
+import { showSize } from '../../config/quantities.js';
 import { SqlError } from '../../errors.js';
+import type { TrinoError } from './page.js';
 
 /** Trino's session properties that limit memory, with the properties of Sluice that set them. */
 const LIMITS: ReadonlyMap<string, string> = new Map([
@@ -26,4 +29,18 @@ export function escapedLimit(name: string, value: string, forwarded: ReadonlyMap
 
 export function raisedLimit(name: string, property: string): SqlError {
   return new SqlError('42501', `this value of ${name} would lift ${property}, which a client may lower but not raise`);
+}
+
+/** Trino applies no memory limit to a query whose tasks it retries. These two can be checked from its reports. */
+export function unenforcedExcess(values: EngineValues, peakBytes = 0): TrinoError | undefined {
+  if (values.snapshot_enabled !== true) return undefined;
+  for (const [kind, limit] of [
+    ['user', values['query.max-memory']],
+    ['total', values['query.max-total-memory']],
+  ] as const) {
+    if (limit === undefined || peakBytes <= limit) continue;
+    const message = `Query exceeded distributed ${kind} memory limit of ${showSize(limit)}`;
+    return { errorName: 'EXCEEDED_GLOBAL_MEMORY_LIMIT', errorType: 'INSUFFICIENT_RESOURCES', message };
+  }
+  return undefined;
 }

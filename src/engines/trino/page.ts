@@ -39,7 +39,7 @@ export interface Page {
   readonly columns?: readonly TrinoColumn[];
   /** The rows, as JSON that nobody has read yet: `JSON.parse` would round every large integer. */
   readonly data?: Buffer;
-  readonly stats: { readonly state: string; readonly progressPercentage?: number };
+  readonly stats: { readonly state: string; readonly progressPercentage?: number; readonly peakMemoryBytes?: number };
   readonly error?: TrinoError;
   readonly warnings?: readonly { readonly message: string }[];
   readonly updateType?: string;

@@ -53,6 +53,7 @@ export class Parameters {
       if (error instanceof TrinoFailure || (error as SqlError).sqlState === '42601') return [];
       throw error;
     };
+    for (const { at, index } of this.open()) this.known[index] ??= castOf(this.text, this.tokens, at);
     const insert = this.open().length > 0 ? insertedColumns(this.text, this.tokens) : undefined;
     if (insert) {
       const columns = await describe.table(insert.table).catch(orNothing);
@@ -110,6 +111,25 @@ function parameterOf(trinoType: unknown): Parameter | undefined {
   const isStandIn =
     (type.kind === 'text' || type.kind === 'json') && !/^(array\()?(varchar|char|json)\b/.test(trinoType);
   return { type, castTo: isStandIn ? trinoType : undefined };
+}
+
+/** As in PostgreSQL, `CAST($1 AS type)` gives the parameter that type. Trino casts no string to an array. */
+function castOf(text: string, tokens: readonly Token[], at: number): Parameter | undefined {
+  if ([-2, -1, 1].map((step) => bare(tokens[at + step])).join('') !== 'cast(as') return undefined;
+  let end = at + 2;
+  for (let depth = 1; end < tokens.length; end++) {
+    depth += Number(bare(tokens[end]) === '(') - Number(bare(tokens[end]) === ')');
+    if (depth === 0) break;
+  }
+  const name = text.slice(tokens[at + 2]?.start, tokens[end - 1]?.end);
+  return {
+    type: typeNamed(
+      name
+        .replace(/\s+/g, ' ')
+        .replace(/ ?\( ?/g, '(')
+        .replaceAll(' )', ')'),
+    ),
+  };
 }
 
 interface Insert {

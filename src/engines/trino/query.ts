@@ -6,7 +6,8 @@ import { GatewayError, SqlError } from '../../errors.js';
 import { unreachable } from '../../wire/server-socket.js';
 import { type Headers, type Reply, StaleConnection, type TrinoEndpoint } from './endpoint.js';
 import { type Locate, refusal, TrinoFailure } from './errors.js';
-import { type Page, readPage } from './page.js';
+import { unenforcedExcess } from './memory-limits.js';
+import { type Page, readPage, type TrinoError } from './page.js';
 
 /** Trino abandons a query that nobody has asked about for `query.client.timeout`, which is at least 5 s. */
 const HEARTBEAT_MS = 2000;
@@ -39,6 +40,8 @@ export class TrinoQuery {
   private markEnded!: () => void;
   private isOver = false;
   private wantsStop = false;
+  /** Why the gateway itself stops it. */
+  private excess: TrinoError | undefined;
   private next: string | undefined;
   private last: string | undefined;
   private ahead: Promise<Page> | undefined;
@@ -69,7 +72,8 @@ export class TrinoQuery {
     this.ahead = undefined;
     const page = await coming;
     const { locate, config } = this.request;
-    if (page.error) throw new TrinoFailure(page.error, page.id, locate, config().http.stackTraceVisible);
+    const error = (page.error?.errorName === 'USER_CANCELED' && this.excess) || page.error;
+    if (error) throw new TrinoFailure(error, page.id, locate, config().http.stackTraceVisible);
     if (page.data && !this.isOver && 2 * page.data.length <= this.aheadBytes) {
       this.ahead = this.fetch();
       this.ahead.catch(() => undefined);
@@ -105,9 +109,10 @@ export class TrinoQuery {
       this.id = page.id;
       [this.last, this.next] = [this.next, page.nextUri && new URL(page.nextUri).pathname];
       this.request.onPage?.(page, reply.headers);
+      this.excess ??= unenforcedExcess(this.request.values, page.stats.peakMemoryBytes);
       if (!this.next) this.end();
       // The request may have been lost, or have named a page that is gone by now.
-      else if (this.wantsStop) this.askToStop();
+      else if (this.wantsStop || this.excess) this.askToStop();
       else if (this.last) this.heartbeat = setInterval(() => this.tell('HEAD', this.last as string), HEARTBEAT_MS);
       return page;
     } catch (error) {

@@ -20,9 +20,14 @@ export interface TrinoHost {
   readonly config: LiveConfig;
   /** Where a statement that starts now must go. */
   endpoint(): TrinoEndpoint;
-  /** The engine properties for the client's statement with this text. */
-  values(text?: string): EngineValues;
-  /** Hears each reply to a statement of the client's. */
+  values(): EngineValues;
+  /** Called once as the client's statement with this text starts. */
+  turnOf?(text: string): Turn | undefined;
+}
+
+/** One execution of a client's statement. */
+export interface Turn {
+  readonly values: EngineValues;
   onPage?(page: Page): void;
 }
 

@@ -3,6 +3,7 @@ import { durationMs } from '../duckdb/setting-definitions.js';
 import type { BeginOptions, EngineSession, Prepared, Row, Statement, ValueType } from '../engine.js';
 import { prepareLocally } from './local-statements.js';
 import { Parameters } from './parameters.js';
+import { psqlEquivalent } from './psql.js';
 import { Runner, type TrinoHost } from './runner.js';
 import { DriverSettings, firstSchema, isDriverSetting } from './settings.js';
 import { type Place, TrinoState } from './state.js';
@@ -55,8 +56,9 @@ export class TrinoSession implements EngineSession {
     return splitStatements(text);
   }
 
-  async prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared> {
+  async prepare(given: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared> {
     const { runner } = this;
+    const text = psqlEquivalent(given) ?? given;
     const tokens = tokenize(text);
     const local = prepareLocally(text, tokens, this.state, this.transaction);
     if (local) return local;

@@ -5,7 +5,7 @@ import type { Argument, Column, Execution, Prepared, Result, ValueType } from '.
 import { TrinoFailure } from './errors.js';
 import type { Parameters } from './parameters.js';
 import { openResult } from './result.js';
-import { preparedIn, type Runner } from './runner.js';
+import { preparedIn, type Runner, type Turn } from './runner.js';
 import type { TrinoState } from './state.js';
 import { type Effect, effectOf, locateIn, STAGED_WRITES } from './statement-text.js';
 import type { TrinoTransaction } from './transaction.js';
@@ -67,13 +67,14 @@ export class TrinoStatement {
   }
 
   private async execute(values: readonly Argument[], execution: Execution): Promise<Result> {
-    const { transaction } = this.session;
+    const { transaction, runner } = this.session;
+    const turn = runner.host.turnOf?.(this.text) ?? { values: runner.host.values() };
     const writes = this.effectOf(this.tokens).endsWith('write');
     const sql =
       this.parameters.types.length > 0 ? this.parameters.bind(values, transaction.settings.get('TimeZone')) : this.text;
     await transaction.enter(writes, execution.signal);
     try {
-      return await this.run(sql, writes, execution);
+      return await this.run(sql, writes, turn, execution);
     } catch (error) {
       const isRefused = error instanceof TrinoFailure && error.errorName === 'AUTOCOMMIT_WRITE_CONFLICT';
       // The client asked for no transaction, and Trino has done nothing yet.
@@ -81,15 +82,15 @@ export class TrinoStatement {
       await transaction.abandon();
       const message = 'this catalog takes no write in a transaction, so the statement commits by itself';
       execution.notice({ severity: 'WARNING', sqlState: '01000', message });
-      return this.run(sql, writes, execution);
+      return this.run(sql, writes, turn, execution);
     }
   }
 
-  private async run(sql: string, writes: boolean, { signal, notice }: Execution): Promise<Result> {
+  private async run(sql: string, writes: boolean, turn: Turn, { signal, notice }: Execution): Promise<Result> {
     const { text, tokens } = this;
     const { runner, state, transaction } = this.session;
     const { id: transactionId, settings } = transaction;
-    const values = runner.host.values(text);
+    const { values } = turn;
     const reply: IncomingHttpHeaders = {};
     const warned = new Set<string>();
     const query = runner.start({
@@ -97,7 +98,7 @@ export class TrinoStatement {
       locate: sql === text ? locateIn(text) : locateIn(text, 2, 1),
       onPage: (page, headers) => {
         Object.assign(reply, headers);
-        runner.host.onPage?.(page);
+        turn.onPage?.(page);
         for (const { message } of settings.get('client_min_messages') === 'error' ? [] : (page.warnings ?? [])) {
           if (!warned.has(message)) notice({ severity: 'WARNING', sqlState: '01000', message });
           warned.add(message);

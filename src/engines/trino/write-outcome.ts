@@ -6,7 +6,8 @@ import type { TrinoQuery } from './query.js';
 const FINAL_REPORT_MS = 5000;
 const PAUSE_MS = 50;
 /** They end a query from outside, wherever it is. */
-const INTERRUPTIONS = /^(USER_CANCELED|ADMINISTRATIVELY_\w+|EXCEEDED_TIME_LIMIT|ABANDONED_QUERY|SERVER_SHUTTING_DOWN)$/;
+const INTERRUPTIONS =
+  /^(USER_CANCELED|ADMINISTRATIVELY_\w+|EXCEEDED_(TIME|GLOBAL_MEMORY)_LIMIT|ABANDONED_QUERY|SERVER_SHUTTING_DOWN)$/;
 
 interface Stage {
   readonly state: string;

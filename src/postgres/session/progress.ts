@@ -25,7 +25,7 @@ export class Progress implements Watcher {
   constructor(
     private readonly client: Client,
     private readonly lease: Lease,
-    private readonly run: StatementRun,
+    readonly run: StatementRun,
     private readonly explanations: Route['explanations'],
     private readonly endsBatch: boolean,
   ) {}

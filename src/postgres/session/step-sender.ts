@@ -57,7 +57,7 @@ export class StepSender {
     const statements = step.text?.shape.statements ?? NO_STATEMENTS;
     const statement = statements[0];
     const first = step.requests[0];
-    tenancy.note(step, plans);
+    tenancy.note(step, plans, progress?.run);
     const cached = progress && tenancy.cachedPlans?.take(step, lease, plans, progress);
     if (progress) progress.isLoneRead = transaction.isFresh && endsBatch(step) && isPlainRead(plans);
     transaction.onSent(statements);

@@ -1,3 +1,4 @@
+import type { StatementRun } from '../../catalog/activity.js';
 import type { TimeLimit } from '../../hot-rows/job.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Variance } from '../../reuse/job.js';
@@ -62,7 +63,7 @@ export interface Tenancy {
   /** Brackets a wait in a queue. */
   setQueued(queued: boolean): void;
   /** Call before a step is sent. */
-  note(step: Step, plans: readonly Plan[]): void;
+  note(step: Step, plans: readonly Plan[], run?: StatementRun): void;
   /** What the statement resets of the client's start-up settings, which the server does not know as defaults. */
   loginSettingsResetBy(statement: StatementShape): [string, string][];
   onServerError(error: ServerError): void;

@@ -1,7 +1,8 @@
+import type { StatementRun } from '../../catalog/activity.js';
 import type { EngineValues } from '../../config/engine-values.js';
 import type { Row } from '../../engines/engine.js';
 import type { TrinoEndpoint } from '../../engines/trino/endpoint.js';
-import type { Page } from '../../engines/trino/page.js';
+import type { Turn } from '../../engines/trino/runner.js';
 import { type TrinoLogin, TrinoSession } from '../../engines/trino/session.js';
 import { GatewayError } from '../../errors.js';
 import type { Variance } from '../../reuse/job.js';
@@ -11,8 +12,9 @@ import type { TrinoPlanner } from '../dialect/trino-planner.js';
 import { varianceOnTrino } from '../reuse/trino-dictionary.js';
 import type { Client } from './client.js';
 import { EngineTenancy, type EngineWarehouse } from './engine-tenancy.js';
-import type { Step } from './step.js';
+import { Reach, type Step } from './step.js';
 import type { Tenancy } from './tenancy.js';
+import { TrinoTurns } from './trino-turns.js';
 
 export interface TrinoHome extends EngineWarehouse {
   readonly planner: TrinoPlanner;
@@ -26,8 +28,7 @@ export class TrinoTenancy extends EngineTenancy {
   override readonly engine: Tenancy['engine'] = 'trino';
   private trino: TrinoSession | undefined;
   private destination: string | undefined;
-  /** The statements that were sent and have not started. In a pipeline each may have another queue's properties. */
-  private sent: { readonly bytes: Buffer; readonly values: EngineValues }[] = [];
+  private readonly turns: TrinoTurns;
 
   constructor(
     client: Client,
@@ -35,6 +36,7 @@ export class TrinoTenancy extends EngineTenancy {
     login: TrinoLogin,
   ) {
     super(client, home, login.settings, async () => this.open(login));
+    this.turns = new TrinoTurns(client);
   }
 
   override planOf(statement: StatementShape): Plan {
@@ -53,11 +55,8 @@ export class TrinoTenancy extends EngineTenancy {
     this.destination = destination;
   }
 
-  override note(step: Step): void {
-    const { text } = step;
-    super.note(step);
-    if (!this.lease?.busy) this.sent = [];
-    if (text) this.sent.push({ bytes: text.bytes, values: this.client.engineValues() });
+  override note({ reach }: Step, _plans?: readonly Plan[], run?: StatementRun): void {
+    if (run && reach === Reach.Execute) this.turns.expect(run);
   }
 
   override async leave(): Promise<void> {
@@ -70,8 +69,8 @@ export class TrinoTenancy extends EngineTenancy {
       {
         config: this.home.config,
         endpoint: (): TrinoEndpoint => this.endpoint(),
-        values: (text): EngineValues => this.valuesFor(text),
-        onPage: (page): void => this.onPage(page),
+        values: (): EngineValues => this.client.engineValues(),
+        turnOf: (text): Turn | undefined => this.turns.take(text),
       },
       login,
     );
@@ -87,12 +86,4 @@ export class TrinoTenancy extends EngineTenancy {
     if (!endpoint) throw new GatewayError('server-unreachable', 'it has left the configuration');
     return endpoint;
   }
-
-  private valuesFor(text: string | undefined): EngineValues {
-    const index = text === undefined ? -1 : this.sent.findIndex(({ bytes }) => bytes.includes(text));
-    if (index > 0) this.sent.splice(0, index);
-    return (index >= 0 && this.sent[0]?.values) || this.client.engineValues();
-  }
-
-  private onPage(_page: Page): void {}
 }
