@@ -4,6 +4,7 @@ import { compare, type Plan } from './compare.js';
 import { openConsole } from './console.js';
 import { startDatabase } from './database.js';
 import { duckDbResult } from './duckdb-result.js';
+import { fileIndex } from './file-index.js';
 import { STRATEGIES } from './hot-row/measure.js';
 import { coldRows, hotRow } from './hot-row/scenarios.js';
 import { MYSQL_POINT_READ, mysqlPointRead } from './mysql-point-read.js';
@@ -18,6 +19,7 @@ import { trinoResult } from './trino-result.js';
 const NAMES = [
   ...SCENARIOS.map(({ name }) => name),
   MYSQL_POINT_READ.name,
+  'file-index',
   'cold-rows',
   'hot-row',
   'console',
@@ -52,6 +54,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
     }
     if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));
     if (chosen.includes(SHARED_RESULT.name)) results.push(await sharedResult(plan));
+    if (chosen.includes('file-index')) results.push(...(await fileIndex(plan)));
     if (chosen.includes('cold-rows')) results.push(...(await coldRows(plan)));
     if (chosen.includes('hot-row')) tables.push(await hotRow(plan));
     if (chosen.includes('admission')) tables.push(admissionCost(plan));

@@ -48,7 +48,10 @@ export async function resultRace(race: ResultRace, plan: Plan): Promise<string> 
   return [throughputTable([{ scenario, rounds }], plan), markdownTable(head, [[name, ...peaks]])].join('\n\n');
 }
 
-async function startGateway({ flags, login }: ResultRace, profileDir: string | undefined): Promise<Side> {
+export async function startGateway(
+  { flags, login }: Pick<ResultRace, 'flags' | 'login'>,
+  profileDir: string | undefined,
+): Promise<Side> {
   const endpoint = new Endpoint(await freePort(), login);
   const httpPort = await freePort();
   const daemon = await startDaemon({

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { open, readFile, rename } from 'node:fs/promises';
+import { open, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { type Definitions, NO_DEFINITIONS } from '../admission/definitions.js';
 import { GatewayError } from '../errors.js';
@@ -44,17 +44,17 @@ export function encodeDefinitions(definitions: Definitions): string {
 }
 
 /** After a crash the file holds the old text or the new, and the new once this has resolved. */
-export async function replaceFile(file: string, text: string): Promise<void> {
+export async function replaceFile(file: string, text: string | readonly Uint8Array[]): Promise<void> {
   const draft = `${file}.new`;
   await writeAndSync(draft, text);
   await rename(draft, file);
   await writeAndSync(dirname(file));
 }
 
-async function writeAndSync(path: string, text?: string): Promise<void> {
+async function writeAndSync(path: string, text?: string | readonly Uint8Array[]): Promise<void> {
   const handle = await open(path, text === undefined ? 'r' : 'w', 0o600);
   try {
-    if (text !== undefined) await handle.writeFile(text);
+    if (text !== undefined) await writeFile(handle, text);
     await handle.sync();
   } finally {
     await handle.close();

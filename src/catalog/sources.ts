@@ -3,6 +3,7 @@ import type { Admission } from '../admission/admission.js';
 import type { LiveConfig } from '../config/config.js';
 import type { PropertyRow } from '../config/property-rows.js';
 import type { HotRows } from '../hot-rows/hot-rows.js';
+import type { FileIndexes } from '../indexes/file-indexes.js';
 import type { Maintenance, MaintenanceHost } from '../maintenance/maintenance.js';
 import type { SharedResults } from '../reuse/shared-results.js';
 import type { StatementFacts } from '../statement/plan.js';
@@ -29,6 +30,7 @@ export interface CatalogOptions {
   readonly clients: () => Iterable<ClientActivity>;
   readonly pools: () => Iterable<PoolActivity>;
   readonly planCacheOf?: (warehouse: string) => PlanCacheActivity | undefined;
+  readonly fileIndexes?: () => readonly FileIndexes[];
   readonly warehouseIsUp: (name: string) => boolean;
   /** Asks its server, to bring `warehouseIsUp` up to date. */
   readonly checkWarehouse: (name: string) => Promise<unknown>;

@@ -4,6 +4,7 @@ import type { LiveConfig, WarehouseConfig } from '../config/config.js';
 import { DuckDbEngine } from '../engines/duckdb/engine.js';
 import type { TunedClient } from '../engines/duckdb/tuning/seat.js';
 import { whyNoSpill } from '../engines/duckdb/tuning/spill.js';
+import type { FileIndexes } from '../indexes/file-indexes.js';
 import { DuckDbPlanner } from '../postgres/dialect/planner.js';
 import type { ClientLogin } from '../postgres/login/client-login.js';
 import type { Client } from '../postgres/session/client.js';
@@ -54,6 +55,10 @@ export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWareh
         tuned: tunedClient(client),
       }),
     );
+  }
+
+  get fileIndexes(): FileIndexes | undefined {
+    return this.engine.indexes;
   }
 
   async releaseDatabase(): Promise<void> {}

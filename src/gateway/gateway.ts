@@ -7,6 +7,7 @@ import type { Config } from '../config/config.js';
 import type { LoadedConfig } from '../config/load.js';
 import { type PropertyRow, propertyRows } from '../config/property-rows.js';
 import { GatewayError } from '../errors.js';
+import type { FileIndexes } from '../indexes/file-indexes.js';
 import type { Chore } from '../maintenance/chore.js';
 import { TextReader as MysqlTextReader } from '../mysql/dialect/text-reader.js';
 import type { ClientLogin as MysqlLogin } from '../mysql/login/client-login.js';
@@ -135,6 +136,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       clients: (): Iterable<ClientActivity> => clients.all(),
       pools: (): PoolActivity[] => warehouses.all().flatMap((warehouse) => warehouse.pools()),
       planCacheOf: (name) => warehouses.get(name)?.planCache?.activity(),
+      fileIndexes: (): FileIndexes[] => warehouses.all().flatMap((warehouse) => warehouse.fileIndexes ?? []),
       warehouseIsUp: (name: string): boolean => warehouses.get(name)?.isUp ?? false,
       checkWarehouse: (name: string): Promise<boolean> => warehouses.answers(name),
       closeIdleConnections: async (name: string): Promise<void> => warehouses.get(name)?.closeIdleConnections(),

@@ -1,6 +1,7 @@
 import type { PoolActivity } from '../catalog/activity.js';
 import type { PlanCacheActivity } from '../catalog/plan-cache-activity.js';
 import type { WarehouseConfig } from '../config/config.js';
+import type { FileIndexes } from '../indexes/file-indexes.js';
 import type { CachingPlanner } from '../statement/caching-planner.js';
 
 /** A running warehouse. A reload that gives it another backend replaces it. */
@@ -8,6 +9,7 @@ export interface Warehouse {
   settings: WarehouseConfig;
   readonly planner: CachingPlanner;
   readonly planCache?: { activity(): PlanCacheActivity };
+  readonly fileIndexes?: FileIndexes | undefined;
   /** As of the last contact. */
   readonly isUp: boolean;
   /** Asks the backend now. */

@@ -7,6 +7,8 @@ import { FIRST_WAREHOUSE, type LiveConfig } from '../../config/config.js';
 import type { EngineValues } from '../../config/engine-values.js';
 import { ceilingOf } from '../../config/memory-limits.js';
 import { GatewayError, SqlError } from '../../errors.js';
+import { FileIndexes } from '../../indexes/file-indexes.js';
+import { SessionIndexes } from '../../indexes/session-indexes.js';
 import type { EngineSession } from '../engine.js';
 import { Ledger } from './conflicts/ledger.js';
 import { Tables } from './conflicts/tables.js';
@@ -51,6 +53,7 @@ export class DuckDbEngine {
   private closing: Promise<void> | undefined;
   private name = '';
   private tuner: Tuner | undefined;
+  indexes: FileIndexes | undefined;
 
   private constructor(
     private readonly instance: DuckDBInstance,
@@ -86,6 +89,8 @@ export class DuckDbEngine {
       });
       await engine.query('CREATE SCHEMA IF NOT EXISTS public', []);
       engine.name = (await engine.query('SELECT current_database()', []))[0]?.[0] as string;
+      const [rules, withRunner] = [{ file, allowed: allowedDirectories }, engine.withRunner];
+      engine.indexes = await FileIndexes.open({ warehouse, config, log, rules, withRunner });
       log.info({ file, database: engine.name, version: version() }, 'opened the embedded DuckDB');
       return engine;
     } catch (error) {
@@ -106,6 +111,7 @@ export class DuckDbEngine {
     database,
     settings,
     pid = 0,
+    values,
     tuned = { ...UNGOVERNED },
   }: DuckDbClient): Promise<EngineSession> {
     if (database !== this.name) {
@@ -115,6 +121,7 @@ export class DuckDbEngine {
     const checked = new Settings(user, settings);
     const runner = await this.newRunner();
     const workspace = new Workspace(runner, checked, user, this.ledger);
+    workspace.indexes = new SessionIndexes(this.indexes as FileIndexes, workspace, values);
     const files = { file: this.options.file, allowed: this.options.config().embedded.allowedDirectories };
     const seat = (this.tuner as Tuner).seat(tuned, runner.connection);
     runner.explain = seat.explain;
@@ -164,6 +171,16 @@ export class DuckDbEngine {
     return work.length > 0 ? Promise.allSettled(work) : undefined;
   };
 
+  private readonly withRunner = async <T>(work: (runner: Runner) => Promise<T>): Promise<T> => {
+    const runner = await this.newRunner();
+    try {
+      return await work(runner);
+    } finally {
+      await runner.close();
+      this.runners.delete(runner);
+    }
+  };
+
   private async newRunner(): Promise<Runner> {
     const connection = this.closing === undefined ? await this.instance.connect() : undefined;
     if (connection === undefined || this.closing !== undefined) {
@@ -179,6 +196,7 @@ export class DuckDbEngine {
     const { file, log } = this.options;
     await Promise.all([...this.runners].map((runner) => runner.close()));
     await this.tuner?.close();
+    await this.indexes?.close();
     try {
       // Closing would do this on the event loop.
       const connection = await this.instance.connect();

@@ -34,16 +34,19 @@ export class Planner {
 
   async prepare(text: string, types: Types, signal: AbortSignal): Promise<Prepared> {
     const tokens = tokenize(text);
-    const own = this.prepareSessionStatement(new Cursor(text, tokens));
-    if (own !== undefined) return own;
     const { workspace } = this;
+    const own = workspace.indexes?.prepareOwn(text, tokens) ?? this.prepareSessionStatement(new Cursor(text, tokens));
+    if (own !== undefined) return own;
     const equivalent = psqlEquivalent(text);
     const { text: sql, readsSettings } = translate(text, equivalent ? [] : tokens, workspace.settings);
     const cursor = (equivalent ?? sql) === text ? new Cursor(text, tokens) : new Cursor(equivalent ?? sql);
     checkPermitted(cursor);
     await checkFileAccess(cursor.text, cursor.tokens, this.files);
     await workspace.ready();
-    const prepared = await this.prepareForDuckDb(cursor.text, cursor.tokens, types, signal);
+    const prepareText = (each: string, abort: AbortSignal): Promise<Prepared> =>
+      this.prepareForDuckDb(each, each === cursor.text ? cursor.tokens : tokenize(each), types, abort);
+    const prepared = await (workspace.indexes?.prepare(cursor, types, signal, prepareText) ??
+      prepareText(cursor.text, signal));
     const writes = this.writesOf(new Cursor(cursor.text, cursor.tokens));
     const stale = (): boolean => readsSettings && translate(text, tokens, workspace.settings).text !== sql;
     return {

@@ -1,5 +1,6 @@
 import { quotedIdentifier, quotedString } from '@duckdb/node-api';
 import { SqlError } from '../../errors.js';
+import type { SessionIndexes } from '../../indexes/session-indexes.js';
 import type { Bindings } from './conflicts/claims.js';
 import type { Entry, Ledger } from './conflicts/ledger.js';
 import type { Write } from './conflicts/writes.js';
@@ -14,6 +15,7 @@ import type { Settings } from './settings.js';
 export class Workspace {
   /** The client's transaction, which DuckDB may not have heard of yet. */
   block: 'implicit' | 'explicit' | undefined;
+  indexes: SessionIndexes | undefined;
   /** DuckDB's. */
   private open: { readonly readOnly: boolean } | undefined;
   /** The ledger's, for as long as DuckDB's is open and may write. */
@@ -111,16 +113,21 @@ export class Workspace {
     }
     this.block = undefined;
     this.settings.end(true);
+    this.indexes?.endTransaction();
   }
 
   async rollback(): Promise<void> {
     this.block = undefined;
     this.settings.end(false);
+    this.indexes?.endTransaction();
     await this.rollBackDuckDb();
   }
 
   close(): Promise<void> {
-    return this.runner.close().finally(() => this.leaveLedger(false));
+    return this.runner.close().finally(() => {
+      this.leaveLedger(false);
+      this.indexes?.endTransaction();
+    });
   }
 
   /** For one statement of the client's that takes several of DuckDB's. */

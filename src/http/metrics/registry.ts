@@ -5,6 +5,7 @@ import { readOutsideQueues, readQueues } from '../monitor/readings.js';
 import type { Family } from './families.js';
 import { GATEWAY_METRICS } from './gateway-metrics.js';
 import { HOT_ROW_METRICS } from './hot-row-metrics.js';
+import { INDEX_METRICS } from './index-metrics.js';
 import { MAINTENANCE_METRICS } from './maintenance-metrics.js';
 import { PLAN_CACHE_METRICS } from './plan-cache-metrics.js';
 import { QUEUE_METRICS } from './queue-metrics.js';
@@ -19,7 +20,11 @@ export const FAMILIES: readonly Family[] = [
   ...REUSE_METRICS,
   ...MAINTENANCE_METRICS,
   ...PLAN_CACHE_METRICS,
+<<<<<<< Updated upstream
   ...SPILL_METRICS,
+=======
+  ...INDEX_METRICS,
+>>>>>>> Stashed changes
   ...GATEWAY_METRICS,
 ];
 

@@ -55,8 +55,9 @@ export class TrinoTenancy extends EngineTenancy {
     this.destination = destination;
   }
 
-  override note({ reach }: Step, _plans?: readonly Plan[], run?: StatementRun): void {
-    if (run && reach === Reach.Execute) this.turns.expect(run);
+  override note(step: Step, _plans?: readonly Plan[], run?: StatementRun): void {
+    super.note(step);
+    if (run && step.reach === Reach.Execute) this.turns.expect(run);
   }
 
   override async leave(): Promise<void> {
