@@ -40,6 +40,8 @@ export interface Definitions {
   readonly defaultWarehouse?: string | undefined;
   readonly userDefaults: readonly { readonly user: string; readonly warehouse: string }[];
   readonly counterTables?: readonly CounterTableDefinition[];
+  /** Set if a cluster holds or held just these. Of two copies with one lineage, the higher revision is the later. */
+  readonly shared?: { readonly lineage: string; readonly revision: number } | undefined;
 }
 
 export const NO_DEFINITIONS: Definitions = { queues: [], warehouses: [], userDefaults: [] };

@@ -1,8 +1,9 @@
+import type { Viewer } from '../cluster/topics.js';
 import { GatewayError } from '../errors.js';
 import type { ClientActivity } from './activity.js';
 
 /** One name on two warehouses may be two people, so an account is a user on a warehouse. */
-export function maySee(viewer: ClientActivity, owner: { readonly warehouse: string; readonly user: string }): boolean {
+export function maySee(viewer: Viewer, owner: { readonly warehouse: string; readonly user: string }): boolean {
   return viewer.isAdmin || (viewer.facts.user === owner.user && viewer.facts.warehouse === owner.warehouse);
 }
 

@@ -8,6 +8,7 @@ import { HotRows } from '../hot-rows/hot-rows.js';
 import { Maintenance } from '../maintenance/maintenance.js';
 import { SharedResults } from '../reuse/shared-results.js';
 import type { ClientActivity, StatementRun } from './activity.js';
+import { joinCluster, makeCluster } from './cluster/join.js';
 import { defaultWarehouse } from './default-warehouse.js';
 import { DefinitionStore } from './definition-store.js';
 import { maintenanceHost } from './maintenance-host.js';
@@ -36,16 +37,19 @@ export class Catalog {
     const { config, log } = options;
     const { dataDir } = config();
     await mkdir(dataDir, { recursive: true, mode: 0o700 });
-    const admission = new Admission(systemClock, (error) => log.error({ err: error }, 'fault in a queued statement'));
+    const cluster = await makeCluster(options);
+    const onFault = (error: unknown): void => log.error({ err: error }, 'fault in a queued statement');
+    const admission = new Admission(systemClock, onFault, cluster);
     const definitions = await DefinitionStore.open(join(dataDir, 'definitions.json'), admission, log);
     const queryLog = await QueryLog.open(join(dataDir, 'query-log'), config, log);
     const hotRows = await HotRows.open({ config, log, admission, definitions, clients: options.clients });
     const statistics = new Statistics(admission);
-    const maintenance = new Maintenance(maintenanceHost({ ...options, admission, definitions }));
+    const maintenance = new Maintenance(maintenanceHost({ ...options, admission, cluster, definitions }));
     const sharedResults = new SharedResults(config);
-    return new Catalog({
+    const catalog = new Catalog({
       ...options,
       admission,
+      cluster,
       definitions,
       hotRows,
       maintenance,
@@ -53,6 +57,8 @@ export class Catalog {
       sharedResults,
       statistics,
     });
+    if (cluster) await joinCluster(cluster, catalog.sources);
+    return catalog;
   }
 
   defaultWarehouse(user?: string): string {
@@ -78,7 +84,7 @@ export class Catalog {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.sql.close(), this.hotRows.close()]);
+    await Promise.all([this.sql.close(), this.hotRows.close(), this.sources.cluster?.leave()]);
     await Promise.all([this.sources.definitions.settled(), this.sources.queryLog.close()]);
   }
 

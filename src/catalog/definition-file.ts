@@ -13,16 +13,19 @@ const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 /** Rejects a file that it cannot trust: starting without the limits would let everything through. */
 export async function readDefinitions(file: string): Promise<Definitions> {
-  const unusable = (why: string): Error =>
-    new Error(
-      `${file} ${why}. Restore it from a backup, or remove it to start without queues, classifiers and counter strategies.`,
-    );
+  const text = await readFile(file, 'utf8').catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOENT') throw error;
+  });
+  const remedy = 'Restore it from a backup, or remove it to start without queues, classifiers and counter strategies.';
+  return text === undefined ? NO_DEFINITIONS : decodeDefinitions(text, (why) => new Error(`${file} ${why}. ${remedy}`));
+}
+
+export function decodeDefinitions(text: string, unusable: (why: string) => Error): Definitions {
   let stored: { format?: unknown; sha256?: unknown; queues?: Definitions['queues']; definitions?: Definitions } | null;
   try {
-    stored = JSON.parse(await readFile(file, 'utf8'));
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return NO_DEFINITIONS;
-    throw error instanceof SyntaxError ? unusable('is damaged: it is not JSON') : error;
+    stored = JSON.parse(text);
+  } catch {
+    throw unusable('is damaged: it is not JSON');
   }
   if (typeof stored?.format === 'number' && stored.format > FORMAT) {
     throw unusable(`was written by a newer Sluice: it has format ${stored.format}, and this release reads ${FORMAT}`);

@@ -7,10 +7,12 @@ import { Serial } from './serial.js';
 
 /** The definitions in force. Changes are made one at a time, and each reaches the disk before it applies. */
 export class DefinitionStore {
-  private readonly changes = new Serial();
+  readonly changes: Serial = new Serial();
+  /** In a cluster, changes go through it. */
+  sharing: Pick<DefinitionStore, 'change'> | undefined;
 
   private constructor(
-    private readonly file: string,
+    readonly file: string,
     private readonly admission: Admission,
     private readonly log: Logger,
     private definitions: Definitions,
@@ -27,7 +29,17 @@ export class DefinitionStore {
   }
 
   change(edit: (definitions: Definitions) => Definitions): Promise<void> {
-    return this.changes.run(() => this.commit(edit(this.definitions)));
+    if (this.sharing) return this.sharing.change(edit);
+    return this.changes.run(() => this.commit({ ...edit(this.definitions), shared: undefined }));
+  }
+
+  /** For what the cluster has decided: it applies even if the disk fails, which is then thrown. */
+  async adopt(next: Definitions): Promise<void> {
+    try {
+      await replaceFile(this.file, encodeDefinitions(next));
+    } finally {
+      this.apply(next);
+    }
   }
 
   settled(): Promise<void> {
@@ -45,6 +57,10 @@ export class DefinitionStore {
       const { code } = error as NodeJS.ErrnoException;
       throw new GatewayError('storage-failure', `could not write to the data directory (${code}), so nothing changed`);
     }
+    this.apply(next);
+  }
+
+  private apply(next: Definitions): void {
     this.definitions = next;
     this.admission.define(next);
   }

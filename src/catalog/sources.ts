@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Admission } from '../admission/admission.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { LiveConfig } from '../config/config.js';
 import type { PropertyRow } from '../config/property-rows.js';
 import type { HotRows } from '../hot-rows/hot-rows.js';
@@ -28,6 +29,9 @@ export interface CatalogOptions {
   readonly log: Logger;
   readonly version: string;
   readonly clients: () => Iterable<ClientActivity>;
+  readonly clientWith: (pid: number) => ClientActivity | undefined;
+  /** PostgreSQL's CancelRequest, for a client of this gateway. */
+  readonly cancelByKey: (pid: number, secret: number) => Promise<void>;
   readonly pools: () => Iterable<PoolActivity>;
   readonly planCacheOf?: (warehouse: string) => PlanCacheActivity | undefined;
   readonly fileIndexes?: () => readonly FileIndexes[];
@@ -44,6 +48,8 @@ export interface CatalogOptions {
 /** Everything that procedures and system tables work from. */
 export interface Sources extends CatalogOptions {
   readonly admission: Admission;
+  /** Undefined for a gateway that works alone. */
+  readonly cluster: Cluster | undefined;
   readonly definitions: DefinitionStore;
   readonly hotRows: HotRows;
   readonly maintenance: Maintenance;

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { type Backend, type Config, FIRST_WAREHOUSE, type WarehouseConfig } from './config.js';
 import { readEngineValues } from './engine-values.js';
@@ -41,6 +42,10 @@ export function buildConfig(settings: Settings): Config {
       merging: get('hot-rows.merging'),
       maxWaiters: get('hot-rows.max-waiters'),
       transactionsPerRow: get('hot-rows.transactions-per-row'),
+    },
+    cluster: {
+      redisUrl: get('cluster.redis-url'),
+      gatewayName: get('cluster.gateway-name') ?? `${hostname()}:${get('port')}`,
     },
     counters: { redisUrl: get('counters.redis-url') },
     lockWait: { alertThreshold: get('lock-wait.alert-threshold'), checkIntervalMs: get('lock-wait.check-interval') },

@@ -12,5 +12,3 @@ export class ConfigError extends Error {
 
 /** Why a value cannot be used. The reason never repeats the value, which may be a secret. */
 export class BadValue extends Error {}
-
-export const NOT_SUPPORTED = 'not supported by this version of Sluice';

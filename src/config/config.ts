@@ -91,6 +91,7 @@ export interface Config {
   };
   readonly fixedPlan: { readonly enabled: boolean; readonly pipelining: boolean };
   readonly hotRows: { readonly merging: boolean; readonly maxWaiters: number; readonly transactionsPerRow: number };
+  readonly cluster: { readonly redisUrl: string | undefined; readonly gatewayName: string };
   readonly counters: { readonly redisUrl: string | undefined };
   readonly lockWait: { readonly alertThreshold: number; readonly checkIntervalMs: number };
   readonly queryLog: { readonly minDurationMs: number; readonly retentionMs: number; readonly redactLiterals: boolean };

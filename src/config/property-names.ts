@@ -1,9 +1,8 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { FIRST_WAREHOUSE } from './config.js';
-import { BadValue, NOT_SUPPORTED } from './config-error.js';
+import { BadValue } from './config-error.js';
 import { ANY_WAREHOUSE, forWarehouse, type Property } from './property.js';
 import { PROPERTIES } from './registry/index.js';
-import { isUnsupported } from './registry/unsupported.js';
 import { findServerLine, IDENTITY_NAMES, TO_TRINO } from './server-lines.js';
 
 export interface NamedProperty {
@@ -27,7 +26,7 @@ export function findProperty(written: string): NamedProperty {
   if (found === undefined) {
     const line = findServerLine(name);
     if (line !== undefined) return { name, property: line, warehouse: undefined };
-    throw new BadValue(isUnsupported(wanted) ? NOT_SUPPORTED : unknown(name));
+    throw new BadValue(unknown(name));
   }
   const [pattern, property] = found;
   if (warehouse === undefined) return { name: pattern, property, warehouse };

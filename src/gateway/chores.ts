@@ -4,6 +4,8 @@ import { findDuckDbChores } from '../maintenance/duckdb.js';
 import { MysqlChores } from '../maintenance/mysql.js';
 import { PostgresChores } from '../maintenance/postgres.js';
 import type { DuckDbWarehouse } from './duckdb-warehouse.js';
+import { findTrinoChores } from '../maintenance/trino.js';
+import type { TrinoWarehouse } from './trino-warehouse.js';
 import type { Warehouse } from './warehouse.js';
 
 export async function findChores(warehouse: Warehouse, { pool }: Config, signal: AbortSignal): Promise<Chore[]> {
@@ -16,7 +18,7 @@ export async function findChores(warehouse: Warehouse, { pool }: Config, signal:
       return new MysqlChores(backend, errand).find();
     case 'duckdb':
       return findDuckDbChores(backend, (warehouse as DuckDbWarehouse).scope);
-    default:
-      return [];
+    case 'trino':
+      return findTrinoChores((sql, stop) => (warehouse as TrinoWarehouse).query(sql, stop), signal);
   }
 }

@@ -74,10 +74,6 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     return ++this.sequence;
   }
 
-  clientWith(pid: number): ClientActivity | undefined {
-    return this.clients.get(pid);
-  }
-
   mysqlWarehouse(name: string): MysqlWarehouse {
     const warehouse = this.warehouses.get(name);
     if (warehouse instanceof MysqlWarehouse) return warehouse;
@@ -134,6 +130,8 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       log,
       version,
       clients: (): Iterable<ClientActivity> => clients.all(),
+      clientWith: (pid: number): ClientActivity | undefined => clients.get(pid),
+      cancelByKey: (pid: number, secret: number): Promise<void> => this.cancelByKey(pid, secret),
       pools: (): PoolActivity[] => warehouses.all().flatMap((warehouse) => warehouse.pools()),
       planCacheOf: (name) => warehouses.get(name)?.planCache?.activity(),
       fileIndexes: (): FileIndexes[] => warehouses.all().flatMap((warehouse) => warehouse.fileIndexes ?? []),
@@ -169,10 +167,15 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       ...common,
       onLogin: (login: ClientLogin): void => void this.admit(login),
       onCancel: async (pid: number, secret: number): Promise<void> => {
-        const session = clients.get(pid);
-        if (session instanceof PostgresSession && session.secret === secret) await session.cancel();
+        if (clients.get(pid)) await this.cancelByKey(pid, secret);
+        else await this.catalog.sources.cluster?.bus.ask('cancel', { pid, secret });
       },
     });
+  }
+
+  private async cancelByKey(pid: number, secret: number): Promise<void> {
+    const session = this.clients.get(pid);
+    if (session instanceof PostgresSession && session.secret === secret) await session.cancel();
   }
 
   private retire(warehouse: Warehouse): void {

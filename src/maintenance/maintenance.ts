@@ -16,7 +16,8 @@ export interface MaintenanceHost {
   readonly log: Logger;
   /** What is due, the most pressing first. */
   findChores(warehouse: string, signal: AbortSignal): Promise<Chore[]>;
-  isOpen(warehouse: string): boolean;
+  /** The warehouse is running, and no other gateway looks after it. */
+  isScheduledHere(warehouse: string): boolean;
   /** Of the statements that wait for a slot or a connection there. Undefined if none does. */
   longestWaitMs(warehouse: string): number | undefined;
 }
@@ -72,7 +73,7 @@ export class Maintenance {
     } else if (performance.now() >= this.scheduledAt + this.intervalMs) {
       this.scheduledAt = performance.now();
       for (const name of warehouses.keys())
-        if (!this.rounds.has(name) && this.host.isOpen(name)) this.begin(name, true);
+        if (!this.rounds.has(name) && this.host.isScheduledHere(name)) this.begin(name, true);
     }
   }
 

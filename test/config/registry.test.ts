@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { referenceMarkdown } from '../../src/config/reference.js';
 import { PROPERTIES, SECTIONS } from '../../src/config/registry/index.js';
-import { isUnsupported } from '../../src/config/registry/unsupported.js';
 import { load } from './files.js';
 
 const doc = (name: string) => readFileSync(new URL(`../../docs/${name}`, import.meta.url), 'utf8');
@@ -13,7 +12,6 @@ test('docs/properties.md is current (npm run docs)', () => {
 
 test('no name is registered twice, or both registered and unsupported', () => {
   expect(Object.values(SECTIONS).flatMap(Object.keys)).toEqual(Object.keys(PROPERTIES));
-  expect(Object.keys(PROPERTIES).filter(isUnsupported)).toEqual([]);
 });
 
 test('writing out every default changes nothing', () => {

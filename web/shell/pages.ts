@@ -1,6 +1,7 @@
-import { Activity, Flame, Gauge, Layers, type LucideIcon, Settings2, SquareTerminal, Wrench } from 'lucide-react';
+import { Activity, Flame, Gauge, Layers, type LucideIcon, Network, Settings2, SquareTerminal, Wrench } from 'lucide-react';
 import { type ComponentType, lazy } from 'react';
 import { ActivityPage } from '../pages/activity/page';
+import { ClusterPage } from '../pages/cluster/page';
 import { HotRowsPage } from '../pages/hot-rows/page';
 import { MaintenancePage } from '../pages/maintenance/page';
 import { OverviewPage } from '../pages/overview/page';
@@ -40,6 +41,7 @@ export const PAGES: readonly Page[] = [
     content: MaintenancePage,
     isLive: true,
   },
+  { path: '/cluster', name: 'Cluster', title: 'All gateways', icon: Network, content: ClusterPage, isLive: true },
   { path: '/sql', name: 'SQL', title: 'SQL editor', icon: SquareTerminal, content: EditorPage, isLive: false },
   {
     path: '/properties',

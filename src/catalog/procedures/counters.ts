@@ -50,6 +50,12 @@ async function setStrategy(call: Call, table: string, column: string, name: stri
       `the strategy ${strategy} is not for DuckDB, which takes only merge and off`,
     );
   }
+  if (isEarly(strategy) && call.sources.cluster) {
+    const why = 'other gateways would not see the amounts that this one has pending';
+    throw new GatewayError('not-supported', `the strategy ${strategy} is not safe in a cluster: ${why}`, {
+      hint: 'A cluster takes merge and off.',
+    });
+  }
   const found = await findColumn(call, table, column, !isEarly(strategy));
   const choice = { place: found.place, table: found.table, counter: { column: found.column, strategy, options } };
   for (const warning of await call.sources.hotRows.counters.choose(choice)) warn(call, warning);

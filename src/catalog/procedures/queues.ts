@@ -2,7 +2,7 @@ import { DEFAULT_QUEUE, emptyQueue, queuesOf } from '../../admission/definitions
 import { titleOf } from '../../admission/limits.js';
 import { GatewayError } from '../../errors.js';
 import { editQueue, findQueue } from './edits.js';
-import type { Call, Procedure } from './procedure.js';
+import { type Call, type Procedure, warn } from './procedure.js';
 import { readConcurrency, readLimit } from './queue-properties.js';
 import { badValue, checkName, checkRoom } from './values.js';
 
@@ -31,8 +31,12 @@ function dropQueue(call: Call, name: string): Promise<void> {
   });
 }
 
-async function clearQueue({ sources, warehouse }: Call, name: string): Promise<void> {
-  sources.admission.clear(warehouse, findQueue(sources.definitions.current, warehouse, name).name);
+async function clearQueue(call: Call, name: string): Promise<void> {
+  const { sources, warehouse } = call;
+  const queue = findQueue(sources.definitions.current, warehouse, name).name;
+  sources.admission.clear(warehouse, queue);
+  const gap = (await sources.cluster?.bus.ask('clear', { warehouse, queue }))?.gap;
+  if (gap !== undefined) warn(call, `the queue may still have waiters on other gateways: ${gap}`);
 }
 
 export const QUEUE_PROCEDURES: readonly Procedure[] = [

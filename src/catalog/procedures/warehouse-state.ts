@@ -1,6 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { WarehouseState } from '../../admission/definitions.js';
 import { orInfinity } from '../../admission/queue-properties.js';
+import type { ClientActivity } from '../activity.js';
+import type { Sources } from '../sources.js';
 import { editWarehouse } from './edits.js';
 import { type Call, type Procedure, warn } from './procedure.js';
 import { readAmount } from './values.js';
@@ -25,8 +27,7 @@ async function setUnlessSuspended(call: Call, name: string, state: WarehouseStat
 async function suspend(call: Call, name: string): Promise<void> {
   await setState(call, name, 'suspended');
   await call.sources.maintenance.rest(name, 'the warehouse was suspended');
-  await call.sources.hotRows.counters.rest(name);
-  await call.sources.closeIdleConnections(name);
+  await Promise.all([leaveServer(call.sources, name), leaveServerElsewhere(call, name)]);
 }
 
 /** It returns when the server is idle, so that a script can restart it next. */
@@ -39,8 +40,9 @@ async function pause(call: Call, name: string, waitSec = DEFAULT_WAIT_SEC): Prom
   const { door } = sources.admission.warehouse(name);
   while (door.state !== 'running') {
     // The caller's own transaction cannot end while it waits here.
-    const working = [...sources.clients()].filter((client) => client !== caller && client.worksOn(name)).length;
-    if (working === 0) return leaveServer(call, name);
+    const others = await sources.cluster?.bus.ask('working', { warehouse: name });
+    const working = workingOn(sources, name, caller) + sum(others?.answers ?? []);
+    if (working === 0) return finishPause(call, name);
     if (performance.now() >= deadline) {
       const detail = `${working} client(s) are still at work after ${seconds} s`;
       return warn(call, `warehouse ${name} is ${door.state}, but ${detail}`);
@@ -51,11 +53,30 @@ async function pause(call: Call, name: string, waitSec = DEFAULT_WAIT_SEC): Prom
   warn(call, `warehouse ${name} is no longer paused`);
 }
 
-async function leaveServer(call: Call, name: string): Promise<void> {
-  const { sources, client } = call;
+export function workingOn({ clients }: Sources, name: string, except?: ClientActivity): number {
+  return [...clients()].filter((client) => client !== except && client.worksOn(name)).length;
+}
+
+/** Gives the number of clients that are pinned to it. */
+export async function leaveServer(sources: Sources, name: string): Promise<number> {
   await sources.hotRows.counters.rest(name);
   await sources.closeIdleConnections(name);
-  const pinned = [...sources.pools()].reduce((sum, pool) => sum + (pool.warehouse === name ? pool.pinned : 0), 0);
+  return [...sources.pools()].reduce((pinned, pool) => pinned + (pool.warehouse === name ? pool.pinned : 0), 0);
+}
+
+async function leaveServerElsewhere(call: Call, name: string): Promise<number> {
+  const { answers = [], gap } = (await call.sources.cluster?.bus.ask('rest', { warehouse: name })) ?? {};
+  if (gap !== undefined) warn(call, `other gateways may still use warehouse ${name}: ${gap}`);
+  return sum(answers);
+}
+
+function sum(answers: readonly { readonly value: number }[]): number {
+  return answers.reduce((total, { value }) => total + value, 0);
+}
+
+async function finishPause(call: Call, name: string): Promise<void> {
+  const { sources, client } = call;
+  const pinned = (await leaveServer(sources, name)) + (await leaveServerElsewhere(call, name));
   if (pinned > 0) warn(call, `a restart of warehouse ${name} would disconnect ${pinned} pinned client(s)`);
   if (client.worksOn(name)) warn(call, `this session still has a transaction open on warehouse ${name}`);
 }

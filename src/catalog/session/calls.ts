@@ -43,9 +43,9 @@ export function prepareSignal(select: SelectStmt, { sources, client, types }: Ca
   const operands = readOperands(val.FuncCall, types, 'int32');
   if (!name || !operands) return undefined;
   const columns = [{ name: alias ?? name, type: { kind: 'boolean' } } as const];
-  return answered('SELECT', { parameters: operands.parameters, columns }, (values, execution) => {
+  return answered('SELECT', { parameters: operands.parameters, columns }, async (values, execution) => {
     const [text = null] = operands.bind(values);
     const pid = text === null ? null : readInteger('pid', text, -(2 ** 31), 2 ** 31 - 1);
-    return [[signaller(sources, client, execution)(name, pid)]];
+    return [[pid === null ? null : (await signaller(sources, client, execution, pid))(name, pid)]];
   });
 }

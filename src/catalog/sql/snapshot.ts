@@ -2,6 +2,7 @@ import { listValue } from '@duckdb/node-api';
 import { sqlName } from '../../engines/duckdb/parameters.js';
 import type { Runner } from '../../engines/duckdb/runner.js';
 import type { ClientActivity } from '../activity.js';
+import { QUERY_LOG } from '../query-log/entry.js';
 import type { Sources } from '../sources.js';
 import type { Table } from '../tables/table.js';
 
@@ -24,13 +25,15 @@ export class Snapshot {
     private readonly sources: Sources,
     private readonly viewer: ClientActivity,
     private readonly signal: AbortSignal,
+    private readonly warn: (message: string) => void,
   ) {}
 
   async load(table: Table): Promise<void> {
-    if (!table.rows) return this.sources.queryLog.withFiles((files) => this.loadLog(table, files));
+    if (table === QUERY_LOG) return this.sources.queryLog.withFiles((files) => this.loadLog(table, files));
     await table.refresh?.(this.sources, this.viewer);
     let batch: object[] = [];
-    for (const row of table.rows(this.sources, this.viewer)) {
+    const rows = table.rows?.(this.sources, this.viewer) ?? (await table.gather?.(this.sources, this.viewer, this.warn));
+    for (const row of rows ?? []) {
       if (batch.push(row) < BATCH_ROWS) continue;
       await this.insert(table, batch);
       batch = [];

@@ -6,6 +6,7 @@ import type { Argument, Execution, Prepared, Result, ValueType } from '../../eng
 import { SqlError } from '../../errors.js';
 import type { ClientActivity } from '../activity.js';
 import { SIGNAL_FUNCTIONS, type Signaller, signaller } from '../signals.js';
+import { QUERY_LOG } from '../query-log/entry.js';
 import type { Sources } from '../sources.js';
 import { TABLES } from '../tables/index.js';
 import type { Table } from '../tables/table.js';
@@ -83,11 +84,10 @@ export class SystemSql {
   ): Promise<T> {
     const names = new Set(tokens.filter(isName).map((token) => token.value.toLowerCase()));
     const tables = TABLES.filter((table) => names.has(table.name));
-    const send: Signaller = execution ? signaller(this.sources, client, execution) : (): null => null;
     let signalFailure: unknown;
     const signals = SIGNAL_FUNCTIONS.some((name) => names.has(name));
     // A spare can no longer read the log's files, and a registered function cannot be taken back.
-    const isReusable = !signals && !(execution && tables.some(({ rows }) => !rows));
+    const isReusable = !signals && !(execution && tables.includes(QUERY_LOG));
     const owner = ownerOf(client);
     return this.gate.run(clientSignal, async (signal) => {
       const spare = isReusable ? this.spares.take(owner) : undefined;
@@ -97,8 +97,11 @@ export class SystemSql {
       try {
         const ownPid = `CREATE OR REPLACE MACRO pg_backend_pid() AS ${client.pid}::INTEGER`;
         await runner.run([ownPid, ...tables.map(createTableSql)].join('; '));
-        if (signals) registerSignalFunctions(runner.connection, send, (error) => (signalFailure = error));
-        if (execution) await this.load(runner, tables, client, signal);
+        if (execution) await this.load(runner, tables, client, { signal, notice: (notice) => execution.notice(notice) });
+        if (signals) {
+          const send: Signaller = execution ? await signaller(this.sources, client, execution) : (): null => null;
+          registerSignalFunctions(runner.connection, send, (error) => (signalFailure = error));
+        }
         await sandbox.seal();
         let statement: Prepared | undefined;
         let result: T;
@@ -119,8 +122,10 @@ export class SystemSql {
     });
   }
 
-  private async load(runner: Runner, tables: Table[], client: ClientActivity, signal: AbortSignal): Promise<void> {
-    const snapshot = new Snapshot(runner, this.sources, client, signal);
+  private async load(runner: Runner, tables: Table[], client: ClientActivity, execution: Execution): Promise<void> {
+    const snapshot = new Snapshot(runner, this.sources, client, execution.signal, (message) =>
+      execution.notice({ severity: 'WARNING', sqlState: '01000', message }),
+    );
     for (const table of tables) await snapshot.load(table);
   }
 }

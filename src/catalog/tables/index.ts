@@ -1,6 +1,7 @@
 import { QUERY_LOG } from '../query-log/entry.js';
 import { POOLS, STAT_ACTIVITY } from './activity.js';
 import { SERVERLESS_SLOTS, WATCHED_DIGESTS } from './big-queries.js';
+import { CLUSTER_TABLES } from './cluster.js';
 import { COUNTER_TABLES } from './counters.js';
 import { CLASSIFIERS, PROPERTIES, QUERY_QUEUES } from './definitions.js';
 import { HOT_ROWS } from './hot-rows.js';
@@ -30,4 +31,5 @@ export const TABLES: readonly Table[] = [
   MAINTENANCE,
   ...COUNTER_TABLES,
   ...LOCK_TABLES,
+  ...CLUSTER_TABLES,
 ];

@@ -1,5 +1,5 @@
 import type { Column, ScalarKind } from '../../engines/engine.js';
-import type { ClientActivity } from '../activity.js';
+import type { Viewer } from '../../cluster/topics.js';
 import type { Sources } from '../sources.js';
 
 export type Columns = Readonly<Record<string, ScalarKind>>;
@@ -12,9 +12,11 @@ export interface Table<C extends Columns = Columns> {
   readonly name: string;
   readonly columns: C;
   /** Runs before `rows`. */
-  refresh?(sources: Sources, viewer: ClientActivity): Promise<unknown>;
+  refresh?(sources: Sources, viewer: Viewer): Promise<unknown>;
   /** Only the rows that the viewer may see. Absent for the query log, which DuckDB loads from its files. */
-  rows?(sources: Sources, viewer: ClientActivity): Iterable<RecordOf<NoInfer<C>>>;
+  rows?(sources: Sources, viewer: Viewer): Iterable<RecordOf<NoInfer<C>>>;
+  /** In place of `rows`, for those that other gateways have a part of. */
+  gather?(sources: Sources, viewer: Viewer, warn: (message: string) => void): Promise<Iterable<object>>;
 }
 
 /** Has the compiler check the rows against the columns. */

@@ -1,6 +1,7 @@
 import type { PropertyGroup } from '../property.js';
 import { ACCESS } from './access.js';
 import { BIG_QUERIES } from './big-queries.js';
+import { CLUSTER } from './cluster.js';
 import { ENGINE_SECTIONS } from './engine/index.js';
 import { CLIENTS, PROCESS } from './gateway.js';
 import { HOT_ROWS } from './hot-rows.js';
@@ -20,6 +21,7 @@ export const SECTIONS = {
   Statements: STATEMENTS,
   'Big queries': BIG_QUERIES,
   'Hot rows': HOT_ROWS,
+  'Several gateways': CLUSTER,
   'Query log': QUERY_LOG,
   'Embedded DuckDB': EMBEDDED,
   'Trino cluster': TRINO_CLUSTER,

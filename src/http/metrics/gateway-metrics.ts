@@ -23,6 +23,11 @@ export const GATEWAY_METRICS: readonly Family[] = [
         ),
       ),
   ),
+  gauge(
+    'cluster_gateways',
+    'Gateways in the cluster, as this one last knew it. 1 for a gateway that works alone.',
+    single(({ sources }) => sources.cluster?.membership.place.size ?? 1),
+  ),
   counter(
     'query_log_written_total',
     'Entries written to the query log.',

@@ -11,7 +11,7 @@ export type Trouble = Omit<Alert, 'raised_at'>;
 
 /** What the gateway's own state says an operator should look at. `recent` are the steps of the last `RECENT_MS`. */
 export function findTroubles(sources: Sources, queues: readonly Reading[], recent: readonly Step[]): Trouble[] {
-  return [...ofWarehouses(sources), ...ofPools(sources), ...ofQueues(queues, recent), ...ofQueryLog(sources)];
+  return [...ofWarehouses(sources), ...ofPools(sources), ...ofQueues(queues, recent), ...ofQueryLog(sources), ...ofCluster(sources)];
 }
 
 function* ofWarehouses({ config, admission, warehouseIsUp }: Sources): Iterable<Trouble> {
@@ -75,6 +75,11 @@ function* ofQueryLog({ queryLog: { lastError } }: Sources): Iterable<Trouble> {
   if (lastError === undefined) return;
   const message = `The query log cannot be written (${lastError}), so entries are dropped. Check the data directory's disk.`;
   yield { kind: 'query-log', severity: 'warning', warehouse: null, queue: null, message };
+}
+
+function* ofCluster({ cluster }: Sources): Iterable<Trouble> {
+  const message = cluster?.trouble;
+  if (message !== undefined) yield { kind: 'cluster', severity: 'warning', warehouse: null, queue: null, message };
 }
 
 function statements(count: number): string {

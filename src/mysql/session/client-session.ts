@@ -1,3 +1,4 @@
+import { findClients, type SignalTarget } from '../../catalog/signals.js';
 import type { Logger } from 'pino';
 import type { ClientFacts } from '../../admission/ticket.js';
 import { type ClientActivity, type StatementRun, waitsItsTurn } from '../../catalog/activity.js';
@@ -34,7 +35,6 @@ export interface SessionHost {
   nextSequence(): number;
   /** Throws if it has been removed. */
   mysqlWarehouse(name: string): SessionWarehouse;
-  clientWith(pid: number): ClientActivity | undefined;
   /** `stopped` settles when nothing of the client's runs on a server, and its last answer has been sent. */
   onLeft(session: ClientSession, stopped: Promise<unknown>): void;
 }
@@ -211,7 +211,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
         gateway: this.gateway,
         sharer: this.sharer,
         self: this,
-        clientWith: (other: number): ClientActivity | undefined => host.clientWith(other),
+        findClients: (other: number): Promise<SignalTarget[]> => findClients(catalog.sources, other),
       },
       host.mysqlTexts,
     );

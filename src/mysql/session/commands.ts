@@ -45,8 +45,8 @@ export class Commands {
     const { client } = this;
     const { statements } = client;
     const command = payload[0];
-    const target =
-      command === Command.ProcessKill ? this.parts.clientWith(new PayloadReader(payload, 1).int(4)) : undefined;
+    const isKilled =
+      command === Command.ProcessKill && (yield* kill(this.parts, new PayloadReader(payload, 1).int(4), true));
     if (command === Command.StmtSendLongData) {
       statements.addLongData(payload);
     } else if (command === Command.StmtClose) {
@@ -60,8 +60,7 @@ export class Commands {
       client.succeed();
     } else if (command === Command.StmtFetch) {
       yield* this.fetch(payload);
-    } else if (target || (command === Command.Ping && !client.tenancy.connection)) {
-      if (target) yield* kill(client, this.parts.self, target, true);
+    } else if (isKilled || (command === Command.Ping && !client.tenancy.connection)) {
       client.succeed();
     } else {
       yield* this.relay(payload);

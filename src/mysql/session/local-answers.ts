@@ -1,5 +1,5 @@
+import type { RunnerParts } from './request-runner.js';
 import { maySee } from '../../catalog/access.js';
-import type { ClientActivity } from '../../catalog/activity.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
 import { detailsOf } from '../dialect/statement.js';
 import { warningsLimit } from '../dialect/texts.js';
@@ -39,8 +39,18 @@ export function answerLocally(client: Client, { text, execution, moreFollow }: R
   return true;
 }
 
-/** KILL, for an id that the gateway gave out. The OK is sent once it can no longer hit a later statement. */
-export function* kill(client: Client, sender: ClientActivity, target: ClientActivity, terminate: boolean): Task {
-  if (!maySee(sender, target.facts)) throw new MysqlError(1095, 'HY000', `You are not owner of thread ${target.pid}`);
+/**
+ * KILL. False for an id that no gateway gave out, which is left to the server. Otherwise it returns once it can no
+ * longer hit a later statement.
+ */
+export function* kill(
+  { client, self, findClients }: Pick<RunnerParts, 'client' | 'self' | 'findClients'>,
+  id: number | undefined,
+  terminate: boolean,
+): Task<boolean> {
+  const [target] = id === undefined ? [] : yield* awaitPromise(findClients(id), client);
+  if (!target) return false;
+  if (!maySee(self, target.facts)) throw new MysqlError(1095, 'HY000', `You are not owner of thread ${target.pid}`);
   yield* awaitPromise(Promise.resolve(terminate ? target.terminate() : target.cancel()), client);
+  return true;
 }

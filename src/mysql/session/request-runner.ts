@@ -1,3 +1,4 @@
+import type { SignalTarget } from '../../catalog/signals.js';
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Sharer } from '../../reuse/sharer.js';
@@ -29,7 +30,7 @@ export interface RunnerParts {
   readonly gateway: GatewayAnswers;
   readonly sharer: Sharer;
   readonly self: ClientActivity;
-  clientWith(pid: number): ClientActivity | undefined;
+  readonly findClients: (pid: number) => Promise<SignalTarget[]>;
 }
 
 /** Takes one request to whoever answers it: the session itself, the gateway or a server. */
@@ -97,18 +98,10 @@ export class RequestRunner {
     return relay.error === undefined;
   }
 
-  /** The client of this gateway that a KILL names. Any other id is left to the server. */
-  targetOf(text: SqlText): ClientActivity | undefined {
-    const id = killedId(text);
-    return id === undefined ? undefined : this.parts.clientWith(id);
-  }
-
   private *runOwn(request: Request, run: StatementRun): Task<boolean> {
-    const { client, self, gateway } = this.parts;
+    const { client, gateway } = this.parts;
     const [{ action }, second] = request.text.shape.statements as [StatementShape, StatementShape?];
-    const target = action.kind === 'signal' && !second ? this.targetOf(request.text) : undefined;
-    if (action.kind === 'signal' && target) {
-      yield* kill(client, self, target, action.terminate);
+    if (action.kind === 'signal' && !second && (yield* kill(this.parts, killedId(request.text), action.terminate))) {
       client.succeed(request.moreFollow);
       return true;
     }

@@ -1,3 +1,4 @@
+import { connectWatched } from './watched-connection.js';
 import type { Logger } from 'pino';
 import { AccountLookup } from '../../accounts/account-lookup.js';
 import type { HbaMethod } from '../../accounts/hba-rules.js';
@@ -146,5 +147,6 @@ function askInClear({ channel, address }: Applicant): Promise<PlainSecret> {
 
 /** A function of its own, so that the closure holds nothing else of the login. */
 function connector(login: ServerLogin, config: LiveConfig): Admission['connect'] {
-  return (backend) => connectServer(backend, login, config().pool.connectTimeoutMs);
+  const connect = config().cluster.redisUrl === undefined ? connectServer : connectWatched;
+  return (backend) => connect(backend, login, config().pool.connectTimeoutMs);
 }

@@ -32,6 +32,7 @@ export interface ServerLogin {
   readonly database: string;
   /** Undefined will do only for a server that asks for no password. */
   readonly credentials: Credentials | undefined;
+  readonly settings?: Readonly<Record<string, string>>;
 }
 
 /** The next message that is not a notice. An ErrorResponse is thrown. */
@@ -46,7 +47,7 @@ export async function serverMessage(exchange: Exchange): Promise<Buffer> {
 /** Goes from the start-up packet to AuthenticationOk. False: the server asked for no password. */
 export async function authenticateToServer(exchange: Exchange, login: ServerLogin): Promise<boolean> {
   const { user, credentials } = login;
-  exchange.send(startupMessage(user, login.database));
+  exchange.send(startupMessage(user, login.database, login.settings));
   const request = await nextRequest(exchange);
   if (request.code === Auth.Ok) return false;
   if (request.code === Auth.Sasl) {

@@ -1,5 +1,6 @@
 // The console imports its types from here, so this folder imports nothing of the server.
 import { z } from 'zod';
+import { CLUSTER_ROUTES } from './cluster.js';
 import type { Routes } from './common.js';
 import { HOT_ROW_ROUTES } from './hot-rows.js';
 import { MAINTENANCE_ROUTES } from './maintenance.js';
@@ -10,6 +11,7 @@ import { QUEUE_ROUTES } from './queues.js';
 import { SESSION_ROUTES } from './session.js';
 import { STATEMENT_ROUTES } from './statements.js';
 
+export type * from './cluster.js';
 export type { Failure } from './common.js';
 export type * from './hot-rows.js';
 export type * from './maintenance.js';
@@ -27,6 +29,7 @@ export const ROUTES = {
   ...QUERY_ROUTES,
   ...HOT_ROW_ROUTES,
   ...MAINTENANCE_ROUTES,
+  ...CLUSTER_ROUTES,
   ...STATEMENT_ROUTES,
   ...PROPERTY_ROUTES,
   'GET /api/openapi.json': { summary: 'This description', access: 'user', response: z.looseObject({}) },

@@ -110,6 +110,12 @@ export const QUERY_ROUTES = {
     params,
     response: Equivalent,
   },
+  'POST /api/clients/:pid/cancel': {
+    summary: 'Cancel whatever a client is running, on any gateway of the cluster',
+    access: 'user',
+    params: z.object({ pid: z.coerce.number().int() }),
+    response: Equivalent,
+  },
   'POST /api/clients/:pid/terminate': {
     summary: 'Disconnect a client, which rolls its transaction back',
     access: 'user',

@@ -1,6 +1,7 @@
 import type { Handlers } from '../handler.js';
 import { describeApi } from '../openapi.js';
 import { CHANGE_HANDLERS } from './changes.js';
+import { CLUSTER_HANDLERS } from './cluster.js';
 import { EXPLAIN_HANDLERS } from './explain.js';
 import { HOT_ROW_HANDLERS } from './hot-rows.js';
 import { MAINTENANCE_HANDLERS } from './maintenance.js';
@@ -20,6 +21,7 @@ export const HANDLERS: Handlers = {
   ...QUERY_HANDLERS,
   ...HOT_ROW_HANDLERS,
   ...MAINTENANCE_HANDLERS,
+  ...CLUSTER_HANDLERS,
   ...STATEMENT_HANDLERS,
   ...PROPERTY_HANDLERS,
   'GET /api/openapi.json': ({ sources }) => describeApi(sources.version),

@@ -1,3 +1,5 @@
+import { findClients, type SignalTarget } from '../../../catalog/signals.js';
+import type { SignalAction } from '../../../cluster/topics.js';
 import { maySee } from '../../../catalog/access.js';
 import type { ClientActivity, StatementRun } from '../../../catalog/activity.js';
 import type { Sources } from '../../../catalog/sources.js';
@@ -76,14 +78,20 @@ async function findOne(
 function signal(
   { log }: Sources,
   caller: Caller,
-  target: ClientActivity,
-  action: 'cancel' | 'terminate',
+  target: SignalTarget,
+  action: SignalAction,
 ): { sql: string } {
   const { pid } = target;
   log.info({ user: caller.facts.user, address: caller.address, pid }, `called pg_${action}_backend`);
   void target[action]();
   if (target.engine === 'mysql') return { sql: `KILL ${action === 'cancel' ? 'QUERY' : 'CONNECTION'} ${pid}` };
   return { sql: `SELECT pg_${action}_backend(${pid})` };
+}
+
+async function signalPid(sources: Sources, caller: Caller, pid: number, action: SignalAction): Promise<{ sql: string }> {
+  const client = (await findClients(sources, pid)).find(({ facts }) => maySee(caller, facts));
+  if (!client) throw new ApiError(404, 'there is no such client', { field: 'pid' });
+  return signal(sources, caller, client, action);
 }
 
 export const QUERY_HANDLERS: Handlers<keyof typeof QUERY_ROUTES> = {
@@ -141,9 +149,8 @@ export const QUERY_HANDLERS: Handlers<keyof typeof QUERY_ROUTES> = {
     return signal(sources, caller, client, 'cancel');
   },
 
-  'POST /api/clients/:pid/terminate': ({ sources, caller, params }) => {
-    const client = [...sources.clients()].find(({ pid, facts }) => pid === params.pid && maySee(caller, facts));
-    if (!client) throw new ApiError(404, 'there is no such client', { field: 'pid' });
-    return signal(sources, caller, client, 'terminate');
-  },
+  'POST /api/clients/:pid/cancel': ({ sources, caller, params }) => signalPid(sources, caller, params.pid, 'cancel'),
+
+  'POST /api/clients/:pid/terminate': ({ sources, caller, params }) =>
+    signalPid(sources, caller, params.pid, 'terminate'),
 };
