@@ -98,7 +98,12 @@ export class Bus {
     const key = answersKey(id);
     const channel = store.channel(`answers:${from}`);
     await store.use((redis) =>
-      redis.multi().rpush(key, text).pexpire(key, 2 * ANSWER_WITHIN_MS).publish(channel, id).exec(),
+      redis
+        .multi()
+        .rpush(key, text)
+        .pexpire(key, 2 * ANSWER_WITHIN_MS)
+        .publish(channel, id)
+        .exec(),
     );
   }
 }

@@ -88,7 +88,7 @@ export class Cluster implements Peers {
     if (!outage) return this.host?.trouble()?.concat('. This gateway keeps its own.');
     return (
       `The cluster's Redis cannot be used: ${outage.trouble}. This gateway serves with its share of each limit ` +
-        `(1 of ${place.size}), and refuses changes to definitions. Check cluster.redis-url.`
+      `(1 of ${place.size}), and refuses changes to definitions. Check cluster.redis-url.`
     );
   }
 

@@ -106,7 +106,9 @@ export async function visit(
   const values = [JSON.stringify(visitor), JSON.stringify(bids), store.channel(ROSTER_CHANNEL)];
   const answer = await store.use((redis) => redis.eval(VISIT, 2, MEMBERS_KEY, DEFINITIONS_KEY, ...values));
   const roster = JSON.parse(answer as string) as Roster;
-  const members = roster.members.toSorted((one, other) => one.joinedAt - other.joinedAt || (one.id < other.id ? -1 : 1));
+  const members = roster.members.toSorted(
+    (one, other) => one.joinedAt - other.joinedAt || (one.id < other.id ? -1 : 1),
+  );
   return { ...roster, members };
 }
 

@@ -57,4 +57,6 @@ export interface Topics {
 export type Topic = keyof Topics;
 export type Question<Name extends Topic> = Parameters<Topics[Name]>[0];
 export type Answer<Name extends Topic> = ReturnType<Topics[Name]>;
-export type Answerers = { readonly [Name in Topic]: (question: Question<Name>) => Answer<Name> | Promise<Answer<Name>> };
+export type Answerers = {
+  readonly [Name in Topic]: (question: Question<Name>) => Answer<Name> | Promise<Answer<Name>>;
+};

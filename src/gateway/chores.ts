@@ -3,8 +3,8 @@ import type { Chore } from '../maintenance/chore.js';
 import { findDuckDbChores } from '../maintenance/duckdb.js';
 import { MysqlChores } from '../maintenance/mysql.js';
 import { PostgresChores } from '../maintenance/postgres.js';
-import type { DuckDbWarehouse } from './duckdb-warehouse.js';
 import { findTrinoChores } from '../maintenance/trino.js';
+import type { DuckDbWarehouse } from './duckdb-warehouse.js';
 import type { TrinoWarehouse } from './trino-warehouse.js';
 import type { Warehouse } from './warehouse.js';
 

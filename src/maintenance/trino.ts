@@ -27,7 +27,10 @@ export async function findTrinoChores(ask: AskTrino, signal: AbortSignal): Promi
     chores.push(failedScan(target, error));
     return [];
   };
-  const catalogs = await ask("SELECT catalog_name FROM system.metadata.catalogs WHERE connector_name = 'iceberg'", signal);
+  const catalogs = await ask(
+    "SELECT catalog_name FROM system.metadata.catalogs WHERE connector_name = 'iceberg'",
+    signal,
+  );
   for (const [database] of catalogs as string[][]) {
     const listing = `SELECT table_schema, table_name FROM ${quoted(database)}.information_schema.tables
       WHERE table_type = 'BASE TABLE' AND table_schema <> 'information_schema'`;
@@ -50,7 +53,11 @@ function smallFilesOf({ database, schema, table }: Required<Target>): string {
     WHERE file_count >= ${LEAST_FILES} AND total_size < file_count * ${SMALL_FILE_BYTES}`;
 }
 
-async function optimize(ask: AskTrino, { database, schema, table }: Required<Target>, signal: AbortSignal): Promise<void> {
+async function optimize(
+  ask: AskTrino,
+  { database, schema, table }: Required<Target>,
+  signal: AbortSignal,
+): Promise<void> {
   const obstacle = new AbortController();
   const isOver = new AbortController();
   const changers = CHANGERS.replace('TABLE_NAME', () => `'${table.replaceAll("'", "''")}'`);

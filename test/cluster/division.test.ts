@@ -26,5 +26,10 @@ test('a slot that does not divide goes to the earliest waiter', () => {
 
 test('the shares add up to the limit, unless there are more gateways than slots', () => {
   const shares = (limit, size) => Array.from({ length: size }, (_, rank) => shareOf(limit, { rank, size }));
-  expect([shares(3, 2), shares(10, 4), shares(1, 2), shares(0, 2)]).toEqual([[2, 1], [3, 3, 2, 2], [1, 1], [0, 0]]);
+  expect([shares(3, 2), shares(10, 4), shares(1, 2), shares(0, 2)]).toEqual([
+    [2, 1],
+    [3, 3, 2, 2],
+    [1, 1],
+    [0, 0],
+  ]);
 });

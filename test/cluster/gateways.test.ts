@@ -40,7 +40,9 @@ async function limit(properties: Record<string, number | string>) {
 
 async function mostUnderLoad() {
   const loads = [napThrough(a, 'a'), napThrough(b, 'b')];
-  await Promise.all(loads.map((load) => load.completes(10))).finally(() => Promise.all(loads.map(({ stop }) => stop())));
+  await Promise.all(loads.map((load) => load.completes(10))).finally(() =>
+    Promise.all(loads.map(({ stop }) => stop())),
+  );
   expect(loads.flatMap(({ errors }) => errors)).toEqual([]);
   return mostAtOnce(server);
 }
@@ -96,7 +98,12 @@ test('a rate holds over both', async () => {
   const began = Date.now();
   const codes = [];
   for (let turn = 0; turn < 30; turn++) {
-    codes.push(await clients[turn % 2].query('SELECT count(*) FROM naps').then(() => 'ok', (error) => error.code));
+    codes.push(
+      await clients[turn % 2].query('SELECT count(*) FROM naps').then(
+        () => 'ok',
+        (error) => error.code,
+      ),
+    );
   }
   const allowed = 5 + (5 * (Date.now() - began)) / 1000;
   await Promise.all(clients.map((client) => client.end()));
@@ -145,7 +152,9 @@ test('tables and signals reach the whole cluster, and each user only their own',
   const seen = await (await fetch(`http://${b.host}:${b.httpPort}/api/cluster`, { headers: { authorization } })).json();
   expect(seen.gateways.filter(({ runs_maintenance }) => runs_maintenance)).toHaveLength(1);
   expect(seen.queues[0]).toMatchObject({ running: 2, gateways: [{ name: 'a', running: 2, waiting: 0 }] });
-  expect(seen.statements.map(({ pid }) => pid).sort()).toEqual([own, hers].map(({ client }) => client.processID).sort());
+  expect(seen.statements.map(({ pid }) => pid).sort()).toEqual(
+    [own, hers].map(({ client }) => client.processID).sort(),
+  );
 
   await b.query("SELECT pg_cancel_backend(pid) FROM sluice.cluster_activity WHERE query = 'SELECT pg_sleep(60)'");
   expect(await Promise.all([own.outcome, hers.outcome])).toEqual(['57014', '57014']);

@@ -9,7 +9,8 @@ let server: Postgres;
 let redis: Redis;
 const gateways: Record<string, Gateway> = {};
 const LIMIT = "SELECT max_concurrency AS n FROM sluice.queues WHERE query_queue_name = 'default_queue'";
-const setLimit = (gateway, n) => gateway.query("CALL hg_set_query_queue_property('default_queue', 'max_concurrency', $1)", [n]);
+const setLimit = (gateway, n) =>
+  gateway.query("CALL hg_set_query_queue_property('default_queue', 'max_concurrency', $1)", [n]);
 const areTogether = () => Promise.all(Object.values(gateways).map((gateway) => seesMembers(gateway, ['a', 'b'])));
 const ownState = (gateway) => gateway.query('SELECT state FROM sluice.gateways WHERE is_this');
 
@@ -40,10 +41,14 @@ test.for([
   const stuck = napThrough(gateways[victim], victim, { clients: 3, seconds: 600 });
   await eventually(() => napsOn(server), 3);
   const load = loadOn(survivor);
-  await eventually(() => gateways[survivor].query('SELECT running, waiting FROM sluice.queues'), [{ running: 0, waiting: 4 }]);
+  await eventually(
+    () => gateways[survivor].query('SELECT running, waiting FROM sluice.queues'),
+    [{ running: 0, waiting: 4 }],
+  );
   await Promise.all([stuck.stop(), gateways[victim].kill()]);
   await load.completes(1);
-  const orphans = "SELECT count(*)::int AS n FROM pg_stat_activity WHERE state = 'active' AND now() - query_start > '4s'";
+  const orphans =
+    "SELECT count(*)::int AS n FROM pg_stat_activity WHERE state = 'active' AND now() - query_start > '4s'";
   expect(await server.query(orphans)).toEqual([{ n: 0 }]);
   await load.completes(30);
   expect(await mostAtOnce(server)).toBe(3);

@@ -28,7 +28,8 @@ test('it gives way to a statement that changes the rows', async () => {
   const client = await gateway.connect({ database: 'tpch' });
   const endless = "SELECT count(*) FROM tpch.sf1000.lineitem WHERE comment = 'none'";
   const deleting = client.query(`DELETE FROM ${SCATTERED} WHERE n = (${endless})`).catch((error) => error.code);
-  const isRunning = "SELECT count(*) AS n FROM system.runtime.queries WHERE state = 'RUNNING' AND query LIKE 'DELETE%scattered%'";
+  const isRunning =
+    "SELECT count(*) AS n FROM system.runtime.queries WHERE state = 'RUNNING' AND query LIKE 'DELETE%scattered%'";
   await eventually(() => run(isRunning), [{ n: '1' }]);
   const outcomes = await round().finally(() => run(`SELECT pg_cancel_backend(${client.processID})`));
   expect(outcomes).toContainEqual(["it's scattered", 'OPTIMIZE', 'gave way', 'a statement is changing its rows']);
@@ -38,7 +39,10 @@ test('it gives way to a statement that changes the rows', async () => {
 });
 
 test('it rewrites the small files of an Iceberg table, and keeps its rows', async () => {
-  await eventually(() => run("SELECT count(*) AS n FROM system.runtime.queries WHERE state = 'RUNNING' AND query LIKE 'DELETE%'"), [{ n: '0' }]);
+  await eventually(
+    () => run("SELECT count(*) AS n FROM system.runtime.queries WHERE state = 'RUNNING' AND query LIKE 'DELETE%'"),
+    [{ n: '0' }],
+  );
   const outcomes = await round();
   expect(outcomes).toContainEqual(["it's scattered", 'OPTIMIZE', 'done', null]);
   expect(outcomes.map(([table]) => table)).not.toContain('tidy');

@@ -19,9 +19,9 @@ const JOIN = 'SELECT count(*) FROM big x CROSS JOIN big y JOIN items z ON z.id =
 const SORT = 'SELECT count(*) FROM (SELECT n FROM big ORDER BY md5(n::text) OFFSET 0) s';
 const WINDOW = 'SELECT max(r) FROM (SELECT rank() OVER (ORDER BY md5(n::text)) r FROM big) s';
 const QUEUE_OF_BIG = [
-      "CALL hg_create_query_queue('q')",
-      "CALL hg_create_classifier('q', 'c')",
-      "CALL hg_set_classifier_rule_condition_value('q', 'c', 'read_table', 'big')",
+  "CALL hg_create_query_queue('q')",
+  "CALL hg_create_classifier('q', 'c')",
+  "CALL hg_set_classifier_rule_condition_value('q', 'c', 'read_table', 'big')",
 ];
 const SPILL_FORBIDDEN = '53400';
 
@@ -141,7 +141,9 @@ const ACTIONS = [
   ...Object.entries({ ...OWN, ...PROPERTIES }).flatMap(([name, values]) =>
     [...values, undefined].map((value) => ({ name, value })),
   ),
-  ...['BEGIN', 'BEGIN', 'COMMIT', 'COMMIT', 'RESET ALL', "SELECT set_config('app.x', 'y', false)"].map((sql) => ({ sql })),
+  ...['BEGIN', 'BEGIN', 'COMMIT', 'COMMIT', 'RESET ALL', "SELECT set_config('app.x', 'y', false)"].map((sql) => ({
+    sql,
+  })),
   ...['big', 'items'].flatMap((table) => ['query', 'extended', 'query'].map((send) => ({ table, send }))),
 ];
 
@@ -178,7 +180,9 @@ for (const mode of ['transaction', 'session']) {
         if (sql === 'BEGIN') state.touched ??= new Set();
         if (sql === 'COMMIT') state.touched = undefined;
         if (!table) continue;
-        const { rows } = await client[send](`${setting('work_mem')}, (${setting('join_collapse_limit')}) FROM ${table} LIMIT 1`);
+        const { rows } = await client[send](
+          `${setting('work_mem')}, (${setting('join_collapse_limit')}) FROM ${table} LIMIT 1`,
+        );
         const [memory, joins] = rows[0].map((shown: string) => Number.parseInt(shown, 10));
         const { cap, ...expected } = expectedSettings(chosen, table);
         const story = history.slice(-14).join('\n');
@@ -200,11 +204,26 @@ stack.withOwnGateway(
     const setUpsIn = async (...texts: string[]) => {
       const before = stack.server.log().length;
       await bob.ok(...texts);
-      return stack.server.log().slice(before).match(/max_parallel_workers_per_gather|DISCARD PLANS/g) ?? [];
+      return (
+        stack.server
+          .log()
+          .slice(before)
+          .match(/max_parallel_workers_per_gather|DISCARD PLANS/g) ?? []
+      );
     };
-    const work = [SORT, 'UPDATE items SET name = name WHERE id = 1', 'BEGIN', "SET LOCAL lock_timeout = '9s'", SORT, 'COMMIT'];
+    const work = [
+      SORT,
+      'UPDATE items SET name = name WHERE id = 1',
+      'BEGIN',
+      "SET LOCAL lock_timeout = '9s'",
+      SORT,
+      'COMMIT',
+    ];
     expect(await setUpsIn(...work)).toEqual([]);
-    expect(await setUpsIn('SET task_concurrency = 1', SORT)).toEqual(['max_parallel_workers_per_gather', 'DISCARD PLANS']);
+    expect(await setUpsIn('SET task_concurrency = 1', SORT)).toEqual([
+      'max_parallel_workers_per_gather',
+      'DISCARD PLANS',
+    ]);
     await bob.ok(...work);
     expect(await setUpsIn(...work)).toEqual([]);
   },

@@ -1,4 +1,14 @@
-import { Activity, Flame, Gauge, Layers, type LucideIcon, Network, Settings2, SquareTerminal, Wrench } from 'lucide-react';
+import {
+  Activity,
+  Flame,
+  Gauge,
+  Layers,
+  type LucideIcon,
+  Network,
+  Settings2,
+  SquareTerminal,
+  Wrench,
+} from 'lucide-react';
 import { type ComponentType, lazy } from 'react';
 import { ActivityPage } from '../pages/activity/page';
 import { ClusterPage } from '../pages/cluster/page';

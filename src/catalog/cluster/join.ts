@@ -13,7 +13,13 @@ import { loadOf } from './load.js';
 export async function makeCluster({ config, log }: CatalogOptions): Promise<Cluster | undefined> {
   const { cluster, dataDir } = config();
   if (cluster.redisUrl === undefined) return undefined;
-  return new Cluster({ url: cluster.redisUrl, name: cluster.gatewayName, dataDir, place: await readPlace(dataDir), log });
+  return new Cluster({
+    url: cluster.redisUrl,
+    name: cluster.gatewayName,
+    dataDir,
+    place: await readPlace(dataDir),
+    log,
+  });
 }
 
 /** Settles when the cluster's definitions are in force, or Redis has turned out to be down. */

@@ -32,7 +32,8 @@ export class Snapshot {
     if (table === QUERY_LOG) return this.sources.queryLog.withFiles((files) => this.loadLog(table, files));
     await table.refresh?.(this.sources, this.viewer);
     let batch: object[] = [];
-    const rows = table.rows?.(this.sources, this.viewer) ?? (await table.gather?.(this.sources, this.viewer, this.warn));
+    const rows =
+      table.rows?.(this.sources, this.viewer) ?? (await table.gather?.(this.sources, this.viewer, this.warn));
     for (const row of rows ?? []) {
       if (batch.push(row) < BATCH_ROWS) continue;
       await this.insert(table, batch);

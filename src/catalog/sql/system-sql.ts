@@ -5,8 +5,8 @@ import { prepareStatement } from '../../engines/duckdb/statement.js';
 import type { Argument, Execution, Prepared, Result, ValueType } from '../../engines/engine.js';
 import { SqlError } from '../../errors.js';
 import type { ClientActivity } from '../activity.js';
-import { SIGNAL_FUNCTIONS, type Signaller, signaller } from '../signals.js';
 import { QUERY_LOG } from '../query-log/entry.js';
+import { SIGNAL_FUNCTIONS, type Signaller, signaller } from '../signals.js';
 import type { Sources } from '../sources.js';
 import { TABLES } from '../tables/index.js';
 import type { Table } from '../tables/table.js';
@@ -97,7 +97,8 @@ export class SystemSql {
       try {
         const ownPid = `CREATE OR REPLACE MACRO pg_backend_pid() AS ${client.pid}::INTEGER`;
         await runner.run([ownPid, ...tables.map(createTableSql)].join('; '));
-        if (execution) await this.load(runner, tables, client, { signal, notice: (notice) => execution.notice(notice) });
+        if (execution)
+          await this.load(runner, tables, client, { signal, notice: (notice) => execution.notice(notice) });
         if (signals) {
           const send: Signaller = execution ? await signaller(this.sources, client, execution) : (): null => null;
           registerSignalFunctions(runner.connection, send, (error) => (signalFailure = error));

@@ -55,7 +55,9 @@ export function gatewayRows({ cluster, config, version }: Sources): GatewayRow[]
     const runs_maintenance = cluster?.isLeader ?? true;
     const state = cluster ? 'without Redis' : 'alone';
     const gateway = config().cluster.gatewayName;
-    return [{ id: ownId, gateway, version, is_this: true, runs_maintenance, state, joined_at: undefined, seen_at: undefined }];
+    return [
+      { id: ownId, gateway, version, is_this: true, runs_maintenance, state, joined_at: undefined, seen_at: undefined },
+    ];
   }
   return members.map((member, rank) => ({
     id: member.id,

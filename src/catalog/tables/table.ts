@@ -1,5 +1,5 @@
-import type { Column, ScalarKind } from '../../engines/engine.js';
 import type { Viewer } from '../../cluster/topics.js';
+import type { Column, ScalarKind } from '../../engines/engine.js';
 import type { Sources } from '../sources.js';
 
 export type Columns = Readonly<Record<string, ScalarKind>>;

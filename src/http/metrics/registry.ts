@@ -20,11 +20,8 @@ export const FAMILIES: readonly Family[] = [
   ...REUSE_METRICS,
   ...MAINTENANCE_METRICS,
   ...PLAN_CACHE_METRICS,
-<<<<<<< Updated upstream
   ...SPILL_METRICS,
-=======
   ...INDEX_METRICS,
->>>>>>> Stashed changes
   ...GATEWAY_METRICS,
 ];
 

@@ -11,7 +11,13 @@ export type Trouble = Omit<Alert, 'raised_at'>;
 
 /** What the gateway's own state says an operator should look at. `recent` are the steps of the last `RECENT_MS`. */
 export function findTroubles(sources: Sources, queues: readonly Reading[], recent: readonly Step[]): Trouble[] {
-  return [...ofWarehouses(sources), ...ofPools(sources), ...ofQueues(queues, recent), ...ofQueryLog(sources), ...ofCluster(sources)];
+  return [
+    ...ofWarehouses(sources),
+    ...ofPools(sources),
+    ...ofQueues(queues, recent),
+    ...ofQueryLog(sources),
+    ...ofCluster(sources),
+  ];
 }
 
 function* ofWarehouses({ config, admission, warehouseIsUp }: Sources): Iterable<Trouble> {

@@ -1,9 +1,9 @@
-import { findClients, type SignalTarget } from '../../catalog/signals.js';
 import type { Logger } from 'pino';
 import type { ClientFacts } from '../../admission/ticket.js';
 import { type ClientActivity, type StatementRun, waitsItsTurn } from '../../catalog/activity.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import type { ClientSettings } from '../../catalog/client-settings.js';
+import { findClients, type SignalTarget } from '../../catalog/signals.js';
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, type SqlError } from '../../errors.js';
 import { Sharer } from '../../reuse/sharer.js';

@@ -1,4 +1,3 @@
-import type { RunnerParts } from './request-runner.js';
 import { maySee } from '../../catalog/access.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
 import { detailsOf } from '../dialect/statement.js';
@@ -7,6 +6,7 @@ import { Status } from '../protocol/codes.js';
 import { MysqlError } from '../protocol/errors.js';
 import type { Client } from './client.js';
 import type { Request } from './request.js';
+import type { RunnerParts } from './request-runner.js';
 
 /** With one of these set, only a server knows the answer to BEGIN or COMMIT. */
 const NEED_A_SERVER = ['completion_type', 'session_track_transaction_info'];

@@ -1,5 +1,5 @@
-import type { SignalTarget } from '../../catalog/signals.js';
 import type { ClientActivity, StatementRun } from '../../catalog/activity.js';
+import type { SignalTarget } from '../../catalog/signals.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Sharer } from '../../reuse/sharer.js';
 import { endsTransaction } from '../../routing/doorway.js';

@@ -29,7 +29,11 @@ export function negotiateProtocolVersion(unknownOptions: readonly string[]): Buf
   return writer.end().take();
 }
 
-export function startupMessage(user: string, database: string, settings: Readonly<Record<string, string>> = {}): Buffer {
+export function startupMessage(
+  user: string,
+  database: string,
+  settings: Readonly<Record<string, string>> = {},
+): Buffer {
   writer.begin().int32(PROTOCOL_3_0);
   for (const [name, value] of Object.entries({ user, database, ...settings })) writer.cstring(name).cstring(value);
   return writer.byte(0).end().take();

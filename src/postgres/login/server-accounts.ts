@@ -1,4 +1,3 @@
-import { connectWatched } from './watched-connection.js';
 import type { Logger } from 'pino';
 import { AccountLookup } from '../../accounts/account-lookup.js';
 import type { HbaMethod } from '../../accounts/hba-rules.js';
@@ -16,6 +15,7 @@ import { connectServer } from './connect-server.js';
 import { RecentLogins } from './recent-logins.js';
 import type { Credentials, ServerLogin } from './server-authentication.js';
 import { tryPassword } from './try-password.js';
+import { connectWatched } from './watched-connection.js';
 
 /** Unreachable, shutting down, crashed, starting. */
 const SERVER_DOWN: readonly string[] = ['08001', '57P01', '57P02', '57P03'];

@@ -13,7 +13,11 @@ const cannotWatch = new WeakSet<PostgresBackend>();
  * A connection whose statement the server stops if the gateway dies. Other gateways take over a dead one's slots, and
  * its statements would otherwise run on beside theirs.
  */
-export async function connectWatched(backend: PostgresBackend, login: ServerLogin, timeoutMs: number): Promise<ServerLink> {
+export async function connectWatched(
+  backend: PostgresBackend,
+  login: ServerLogin,
+  timeoutMs: number,
+): Promise<ServerLink> {
   if (cannotWatch.has(backend)) return connectServer(backend, login, timeoutMs);
   try {
     return await connectServer(backend, { ...login, settings: { [CHECK_INTERVAL]: '2s' } }, timeoutMs);

@@ -86,7 +86,8 @@ export class SuppliedSettings {
 
   /** Call before all settings are read back. After a RESET and then a local value, a server lists the default as set. */
   unlistDefaults(lease: Lease): void {
-    for (const name of this.wereLocal ?? []) supply(lease, { name, value: undefined, onlyAtDefault: true }, Show.Nothing);
+    for (const name of this.wereLocal ?? [])
+      supply(lease, { name, value: undefined, onlyAtDefault: true }, Show.Nothing);
   }
 
   forget(): void {
@@ -150,8 +151,7 @@ export class SuppliedSettings {
 
   /** A SET LOCAL or a `set_config` is reported nowhere, so a name anywhere in such a text counts. */
   private claim(text: string): void {
-    for (const [name] of text.matchAll(EACH_SUPPLIABLE))
-      this.changesSoFar().claimed.add(name.toLowerCase());
+    for (const [name] of text.matchAll(EACH_SUPPLIABLE)) this.changesSoFar().claimed.add(name.toLowerCase());
   }
 
   private changesSoFar(): Changes {

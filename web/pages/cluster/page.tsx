@@ -1,5 +1,6 @@
 import { Activity, Layers } from 'lucide-react';
 import type { ReactElement } from 'react';
+import { CancelClientButton } from '../../changes/cancel-client';
 import type { ClusterGateway, ClusterQueue, ClusterStatement } from '../../data/contract';
 import { SLOW_MS, useApi } from '../../data/use-api';
 import { count, duration, moment, sentence } from '../../lib/format';
@@ -8,7 +9,6 @@ import { AdminsOnly } from '../../ui/admins-only';
 import { Badge } from '../../ui/badge';
 import { Card } from '../../ui/card';
 import { Notice } from '../../ui/notice';
-import { CancelClientButton } from '../../changes/cancel-client';
 import { Empty, Loaded } from '../../ui/states';
 import { Table } from '../../ui/table';
 
@@ -86,7 +86,9 @@ function Queues({ queues }: { queues: readonly ClusterQueue[] }): ReactElement {
               <>
                 <strong>{queue}</strong> <span className="muted small">on {warehouse}</span>
                 <p className="muted">
-                  {gateways.map(({ name, running, waiting }) => `${name}: ${running} running, ${waiting} waiting`).join(' · ')}
+                  {gateways
+                    .map(({ name, running, waiting }) => `${name}: ${running} running, ${waiting} waiting`)
+                    .join(' · ')}
                 </p>
               </>
             ),
@@ -112,7 +114,10 @@ function Statements({ statements }: { statements: readonly ClusterStatement[] })
           { title: 'Gateway', cell: ({ gateway }) => gateway },
           { title: 'User', cell: ({ user }) => user },
           { title: 'Queue', cell: ({ queue }) => queue },
-          { title: 'Stage', cell: ({ stage }) => <Badge tone={stage === 'running' ? 'accent' : 'warn'}>{stage}</Badge> },
+          {
+            title: 'Stage',
+            cell: ({ stage }) => <Badge tone={stage === 'running' ? 'accent' : 'warn'}>{stage}</Badge>,
+          },
           { title: 'For', kind: 'number', cell: ({ duration_ms }) => duration(duration_ms) },
           { title: 'Actions', kind: 'actions', cell: (statement) => <CancelClientButton statement={statement} /> },
         ]}

@@ -15,7 +15,7 @@ export const EXCHANGE = {
     type: dataSize('1kB', '1GB'),
     default: '32MB',
     effects: {
-duckdb: "The rows that it computes ahead of a reader, for clients that log in afterwards.",
+      duckdb: 'The rows that it computes ahead of a reader, for clients that log in afterwards.',
       gateway: 'If it is set, what is read ahead from a server for a client whose sink is full.',
       trino: 'Data fetched from other nodes and not yet processed.',
     },
@@ -32,7 +32,7 @@ duckdb: "The rows that it computes ahead of a reader, for clients that log in af
     type: dataSize('1kB', '1GB'),
     default: '32MB',
     effects: {
-duckdb: "The same as exchange.max-buffer-size; the lower one counts.",
+      duckdb: 'The same as exchange.max-buffer-size; the lower one counts.',
       gateway:
         'Output that is held back while a statement may still be rerun. If it is set, also the memory for a slow client, which is otherwise 256kB. More output spills or waits.',
       trino: "A task's output that waits to be fetched.",

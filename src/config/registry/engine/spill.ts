@@ -7,7 +7,7 @@ export const SPILL = {
     type: boolean,
     sessionName: 'spill_enabled',
     effects: {
-duckdb: "False forbids spill. DuckDB has one switch, which is off while none of the running queries may spill.",
+      duckdb: 'False forbids spill. DuckDB has one switch, which is off while none of the running queries may spill.',
       gateway: 'Spools a result to disk, so that a slow client frees its slot and a large result can still be rerun.',
       trino: 'Lets queries spill to disk.',
     },
@@ -16,18 +16,20 @@ duckdb: "False forbids spill. DuckDB has one switch, which is off while none of 
     type: boolean,
     sessionName: 'spill_order_by',
     effects: {
-duckdb: "False runs a query that sorts as if spill were off.",},
+      duckdb: 'False runs a query that sorts as if spill were off.',
+    },
   }),
   'experimental.spill-window-operator': control({
     type: boolean,
     sessionName: 'spill_window_operator',
     effects: {
-duckdb: "False runs a query with a window function as if spill were off.",},
+      duckdb: 'False runs a query with a window function as if spill were off.',
+    },
   }),
   'experimental.spiller-spill-path': control({
     type: listOf(path),
     effects: {
-duckdb: "Spills to the first folder with room when the gateway starts, and otherwise beside its file.",
+      duckdb: 'Spills to the first folder with room when the gateway starts, and otherwise beside its file.',
       gateway: 'Its spill files go to these folders in turn. Without any, they go to spill/ in the data directory.',
       trino: 'The folders for spill files.',
     },
@@ -36,7 +38,7 @@ duckdb: "Spills to the first folder with room when the gateway starts, and other
     type: fraction,
     default: '0.9',
     effects: {
-duckdb: "A query fails when its spill would make the disk fuller than this.",
+      duckdb: 'A query fails when its spill would make the disk fuller than this.',
       gateway: 'Skips a folder whose disk is fuller than this.',
       trino: 'A folder whose disk is fuller than this is skipped.',
     },
@@ -53,7 +55,7 @@ duckdb: "A query fails when its spill would make the disk fuller than this.",
     type: dataSize('1MB', '1PB'),
     default: '100GB',
     effects: {
-duckdb: "Its spill counts toward the same total as the gateway's.",
+      duckdb: "Its spill counts toward the same total as the gateway's.",
       gateway: 'All of its spill files together.',
       trino: 'All spill files of a node together.',
     },
@@ -62,7 +64,7 @@ duckdb: "Its spill counts toward the same total as the gateway's.",
     type: dataSize('1MB', '1PB'),
     default: '100GB',
     effects: {
-duckdb: "It may spill this much for each running query.",
+      duckdb: 'It may spill this much for each running query.',
       gateway: "One statement's spill files at any moment.",
       trino: "One query's spill files on a node.",
     },
@@ -84,7 +86,7 @@ duckdb: "It may spill this much for each running query.",
     type: boolean,
     default: 'false',
     effects: {
-duckdb: "True forbids spill, since it cannot encrypt its files safely.",
+      duckdb: 'True forbids spill, since it cannot encrypt its files safely.',
       gateway: 'Encrypts each of its spill files with a random key that is kept only in memory.',
       trino: 'Encrypts each spill file with a key of its own.',
     },

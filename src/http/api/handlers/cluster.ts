@@ -34,7 +34,8 @@ export const CLUSTER_HANDLERS: Handlers<'GET /api/cluster'> = {
       }),
       queues: own.value.queues.filter(isWanted).map(({ warehouse, queue, max_concurrency }): ClusterQueue => {
         const gateways = loads.flatMap(({ gateway: name, value: { queues } }) => {
-          const { running = 0, waiting = 0 } = queues.find((each) => each.queue === queue && each.warehouse === warehouse) ?? {};
+          const { running = 0, waiting = 0 } =
+            queues.find((each) => each.queue === queue && each.warehouse === warehouse) ?? {};
           return running + waiting > 0 ? [{ name, running, waiting }] : [];
         });
         return { warehouse, queue, max_concurrency, ...total(gateways), gateways };

@@ -1,9 +1,9 @@
-import { findClients, type SignalTarget } from '../../../catalog/signals.js';
-import type { SignalAction } from '../../../cluster/topics.js';
 import { maySee } from '../../../catalog/access.js';
 import type { ClientActivity, StatementRun } from '../../../catalog/activity.js';
+import { findClients, type SignalTarget } from '../../../catalog/signals.js';
 import type { Sources } from '../../../catalog/sources.js';
 import { instantOf } from '../../../catalog/tables/table.js';
+import type { SignalAction } from '../../../cluster/topics.js';
 import { isWaiting, runInFlight } from '../../monitor/readings.js';
 import type { LogFilter } from '../../query-log/log-reader.js';
 import { FULL_TEXT, LISTED_TEXT, liveQuery, liveText, maskTexts } from '../../query-log/queries.js';
@@ -75,12 +75,7 @@ async function findOne(
   return (await logReader.read(caller, { [key]: id }, { limit: 1, maxTextLength: FULL_TEXT })).queries[0];
 }
 
-function signal(
-  { log }: Sources,
-  caller: Caller,
-  target: SignalTarget,
-  action: SignalAction,
-): { sql: string } {
+function signal({ log }: Sources, caller: Caller, target: SignalTarget, action: SignalAction): { sql: string } {
   const { pid } = target;
   log.info({ user: caller.facts.user, address: caller.address, pid }, `called pg_${action}_backend`);
   void target[action]();
@@ -88,7 +83,12 @@ function signal(
   return { sql: `SELECT pg_${action}_backend(${pid})` };
 }
 
-async function signalPid(sources: Sources, caller: Caller, pid: number, action: SignalAction): Promise<{ sql: string }> {
+async function signalPid(
+  sources: Sources,
+  caller: Caller,
+  pid: number,
+  action: SignalAction,
+): Promise<{ sql: string }> {
   const client = (await findClients(sources, pid)).find(({ facts }) => maySee(caller, facts));
   if (!client) throw new ApiError(404, 'there is no such client', { field: 'pid' });
   return signal(sources, caller, client, action);
