@@ -9,6 +9,7 @@ export const CLUSTER_PROPERTIES: readonly (readonly [name: string, value: string
     ['query.max-memory', '2GB', { 'query.max-memory': '2GB' }],
     ['query.max-total-memory', '3GB', { 'query.max-total-memory': '3GB' }],
     ['memory.heap-headroom-per-node', '500MB', { 'memory.heap-headroom-per-node': '500MB' }],
+    ['trino.heap-size', '1400MB', {}],
     ['experimental.spiller-spill-path', 'spill-a,spill-b', {}],
     ['experimental.spill-order-by', 'true', {}],
     ['experimental.spill-window-operator', 'true', {}],

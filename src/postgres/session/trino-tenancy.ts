@@ -44,7 +44,7 @@ export class TrinoTenancy extends EngineTenancy {
   }
 
   override varianceOf(statement: StatementShape): Variance | Promise<Variance> {
-    return varianceOnTrino(statement, this.session as TrinoSession, this.home);
+    return varianceOnTrino(statement, this.trino as TrinoSession, this.home);
   }
 
   override hasServerAt(destination: string): boolean {
