@@ -3,7 +3,9 @@ import type { Clock } from './clock.js';
 import { DEFAULT_QUEUE, type Definitions, NO_DEFINITIONS, queuesOf } from './definitions.js';
 import type { MemoryBudget } from './memory-pool.js';
 import { Outbox } from './outbox.js';
+import type { Peers, SharedLimit } from './peers.js';
 import { Serverless } from './serverless.js';
+import { sharedLimitsOf } from './shared-limits.js';
 import type { Applicant, ClientFacts, Demand, Placement, Ticket } from './ticket.js';
 import { type LiveQueue, WarehouseQueues } from './warehouse-queues.js';
 
@@ -26,9 +28,10 @@ export class Admission {
   constructor(
     readonly clock: Clock,
     onFault: (error: unknown) => void,
+    private readonly peers?: Peers,
   ) {
     this.outbox = new Outbox(onFault);
-    this.serverless = new Serverless(clock, this.outbox);
+    this.serverless = new Serverless(clock, this.outbox, peers);
   }
 
   /** Equal placements are the same object until the definitions change. */
@@ -86,11 +89,17 @@ export class Admission {
   warehouse(name: string): WarehouseQueues {
     let warehouse = this.warehouses.get(name);
     if (!warehouse) {
-      warehouse = new WarehouseQueues(name, this.clock, this.outbox);
+      warehouse = new WarehouseQueues(name, this.clock, this.outbox, this.peers);
       warehouse.define(this.definitions, this.slotsOf(name));
       this.warehouses.set(name, warehouse);
     }
     return warehouse;
+  }
+
+  *sharedLimits(): Generator<SharedLimit> {
+    for (const { group } of [...this.warehouses.values(), this.serverless]) {
+      yield* sharedLimitsOf(group, this.outbox, this.clock.now());
+    }
   }
 
   private slotsOf(warehouse: string): number {

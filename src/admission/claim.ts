@@ -62,6 +62,7 @@ export class Claim implements Ticket {
 
 /** Waiters in order. Linked, so that one can leave from the middle in constant time. */
 export class Line {
+  size = 0;
   first: Claim | undefined = undefined;
   private last: Claim | undefined = undefined;
 
@@ -71,6 +72,7 @@ export class Line {
     if (this.last) this.last.next = claim;
     else this.first = claim;
     this.last = claim;
+    this.size++;
   }
 
   prepend(claim: Claim): void {
@@ -79,6 +81,7 @@ export class Line {
     if (this.first) this.first.previous = claim;
     else this.last = claim;
     this.first = claim;
+    this.size++;
   }
 
   remove(claim: Claim): void {
@@ -87,6 +90,7 @@ export class Line {
     if (claim.next) claim.next.previous = claim.previous;
     else this.last = claim.previous;
     claim.line = claim.previous = claim.next = undefined;
+    this.size--;
   }
 }
 

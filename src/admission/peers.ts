@@ -2,8 +2,10 @@ import type { Rate } from './rate-limit.js';
 
 /** The other gateways of a cluster, as admission sees them. */
 export interface Peers {
-  /** The use of a limit has changed, and this gateway does not have all of it. */
+  /** A limit has changed, or a statement waits for one that this gateway does not have all of. */
   onPressure(): void;
+  /** A statement has left a limit that this gateway does not have all of. */
+  onRelief(): void;
   rate(key: string, perSecond: number): Rate;
 }
 

@@ -2,8 +2,9 @@ import { GatewayError } from '../errors.js';
 import type { Clock } from './clock.js';
 import type { QueueDefinition } from './definitions.js';
 import { titleOf } from './limits.js';
+import { keyOf, type Peers } from './peers.js';
 import { NO_LIMIT, orInfinity, type QueueProperties, SERVERLESS, withDefaults } from './queue-properties.js';
-import { RateLimit } from './rate-limit.js';
+import { type Rate, RateLimit } from './rate-limit.js';
 import { type Suspect, type Watch, WatchList } from './watch-list.js';
 
 /** What a queue in a dry run leaves undone. */
@@ -36,13 +37,14 @@ export class Policy {
   readonly isLax: boolean;
   private readonly properties: QueueProperties;
   private readonly title: string;
-  private readonly rate: RateLimit | undefined;
+  private readonly rate: Rate | undefined;
   private readonly watchList: WatchList | undefined;
 
   constructor(
     definition: QueueDefinition,
     private readonly clock: Clock,
     previous: Policy | undefined,
+    peers: Peers | undefined,
   ) {
     const properties = withDefaults(definition.properties);
     const { max_rate_per_sec: rate, big_query_watch_sec: watchSec } = properties;
@@ -59,7 +61,10 @@ export class Policy {
     this.priority = properties.query_priority_when_using_serverless_computing;
     this.isDryRun = properties.dry_run;
     if (rate === previous?.rate?.perSecond) this.rate = previous.rate;
-    else if (rate !== NO_LIMIT) this.rate = new RateLimit(rate, clock.now());
+    else if (rate !== NO_LIMIT) {
+      const key = keyOf('rate', definition.warehouse, definition.name);
+      this.rate = peers?.rate(key, rate) ?? new RateLimit(rate, clock.now());
+    }
     const watchesAlike =
       this.thresholdMs === previous?.thresholdMs && watchSec === previous.properties.big_query_watch_sec;
     if (watchesAlike) this.watchList = previous.watchList;
@@ -76,10 +81,13 @@ export class Policy {
     return this.isTimed && this.rerunOn !== undefined && !this.isDryRun;
   }
 
-  /** Counts a statement against the rate. Returns its refusal, if it is one too many. */
-  overRate(): GatewayError | undefined {
-    if (!this.rate || this.rate.take(this.clock.now())) return undefined;
-    const cause = `(max_rate_per_sec = ${this.rate.perSecond})`;
+  /** Counts a statement against the rate. */
+  passesRate(): boolean | Promise<boolean> {
+    return this.rate?.take(this.clock.now()) ?? true;
+  }
+
+  overRate(): GatewayError {
+    const cause = this.cite('max_rate_per_sec');
     return new GatewayError('rate-exceeded', `${this.title} is getting statements too fast ${cause}`);
   }
 

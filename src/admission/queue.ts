@@ -1,4 +1,5 @@
 import type { GatewayError } from '../errors.js';
+import { Allowance, isShared } from './allowance.js';
 import { AutoLimit } from './auto-limit.js';
 import { Claim } from './claim.js';
 import type { Clock } from './clock.js';
@@ -11,6 +12,8 @@ import { WaitingRoom } from './waiting-room.js';
 const NOTICE_AFTER_MS = 5000;
 /** An open transaction may hold a lock that the running statements need, and the server cannot see that deadlock. */
 const TRANSACTION_PATIENCE_MS = 1000;
+/** How long a statement with no room to wait in may wait all the same, for a slot that another gateway leaves idle. */
+const LEASE_PATIENCE_MS = 250;
 
 export interface QueueActivity {
   /** As `auto` has it now. */
@@ -28,10 +31,11 @@ export interface QueueActivity {
  */
 export class Queue {
   readonly totals = { admitted: 0, queued: 0, refused: 0, timedOut: 0, cleared: 0, abandoned: 0, overLimit: 0 };
-  private running = 0;
+  readonly slots: Allowance;
+  readonly room: WaitingRoom = new WaitingRoom();
+  running = 0;
   /** Those that run only because this is a dry run, and would not be waiting either. */
   private runningInsteadOfRefused = 0;
-  private readonly room = new WaitingRoom();
   private readonly share = new Share(
     () => this.startNext(),
     () => this.room.next?.needs ?? 0,
@@ -47,6 +51,7 @@ export class Queue {
     private readonly clock: Clock,
     private readonly outbox: Outbox,
   ) {
+    this.slots = new Allowance(scheduler.peers);
     this.configure(limits);
   }
 
@@ -56,18 +61,11 @@ export class Queue {
     if (demand.memory && this.refuseIfOversized(claim)) return claim;
     const wasShortOfMemory = scheduler.isShortOfMemory;
     if (limits.isDryRun) claim.wouldHave = this.rehearse(claim);
-    const fits = limits.isDryRun || (this.running < this.concurrency && !this.isAtCap(claim));
+    const fits = limits.isDryRun || (this.hasFreeSlot && !this.isAtCap(claim));
     if (fits && (demand.holdsSlot || scheduler.admits(this.share, claim.needs))) this.run(claim);
-    else if (this.hasNoRoomFor(claim, this.room.outsideTransactions)) this.refuse(claim, this.full(claim), 'refused');
-    else {
-      this.totals.queued++;
-      claim.waitingSince = this.clock.now();
-      this.room.enter(claim);
-      if (claim.needs > 0) scheduler.memory.waiting++;
-      this.timeOverrun(claim);
-      if (this.room.all.unnoticed === claim) this.setAlarm();
-      this.contend();
-    }
+    else if (!this.hasNoRoomFor(claim, this.room.outsideTransactions)) this.wait(claim);
+    else if (this.mayGetLease(claim)) this.awaitLease(claim);
+    else this.refuse(claim, this.full(claim), 'refused');
     // It may be the first to wait for memory, or have taken the queue's last slot from one who did.
     if (wasShortOfMemory || scheduler.isShortOfMemory) {
       scheduler.dispatch();
@@ -95,6 +93,12 @@ export class Queue {
     } else if (claim.state === 'running') this.stop(claim);
     else return;
     claim.state = 'released';
+    if (this.isPartial(claim)) this.scheduler.peers?.onRelief();
+    this.proceed();
+  }
+
+  /** Starts the waiters that now may run, and tells them. */
+  proceed(): void {
     this.fillSlots();
     this.outbox.deliver();
   }
@@ -104,7 +108,10 @@ export class Queue {
     this.limits = limits;
     this.auto = limits.concurrency === 'auto' ? (this.auto ?? new AutoLimit(this.clock.now())) : undefined;
     this.share.weight = limits.weight;
-    room.setCap(limits.isDryRun ? Number.POSITIVE_INFINITY : limits.perUser);
+    const perUser = limits.isDryRun ? Number.POSITIVE_INFINITY : limits.perUser;
+    this.slots.set(limits.isDryRun || limits.concurrency === 'auto' ? Number.POSITIVE_INFINITY : limits.concurrency);
+    room.setCap(perUser, isShared(perUser, this.scheduler.peers));
+    if (room.sharesCap) this.scheduler.peers?.onPressure();
     this.fillSlots();
     for (const claim of room.all.toArray()) this.review(claim);
     for (const claim of room.all.toArray().reverse()) {
@@ -129,17 +136,58 @@ export class Queue {
     return { concurrency, running, waiting: this.room.all.size, longestWaitMs, totals };
   }
 
+  /** The waiters that only the warehouse's slots hold back. */
+  get startable(): number {
+    return Math.max(0, Math.min(this.room.newcomers.size, this.usable - this.running));
+  }
+
+  private get usable(): number {
+    return this.limits.isDryRun ? Number.POSITIVE_INFINITY : (this.auto?.limit ?? this.slots.usable);
+  }
+
   private get concurrency(): number {
     return this.auto?.limit ?? (this.limits.concurrency as number);
   }
 
   private get hasFreeSlot(): boolean {
-    return this.running < this.concurrency || this.limits.isDryRun;
+    return this.running < this.usable;
   }
 
   private isAtCap({ demand }: Claim): boolean {
-    const { perUser } = this.limits;
-    return perUser !== Number.POSITIVE_INFINITY && this.room.runningOf(demand.user) >= perUser;
+    const { limits, room } = this;
+    return limits.isDryRun ? room.runningOf(demand.user) >= limits.perUser : room.isAtCap(demand.user);
+  }
+
+  private isPartial({ demand }: Claim): boolean {
+    const { scheduler, slots, room } = this;
+    return (
+      scheduler.peers !== undefined && (slots.isPartial || scheduler.slots.isPartial || room.isPartial(demand.user))
+    );
+  }
+
+  private wait(claim: Claim): void {
+    this.totals.queued++;
+    claim.waitingSince = this.clock.now();
+    this.room.enter(claim);
+    if (claim.needs > 0) this.scheduler.memory.waiting++;
+    this.timeOverrun(claim);
+    if (this.room.all.unnoticed === claim) this.setAlarm();
+    this.contend();
+    if (this.isPartial(claim)) this.scheduler.peers?.onPressure();
+  }
+
+  /** With all of each limit, this gateway might have had room for it. */
+  private mayGetLease(claim: Claim): boolean {
+    const places = Math.min(this.concurrency, this.scheduler.limit) + this.limits.size;
+    return this.isPartial(claim) && this.running + this.room.outsideTransactions < places;
+  }
+
+  private awaitLease(claim: Claim): void {
+    this.wait(claim);
+    if (this.mayOverrun(claim)) return;
+    claim.stopTimer = this.at(claim.waitingSince + LEASE_PATIENCE_MS, () => {
+      if (this.hasNoRoomFor(claim, this.room.outsideTransactions - 1)) this.refuse(claim, this.full(claim), 'refused');
+    });
   }
 
   /** Those that run beyond the limit stand for the waiters that there would be. */
@@ -173,8 +221,7 @@ export class Queue {
   private onStall(): void {
     this.stopWatchingForStall();
     this.auto?.onStall();
-    this.fillSlots();
-    this.outbox.deliver();
+    this.proceed();
   }
 
   private stopWatchingForStall(): void {
@@ -222,8 +269,7 @@ export class Queue {
   private at(time: number, act: () => void): () => void {
     return this.clock.after(Math.max(0, time - this.clock.now()), () => {
       act();
-      this.fillSlots();
-      this.outbox.deliver();
+      this.proceed();
     });
   }
 

@@ -1,5 +1,11 @@
+export interface Rate {
+  readonly perSecond: number;
+  /** Counts a statement. False if it is one too many. */
+  take(now: number): boolean | Promise<boolean>;
+}
+
 /** A token bucket that holds one second's worth, and at least one token unless the rate is zero. */
-export class RateLimit {
+export class RateLimit implements Rate {
   private tokens: number;
   private readonly burst: number;
 

@@ -1,5 +1,7 @@
+import { Allowance } from './allowance.js';
 import type { Clock } from './clock.js';
 import { MemoryPool } from './memory-pool.js';
+import type { Peers } from './peers.js';
 
 /** So that statements too short for the clock still take turns. */
 const LEAST_CHARGE_MS = 1;
@@ -35,7 +37,7 @@ export interface Contest {
  * little memory keeps the turn, and only statements that reserve none pass it, so a large reservation cannot starve.
  */
 export class Scheduler {
-  limit = Number.POSITIVE_INFINITY;
+  readonly slots: Allowance;
   running = 0;
   readonly memory: MemoryPool = new MemoryPool();
   /** It has the turn, and waits for memory. */
@@ -50,10 +52,17 @@ export class Scheduler {
   constructor(
     private readonly clock: Clock,
     private readonly choose: (contest: Contest) => Share,
-  ) {}
+    readonly peers: Peers | undefined,
+  ) {
+    this.slots = new Allowance(peers);
+  }
+
+  get limit(): number {
+    return this.slots.limit;
+  }
 
   get hasRoom(): boolean {
-    return this.running < this.limit;
+    return this.running < this.slots.usable;
   }
 
   /** Slots are free, and still somebody waits. */
@@ -109,7 +118,7 @@ export class Scheduler {
       this.chargeContenders();
       const now = this.clock.now();
       const [first] = shares;
-      const freeSlots = this.limit - this.running;
+      const freeSlots = this.slots.usable - this.running;
       const chosen = shares.size > 1 ? this.choose({ shares, freeSlots, now }) : (first as Share);
       if (!this.memory.fits(chosen.nextNeeds())) {
         this.saver = chosen;

@@ -3,9 +3,11 @@ import type { Clock } from './clock.js';
 import { emptyQueue } from './definitions.js';
 import { Limits } from './limits.js';
 import type { Outbox } from './outbox.js';
+import type { Peers } from './peers.js';
 import { Queue, type QueueActivity } from './queue.js';
 import { orNoLimit, SERVERLESS } from './queue-properties.js';
 import { Scheduler } from './scheduler.js';
+import type { QueueGroup } from './shared-limits.js';
 import { heaviestFirst } from './sharing-rules.js';
 import type { Applicant, Demand, Placement, Ticket } from './ticket.js';
 
@@ -39,17 +41,22 @@ export class Serverless {
   private readonly scheduler: Scheduler;
   private readonly queues: ReadonlyMap<number, Queue>;
 
-  constructor(clock: Clock, outbox: Outbox) {
-    const scheduler = new Scheduler(clock, heaviestFirst);
+  constructor(clock: Clock, outbox: Outbox, peers: Peers | undefined) {
+    const scheduler = new Scheduler(clock, heaviestFirst, peers);
     const queueFor = (priority: number): Queue =>
       new Queue(new ServerlessLimits(priority, Infinity, scheduler), scheduler, clock, outbox);
     this.scheduler = scheduler;
     this.queues = new Map(PRIORITIES.map((priority) => [priority, queueFor(priority)]));
   }
 
+  get group(): QueueGroup {
+    const { scheduler, queues } = this;
+    return { name: SERVERLESS, scheduler, queues: [...queues].map(([priority, queue]) => [String(priority), queue]) };
+  }
+
   /** The caller delivers the outbox. */
   resize(slots: number, waitMs: number): void {
-    this.scheduler.limit = slots;
+    this.scheduler.slots.set(slots);
     for (const [priority, queue] of this.queues)
       queue.configure(new ServerlessLimits(priority, waitMs, this.scheduler));
   }

@@ -7,10 +7,12 @@ import { Door } from './door.js';
 import { type ElasticPlan, extraSlotsAt } from './elastic-plan.js';
 import { Limits } from './limits.js';
 import type { Outbox } from './outbox.js';
+import type { Peers } from './peers.js';
 import { Policy } from './policy.js';
 import { Queue } from './queue.js';
 import { orInfinity } from './queue-properties.js';
 import { Scheduler } from './scheduler.js';
+import type { QueueGroup } from './shared-limits.js';
 import { byWeight } from './sharing-rules.js';
 
 const MINUTE_MS = 60_000;
@@ -40,10 +42,16 @@ export class WarehouseQueues {
     private readonly name: string,
     private readonly clock: Clock,
     private readonly outbox: Outbox,
+    peers: Peers | undefined,
   ) {
     this.door = new Door(name, outbox);
-    this.scheduler = new Scheduler(clock, byWeight);
+    this.scheduler = new Scheduler(clock, byWeight, peers);
     this.classifiers = new Classifiers(name, []);
+  }
+
+  get group(): QueueGroup {
+    const { name, scheduler, queues } = this;
+    return { name, scheduler, queues: [...queues].map(([queueName, { queue }]) => [queueName, queue]) };
   }
 
   find(queue: string): LiveQueue | undefined {
@@ -75,7 +83,7 @@ export class WarehouseQueues {
 
   private resize(slots: number, plans: readonly ElasticPlan[]): void {
     const date = this.clock.date();
-    this.scheduler.limit = slots + extraSlotsAt(plans, date);
+    this.scheduler.slots.set(slots + extraSlotsAt(plans, date));
     this.stopTimer?.();
     if (plans.length === 0) return;
     // Looking each minute follows daylight saving, and a clock that is set.
@@ -88,13 +96,14 @@ export class WarehouseQueues {
 
   private update(live: LiveQueue | undefined, definition: QueueDefinition): LiveQueue {
     const { clock } = this;
+    const { peers } = this.scheduler;
     if (!live) {
       const queue = new Queue(new Limits(definition), this.scheduler, clock, this.outbox);
       const engine = readStoredValues(definition.engine);
-      return { definition, policy: new Policy(definition, clock, undefined), engine, queue };
+      return { definition, policy: new Policy(definition, clock, undefined, peers), engine, queue };
     }
     if (definition.properties !== live.definition.properties) {
-      live.policy = new Policy(definition, clock, live.policy);
+      live.policy = new Policy(definition, clock, live.policy, peers);
       live.queue.configure(new Limits(definition));
     }
     if (definition.engine !== live.definition.engine) live.engine = readStoredValues(definition.engine);

@@ -24,7 +24,7 @@ export interface ClusterOptions {
 export interface ClusterHost {
   readonly version: string;
   readonly answerers: Answerers;
-  limits(): readonly SharedLimit[];
+  limits(): Iterable<SharedLimit>;
   waitsMs(): Introduction['waitsMs'];
   /** Called after each visit to Redis. */
   onDefinitions(stamp: string): void;
@@ -48,7 +48,7 @@ export class Cluster implements Peers {
     this.membership = new Membership(
       this.store,
       {
-        limits: (): readonly SharedLimit[] => this.host?.limits() ?? [],
+        limits: (): Iterable<SharedLimit> => this.host?.limits() ?? [],
         introduce: (): Introduction => ({
           name,
           version: this.host?.version ?? '',
@@ -101,6 +101,10 @@ export class Cluster implements Peers {
 
   onPressure(): void {
     if (this.host) this.membership.visitSoon();
+  }
+
+  onRelief(): void {
+    this.membership.onRelief();
   }
 
   rate(key: string, perSecond: number): Rate {

@@ -15,11 +15,13 @@ export interface Occasion {
  */
 export class Leases {
   members: readonly Member[] = [];
+  /** Some gateway wants more than it has, so a slot that falls free here is news. */
+  isContested = false;
   private bids: Readonly<Record<string, Bid>> = {};
 
   constructor(
     private readonly id: string,
-    private readonly limits: () => readonly SharedLimit[],
+    private readonly limits: () => Iterable<SharedLimit>,
   ) {}
 
   /** Gives up what is due to others, and says what to ask Redis for. */
@@ -40,6 +42,9 @@ export class Leases {
   /** Takes Redis's answer to the last bid. */
   accept(members: readonly Member[]): void {
     this.members = members;
+    this.isContested = members.some((member) =>
+      Object.values(member.holdings).some(({ wants, granted }) => wants > granted),
+    );
     const { holdings } = members.find(({ id }) => id === this.id) as Member;
     for (const shared of this.limits()) {
       const granted = holdings[shared.key]?.granted ?? 0;
@@ -49,7 +54,7 @@ export class Leases {
 
   /** What was learnt from the last answer, or has happened since, calls for another bid. */
   isOutdated(occasion: Occasion): boolean {
-    return this.limits().some((shared) => this.due(shared, occasion) !== (this.bids[shared.key]?.asks ?? 0));
+    return [...this.limits()].some((shared) => this.due(shared, occasion) !== (this.bids[shared.key]?.asks ?? 0));
   }
 
   useShares(place: Place, dropsIdle: boolean): void {

@@ -16,7 +16,7 @@ const PATIENCE_MS = 1000;
 const REGROUP_MS = LEASE_MS / 2;
 
 export interface MembershipHost {
-  limits(): readonly SharedLimit[];
+  limits(): Iterable<SharedLimit>;
   introduce(): Introduction;
   onRoster(roster: Roster): void;
   onPlace(place: Place): void;
@@ -69,6 +69,10 @@ export class Membership {
     this.hasNews = true;
     if (this.outage) queueMicrotask(() => this.outage && this.leases.useShares(this.place, false));
     else this.schedule(LEAST_GAP_MS);
+  }
+
+  onRelief(): void {
+    if (this.leases.isContested || this.visiting) this.visitSoon();
   }
 
   async leave(): Promise<void> {

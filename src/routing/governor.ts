@@ -10,7 +10,7 @@ import { recordUndone } from './dry-run.js';
 import type { Job } from './job.js';
 import { type RecoveringClient, Recovery } from './recovery.js';
 import type { SlotHolder, Slots } from './slots.js';
-import type { Task } from './task.js';
+import { awaitPromise, type Task } from './task.js';
 
 export interface GovernedClient extends SlotHolder, RecoveringClient {
   readonly slots: Slots;
@@ -30,7 +30,8 @@ export class Governor {
     const { run, route } = job;
     if (route.placements.length === 0) return yield* this.persist(job, () => job.runPlainly());
     for (const { policy } of job.isResumed ? [] : this.queuesOf(job)) {
-      this.checkRate(policy, job);
+      const passes = policy.passesRate();
+      if (passes !== true && !(passes && (yield* awaitPromise(passes, this.client)))) this.onOverRate(policy, job);
       if (policy.rehearsesServerless) recordUndone(policy, run, 'moved');
     }
     if (!slots.holdsAll(route.placements)) {
@@ -87,15 +88,13 @@ export class Governor {
     return cost === undefined ? undefined : policy.whyTooCostly(cost);
   }
 
-  private checkRate(policy: Policy, { run }: Job): void {
-    const refusal = policy.overRate();
-    if (!refusal) return;
+  private onOverRate(policy: Policy, { run }: Job): void {
     if (policy.isDryRun) {
       recordUndone(policy, run, 'refused');
       return;
     }
     policy.totals.rateLimited++;
-    throw refusal;
+    throw policy.overRate();
   }
 
   /** Deals with a statement that is known to be big. False in a dry run. */

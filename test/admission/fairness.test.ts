@@ -147,7 +147,10 @@ describe('max_concurrency_per_user', () => {
 describe('max_rate_per_sec', () => {
   function limitedTo(rate: number) {
     const world = setUp(queue('q', { max_rate_per_sec: rate }));
-    const overRate = () => world.admission.queue('w', 'q').policy.overRate();
+    const overRate = () => {
+      const { policy } = world.admission.queue('w', 'q');
+      return policy.passesRate() ? undefined : policy.overRate();
+    };
     const passing = (tries: number): number => Array.from({ length: tries }, overRate).filter((error) => !error).length;
     return { ...world, overRate, passing };
   }

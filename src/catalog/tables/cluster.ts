@@ -27,7 +27,7 @@ function gathered([name, { columns }]: [string, Table]): Table {
     schema: 'sluice',
     name,
     columns: { gateway: 'text', ...columns },
-    async gather(sources, { isAdmin, facts }, warn) {
+    async gather(sources, { isAdmin, facts }, warn): Promise<object[]> {
       const viewer = { isAdmin, facts };
       const own = { gateway: sources.config().cluster.gatewayName, value: ownRows(name, sources, viewer) };
       const { answers = [], gap } = (await sources.cluster?.bus.ask('rows', { table: name, viewer })) ?? {};

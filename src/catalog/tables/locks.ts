@@ -1,6 +1,6 @@
+import type { Viewer } from '../../cluster/topics.js';
 import type { LockChain, LockReport, LockTarget } from '../../hot-rows/diagnosis/report.js';
 import { maySee } from '../access.js';
-import type { ClientActivity } from '../activity.js';
 import { defineTable, instantOf, type RecordOf, type Table } from './table.js';
 
 const LOCK_WAIT_COLUMNS = {
@@ -36,7 +36,7 @@ const LOCK_WAIT_COLUMNS = {
 type LockWaitRow = RecordOf<typeof LOCK_WAIT_COLUMNS>;
 
 /** From `refresh` to `rows`. A client runs one statement at a time. */
-const reports = new WeakMap<ClientActivity, (readonly [warehouse: string, report: LockReport])[]>();
+const reports = new WeakMap<Viewer, (readonly [warehouse: string, report: LockReport])[]>();
 
 function* rowsOf(warehouse: string, report: LockReport): Iterable<Partial<LockWaitRow>> {
   const note = report.gaps.join(' ') || undefined;

@@ -7,7 +7,7 @@ import type { Governor } from '../../routing/governor.js';
 import { asksRecovery } from '../../routing/recovery.js';
 import type { Route, Router } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
-import type { SqlText, StatementShape } from '../../statement/shape.js';
+import type { StatementShape } from '../../statement/shape.js';
 import { killedId } from '../dialect/texts.js';
 import { MysqlRowJob } from '../hot-rows/row-job.js';
 import { explainShared, SharedRequest } from '../reuse/shared-request.js';
