@@ -46,6 +46,9 @@ export interface Node {
   readonly subquery_type?: string;
   readonly comparison_type?: string;
   readonly expr?: Node;
+  readonly relation_name?: string;
+  readonly exclude_list?: readonly string[];
+  readonly qualified_exclude_list?: readonly { readonly column: string }[];
   readonly replace_list?: readonly { readonly key: string }[];
   readonly rename_list?: unknown;
 }

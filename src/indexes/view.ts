@@ -100,14 +100,22 @@ export class View {
   private sourceOf(selected: string): string | undefined {
     const items = this.tree.select_list ?? [];
     const item = items.find(({ alias, column_names }) => fold(alias ?? column_names?.at(-1) ?? '') === selected);
-    if (item === undefined) {
-      const replaced = items.flatMap((star) => star.replace_list ?? []).some(({ key }) => fold(key) === selected);
-      return !replaced && items.some((each) => each.class === 'STAR') ? selected : undefined;
-    }
+    const table = fold(this.tree.from_table?.alias ?? '');
+    if (item === undefined) return items.some((each) => passesOn(each, table, selected)) ? selected : undefined;
     const [first, second, third] = item.column_names?.map(fold) ?? [];
     if (second === undefined) return first;
-    return third === undefined && first === fold(this.tree.from_table?.alias ?? '') ? second : undefined;
+    return third === undefined && first === table ? second : undefined;
   }
+}
+
+/** Without such a star the name is a struct's field, as from `s.*` or `unnest(s)`, even if the files have it too. */
+function passesOn(star: Node, table: string, column: string): boolean {
+  const withheld = [
+    ...(star.exclude_list ?? []),
+    ...(star.qualified_exclude_list ?? []).map((each) => each.column),
+    ...(star.replace_list ?? []).map(({ key }) => key),
+  ];
+  return star.class === 'STAR' && fold(star.relation_name ?? table) === table && !withheld.map(fold).includes(column);
 }
 
 function afterFirstArgument(list: string): string {

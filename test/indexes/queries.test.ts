@@ -297,6 +297,21 @@ describe('the statements', () => {
     expect([reply.code, reply.errorText]).toEqual(['0A000', expect.stringContaining(words)]);
   });
 
+  test('a field of a struct is not taken for the column of the same name', async () => {
+    for (const id of [0, 1, 2]) await lake.write(`nested/${id}.parquet`, `SELECT ${id} AS id, {'id': ${2 - id}} AS s`);
+    const replace = (select: string) =>
+      lake.on.ok(`CREATE OR REPLACE VIEW nested AS SELECT ${select} FROM '${lake.files}/nested/*.parquet' AS f`);
+    const sql = 'SELECT id FROM nested WHERE id = 2';
+    await replace('f.* EXCLUDE (s)');
+    await lake.on.ok('CREATE INDEX nested_ids USING bloom ON nested (id)');
+    expect(await filesRead(sql)).toBe('nested_ids: 1 of 3');
+    for (const select of ['s.*', 's.*, *', '* EXCLUDE (ID), unnest(s)', 'f.* EXCLUDE (f.id), s.*', 's.id']) {
+      await replace(select);
+      expect(await filesRead(sql), select).toBe('');
+      expect(await lake.on.error('CREATE INDEX x USING bloom ON nested (id)'), select).toBe('0A000');
+    }
+  });
+
   test('a build shows its progress, and a cancel leaves nothing', async () => {
     const first = await lake.write('slow/0.parquet', 'SELECT hash(range) AS id FROM range(200000)');
     for (let file = 1; file < 100; file++) linkSync(first, `${lake.files}/slow/${file}.parquet`);
