@@ -2,6 +2,7 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { EMBEDDED_LOGIN } from '../test/support/gateway.js';
 import type { Plan } from './compare.js';
 import { ROWS, resultRace } from './result.js';
+import { slowReader } from './slow-reader.js';
 
 /** Stored, so that making the values is no part of either side's time. */
 const SET_UP = `
@@ -26,7 +27,8 @@ export async function duckDbResult(plan: Plan): Promise<string> {
     };
     const flags = ['--set', `embedded.password=${EMBEDDED_LOGIN.password}`];
     const race = { name: 'duckdb-result', peer: 'in process', target: 0.5, flags, login: EMBEDDED_LOGIN };
-    return await resultRace({ ...race, setUp: SET_UP, sql, readDirectly }, plan);
+    const speed = await resultRace({ ...race, setUp: SET_UP, sql, readDirectly }, plan);
+    return process.platform === 'linux' ? `${speed}\n\n${await slowReader(flags)}` : speed;
   } finally {
     connection.closeSync();
     instance.closeSync();

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Endpoint, type Login } from '../test/support/endpoint.js';
 import { freePort } from '../test/support/ports.js';
@@ -7,6 +6,7 @@ import { alternate, type Plan, profileDirOf } from './compare.js';
 import { startDaemon } from './daemon.js';
 import { markdownTable, whole } from './figures.js';
 import { discardAnswer, type Work } from './loads.js';
+import { peakMegabytes } from './memory.js';
 import { throughputTable } from './report.js';
 import type { Side } from './sides.js';
 
@@ -89,11 +89,5 @@ async function repeat(read: () => Promise<number>, seconds: number): Promise<Wor
 }
 
 async function peakMemory(pid: number, work: () => Promise<unknown>): Promise<string> {
-  if (process.platform !== 'linux') return '-';
-  let peakKb = 0;
-  const timer = setInterval(() => {
-    peakKb = Math.max(peakKb, Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]));
-  }, 20);
-  await work().finally(() => clearInterval(timer));
-  return `${whole(peakKb / 1024)} MB`;
+  return process.platform === 'linux' ? `${whole(await peakMegabytes(pid, work))} MB` : '-';
 }

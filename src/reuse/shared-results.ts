@@ -38,6 +38,10 @@ export class SharedResults {
     if (party?.delete(seat) && party.size === 0) this.parties.delete(key);
   }
 
+  hasCompany(key: string): boolean {
+    return (this.parties.get(key)?.size ?? 0) > 1;
+  }
+
   /** Takes all who wait under the key, the newest first. Whoever asks later waits for a later execution. */
   close(key: string): Seat[] {
     const seats = [...(this.parties.get(key) ?? [])];

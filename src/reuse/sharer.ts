@@ -56,7 +56,7 @@ export class Sharer implements Company {
       try {
         const mayShare = yield* this.sit(job, seat, key, queue);
         if (!seat.result) {
-          if (mayShare && ticket.state === 'running') this.lead(key as string, values);
+          if (mayShare) this.lead(key as string, values);
           return ticket;
         }
         yield* this.follow(job, seat.result);
@@ -83,23 +83,30 @@ export class Sharer implements Company {
     this.led?.end('given_up');
   }
 
-  /** Waits for the ticket, among the equal reads once it is known that it may be. Returns whether it was. */
+  /** Waits for the ticket, among the equal reads unless it is known to vary. True if it may answer the others. */
   private *sit(job: SharedJob, seat: Seat, key: string | undefined, queue: QueueWait): Task<boolean> {
-    let isWaiting = true;
-    let hasJoined = false;
-    const join = (variance: Variance): void => {
-      hasJoined = isWaiting && variance === false;
-      if (hasJoined) this.all.join(key as string, seat);
-    };
-    const variance = key === undefined || job.variance();
-    if (variance instanceof Promise) void variance.then(join);
-    else if (variance !== true) join(variance);
+    const { ticket } = seat;
+    // An engine's look-up starts here, and has usually ended when the slot comes.
+    const joins = key !== undefined && typeof job.variance() !== 'string';
+    if (joins) this.all.join(key, seat);
     try {
-      if (seat.ticket.state === 'waiting') yield* queue.wait(seat.ticket);
-      return hasJoined;
+      if (ticket.state === 'waiting') yield* queue.wait(ticket);
+      if (!joins || seat.result || ticket.state !== 'running' || !this.all.hasCompany(key)) return false;
+      return (yield* this.awaitVariance(job, ticket)) === false;
     } finally {
-      isWaiting = false;
-      if (hasJoined) this.all.leave(key as string, seat);
+      if (joins) this.all.leave(key, seat);
+    }
+  }
+
+  /** It is asked afresh, since a view may have changed before the last of the others came. */
+  private *awaitVariance(job: SharedJob, ticket: Ticket): Task<Variance> {
+    const asked = job.variance();
+    let variance: Variance | undefined;
+    try {
+      variance = asked instanceof Promise ? yield* awaitPromise(asked, this.client) : asked;
+      return variance;
+    } finally {
+      if (variance === undefined) ticket.release();
     }
   }
 

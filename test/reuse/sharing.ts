@@ -210,6 +210,35 @@ export const sharing: Stories = (test, engine) => {
     expect([answers.map(({ column }) => column[0]), executions(answers), await shared()]).toEqual([[...'222'], 2, 1]);
   });
 
+  test("what stored code has left on the first client's connection reaches no other", async (desk) => {
+    const { a, b, admin } = desk;
+    const read = `SELECT ${engine === 'mysql' ? 'max(id) / 3' : "nullif(current_setting('app.tenant', true), '')"} FROM items`;
+    const [clean, shared] = [await b.value(read), await sharedCounter(desk)];
+    const trigger = 'CREATE TRIGGER enters BEFORE INSERT ON notes FOR EACH ROW';
+    const body = "BEGIN PERFORM set_config('app.tenant', 'first', false); RETURN NEW; END";
+    await admin.ok(
+      engine === 'mysql'
+        ? `${trigger} SET SESSION div_precision_increment = 9`
+        : `CREATE FUNCTION enter() RETURNS trigger LANGUAGE plpgsql AS $$${body}$$; ${trigger} EXECUTE FUNCTION enter()`,
+    );
+    await desk.queue(1, -1);
+    await b.ok(read);
+    await a.ok('INSERT INTO notes VALUES (1)');
+    expect(await a.value(read)).not.toBe(clean);
+    const replies = await together(desk, each([a, b], read));
+    expect([replies[1]?.column[0], await shared()]).toEqual([clean, 1]);
+  });
+
+  test('no result crosses roles', async (desk) => {
+    const { a, b, admin } = desk;
+    const read = `SELECT ${engine === 'mysql' ? 'current_role()' : 'current_user'} FROM items`;
+    await admin.ok('CREATE ROLE auditor', 'GRANT SELECT ON items TO auditor', 'GRANT auditor TO alice');
+    await a.ok('SET ROLE auditor');
+    await desk.queue(1, -1);
+    const replies = await together(desk, each([a, b], read));
+    expect(replies.map(({ column }) => `${column[0]}`.includes('auditor'))).toEqual([true, false]);
+  });
+
   test('a rerun answers all', async (desk) => {
     const clients = await crowd(desk, 3);
     await desk.a.ok(stamped);

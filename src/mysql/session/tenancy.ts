@@ -3,6 +3,7 @@ import type { Borrower, Lane, Loan } from '../../pool/loan.js';
 import type { Task, Waiter } from '../../routing/task.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
 import type { CatalogScope } from '../../statement/plan.js';
+import type { ClientOutput } from '../../wire/client-output.js';
 import type { Identity } from '../login/client-login.js';
 import type { Account } from '../server/account.js';
 import type { ServerConnection } from '../server/server-connection.js';
@@ -21,6 +22,14 @@ export interface SessionWarehouse {
   poolAt(destination: string, account: Account): Account | undefined;
 }
 
+interface Tenant extends Waiter {
+  readonly state: SessionState;
+  readonly serverState?: SessionState;
+  readonly output?: Pick<ClientOutput, 'tap'>;
+}
+
+const SOMEONE_ELSE = {};
+
 /** A client's loan of a server connection. */
 export class Tenancy implements Borrower<ServerConnection> {
   connection: ServerConnection | undefined = undefined;
@@ -31,7 +40,7 @@ export class Tenancy implements Borrower<ServerConnection> {
   private isPinned = false;
 
   constructor(
-    private readonly client: Waiter & { readonly state: SessionState; readonly serverState?: SessionState },
+    private readonly client: Tenant,
     readonly account: Account,
   ) {
     this.lender = account;
@@ -54,6 +63,8 @@ export class Tenancy implements Borrower<ServerConnection> {
         }
         const { connection } = loan;
         if (!connection) throw loan.error;
+        // Others get a copy of the reply, so it must not show what stored code has left here for this client.
+        if (this.client.output?.tap && connection.soiledBy !== undefined) connection.soiledBy = SOMEONE_ELSE;
         connection.usable &&= canTake(connection, this.client.state, this);
         if (!connection.usable) continue;
         this.loan = loan;

@@ -34,6 +34,8 @@ import { SuppliedSettings } from './supplied-settings.js';
 import type { Tenancy, Venues } from './tenancy.js';
 
 const NO_HOLDINGS: ReadonlySet<Holding> = new Set();
+/** No client has this id. */
+const SOMEONE_ELSE = -1;
 
 export interface PooledWarehouse {
   readonly config: LiveConfig;
@@ -203,7 +205,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
 
   note(step: Step, plans: readonly Plan[]): void {
     if (this.lease && step.text)
-      this.supplied.adjust(this.lease, this.settings, step.text, this.leftovers.touchesSettings);
+      this.supplied.adjust(this.lease, this.settings, step.text, this.leftovers.needsFullProbe);
     this.leftovers.add(step, plans, this.pinned);
     this.sequences.note(plans, this.leftovers.advancesSequence);
     this.leftovers.readsSequence ||= plans.some(readsSequenceState);
@@ -273,6 +275,8 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
     this.lender = lender;
     this.loan = loan;
     this.lease = new Lease(connection, this.client);
+    // Others get a copy of the reply, so it must not show what stored code has left here for this client.
+    if (this.client.output.tap && connection.soiledBy !== undefined) connection.soiledBy = SOMEONE_ELSE;
     setUpSession(this.lease, settings, this.client.pid, this.sequences.mustBeForgottenOn(connection));
     this.setPinned(this.keepsNames);
     return this.lease;

@@ -38,6 +38,8 @@ export class SuppliedSettings {
   /** Those that the gateway set in the transaction that ended last. */
   private wereLocal: ReadonlySet<string> | undefined = undefined;
   private hasSnapshot = false;
+  /** The transaction has called `set_config`, whose text need not name what it sets. */
+  private maySetUnnamed = false;
   private wasTold = false;
 
   constructor(
@@ -56,8 +58,8 @@ export class SuppliedSettings {
     return this.memo.merged;
   }
 
-  /** Call before a text is sent. `mayDiffer`: the transaction may have changed settings. */
-  adjust(lease: Lease, own: Settings, text: SqlText, mayDiffer: boolean): void {
+  /** Call before a text is sent. `mayHaveReset`: a RESET or stored code may have changed any setting in the transaction. */
+  adjust(lease: Lease, own: Settings, text: SqlText, mayHaveReset: boolean): void {
     const { transaction } = this.client;
     const { statements } = text.shape;
     const wanted = this.over(own);
@@ -65,13 +67,17 @@ export class SuppliedSettings {
     const differs = wanted.suppliedKey !== present.suppliedKey;
     const isIdle = transaction.isIdle && !lease.unsynced;
     const isStale = differs || lease.connection.planKey !== wanted.planKey;
+    const mayDiffer = mayHaveReset || this.maySetUnnamed;
     if (isIdle && isStale && statements.some(mindsSettings)) resupply(lease, wanted);
     else if (!isIdle && (isStale || this.changes || (mayDiffer && wanted !== own)) && this.mayPrecede(statements[0])) {
       this.changeLocally(lease, wanted);
     }
     for (const statement of statements) {
       this.hasSnapshot = !controlsTransaction(statement) && (this.hasSnapshot || takesSnapshot(statement));
-      if (detailsOf(statement).maySetSettings) this.claim(text.bytes.toString('latin1'));
+      if (detailsOf(statement).maySetSettings) {
+        this.claim(text.bytes.toString('latin1'));
+        this.maySetUnnamed ||= statement.commandTag !== 'SET';
+      }
       if (statement.action.kind === 'reset-all') this.claim([...own.values.keys()].join());
     }
   }
@@ -92,7 +98,7 @@ export class SuppliedSettings {
 
   forget(): void {
     this.changes = undefined;
-    this.hasSnapshot = false;
+    this.hasSnapshot = this.maySetUnnamed = false;
   }
 
   private values(): EngineValues {
