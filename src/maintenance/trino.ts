@@ -22,7 +22,7 @@ export type AskTrino = (sql: string, signal: AbortSignal) => Promise<TextRow[]>;
 /** Trino's only maintenance that changes no answer and removes no snapshot: it rewrites small Iceberg files as large ones. */
 export async function findTrinoChores(ask: AskTrino, signal: AbortSignal): Promise<Chore[]> {
   const chores: Chore[] = [];
-  const orNote = (target: Target) => (error: unknown) => {
+  const note = (target: Target, error: unknown): TextRow[] => {
     signal.throwIfAborted();
     chores.push(failedScan(target, error));
     return [];
@@ -34,11 +34,12 @@ export async function findTrinoChores(ask: AskTrino, signal: AbortSignal): Promi
   for (const [database] of catalogs as string[][]) {
     const listing = `SELECT table_schema, table_name FROM ${quoted(database)}.information_schema.tables
       WHERE table_type = 'BASE TABLE' AND table_schema <> 'information_schema'`;
-    for (const [schema, table] of (await ask(listing, signal).catch(orNote({ database }))) as string[][]) {
+    const tables = await ask(listing, signal).catch((error: unknown) => note({ database }, error));
+    for (const [schema, table] of tables as string[][]) {
       const target = { database, schema, table } as Required<Target>;
       const [[files, bytes] = []] = await ask(smallFilesOf(target), signal).catch((error: Error) =>
         // A metastore that Hive shares lists Hive's tables here too.
-        /Not an Iceberg table|does not exist/.test(error.message) ? [] : orNote(target)(error),
+        /Not an Iceberg table|does not exist/.test(error.message) ? [] : note(target, error),
       );
       if (!files) continue;
       const reason = `${files} small files of ${megabytes(Number(bytes))} in all`;

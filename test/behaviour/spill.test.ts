@@ -157,8 +157,8 @@ onEachProtocol(
         query('UNLISTEN news'),
         TERMINATE,
       ];
-      await admin.ok('GRANT SET ON PARAMETER temp_file_limit TO alice');
-      await b.ok('SET spill_enabled = false');
+      // The first statement is told that the server's own spill stays on.
+      await b.ok('SET spill_enabled = false', 'SELECT 1');
       b.send(...pipeline);
       const plain = await b.closed();
       const resume = stall(a);

@@ -30,6 +30,8 @@ export function configOf(dataDir, warehouses = ['init_warehouse', 'replica']) {
     serverless: { slots: 2 },
     pool: { waitTimeoutMs: 1000 },
     counters: {},
+    cluster: {},
+    engine: {},
     lockWait: { alertThreshold: 5, checkIntervalMs: Infinity },
     queryLog: { minDurationMs: 100, retentionMs: 86_400_000, redactLiterals: false },
   };

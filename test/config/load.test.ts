@@ -1,5 +1,5 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
@@ -40,6 +40,7 @@ test('with nothing set, the embedded database is served on loopback', () => {
     fixedPlan: { enabled: true, pipelining: true },
     hotRows: { merging: true, maxWaiters: 10_000, transactionsPerRow: 3 },
     counters: {},
+    cluster: { gatewayName: `${hostname()}:6432` },
     lockWait: { alertThreshold: 5, checkIntervalMs: 5000 },
     queryLog: { minDurationMs: 100, retentionMs: 2_592_000_000, redactLiterals: false },
     auth: { method: 'catalog' },

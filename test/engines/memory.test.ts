@@ -6,14 +6,16 @@ import { type Gateway, startGateway } from '../support/gateway.js';
 import { scratch } from '../support/scratch.js';
 import { eventually } from '../support/wait.js';
 
-/** About 60 MB of rows in order, of which only the last is sent. */
-const SORT = "SELECT i, repeat('x', 200) || i AS s FROM range(250000) t(i) ORDER BY i * 7919 % 250007 OFFSET 249999";
-const ENDLESS_SORT = SORT.replace('250000', '25000000000');
+/** About 140 MB of rows in order, of which only the last is sent. */
+const SORT = "SELECT i, repeat('x', 200) || i AS s FROM range(600000) t(i) ORDER BY i * 7919 % 600011 OFFSET 599999";
+const ENDLESS_SORT = SORT.replace('600000', '25000000000');
 const MB = 2 ** 20;
 
 const { dir, remove } = scratch();
 const [configFile, spillPath, files] = ['sluice.properties', 'spill', 'files'].map((name) => join(dir, name));
 const BASE = {
+  // Each thread needs memory of its own to spill.
+  'task.max-worker-threads': 2,
   'experimental.spiller-spill-path': spillPath,
   'experimental.spiller-max-used-space-threshold': 1,
   'embedded.allowed-directories': files,
@@ -80,12 +82,12 @@ afterAll(async () => {
 
 describe('a limit', () => {
   test('fails a query that may not spill, and the same query finishes with spill', async () => {
-    await reload({ 'query.max-memory-per-node': '32MB', 'experimental.spill-enabled': false });
+    await reload({ 'query.max-memory-per-node': '64MB', 'experimental.spill-enabled': false });
     expect(await failure(SORT)).toBe(
-      '53200 the query exceeded its memory limit (query.max-memory-per-node = 32MB, experimental.spill-enabled = false)',
+      '53200 the query exceeded its memory limit (query.max-memory-per-node = 64MB, experimental.spill-enabled = false)',
     );
     expect(spilledBytes()).toBe(0);
-    await reload({ 'query.max-memory-per-node': '32MB', 'experimental.spill-enabled': true });
+    await reload({ 'query.max-memory-per-node': '64MB', 'experimental.spill-enabled': true });
     expect(await failure(SORT)).toBe('no error');
   });
 
@@ -116,20 +118,21 @@ describe('a limit', () => {
 
   test("counts the rows that wait for a slow reader in the total, but never fails a write's", async () => {
     await reload({ 'query.max-memory': '64MB', 'query.max-total-memory': '65537kB', 'sink.max-buffer-size': '8MB' });
-    const read = async (sql: string) => {
+    const read = async (sql: string, hasRun: string) => {
       const client = await connect();
       const socket = client.connection.stream.pause();
       const outcome = failure(sql, client);
-      const stage = `SELECT count(*)::int FROM hg_stat_activity WHERE pid = ${pidOf(client)} AND query IS NOT NULL`;
-      await eventually(() => one(stage), 1);
-      // It reads more slowly than the gateway writes.
-      const timer = setInterval(() => socket.resume() && setImmediate(() => socket.pause()), 5);
-      return outcome.finally(() => clearInterval(timer));
+      await eventually(() => one(hasRun), true);
+      socket.resume();
+      return outcome;
     };
     const rows = "SELECT repeat('x', 1000) || i FROM range(20000) t(i)";
-    expect(await read(rows)).toMatch(/^53200 .*\(query.max-total-memory = 65537kB, less query.max-memory = 64MB\)/);
+    const hasFailed = "SELECT count(*) > 0 FROM hologres.hg_query_log WHERE message LIKE '%unread rows%'";
+    expect(await read(rows, hasFailed)).toMatch(
+      /^53200 .*\(query.max-total-memory = 65537kB, less query.max-memory = 64MB\)/,
+    );
     await admin.query('CREATE TABLE written (s text)');
-    expect(await read(`INSERT INTO written ${rows} RETURNING s`)).toBe('no error');
+    expect(await read(`INSERT INTO written ${rows} RETURNING s`, 'SELECT count(*) > 0 FROM written')).toBe('no error');
     await admin.query('DROP TABLE written');
   });
 
@@ -208,25 +211,25 @@ describe('spill', () => {
     ['53100', 'experimental.query-max-spill-per-node', '1MB'],
     ['53100', 'experimental.spiller-max-used-space-threshold', '0.0001'],
   ])('ends in %s under %s = %s, for that query only', async (code, name, value) => {
-    await reload({ 'query.max-memory': '32MB', [name]: value });
+    await reload({ 'query.max-memory': '64MB', [name]: value });
     expect(await failure(SORT)).toMatch(new RegExp(`^${code} .*${name} = ${value}\\)`));
     await eventually(spilledBytes, 0);
     expect(await one('SELECT 1')).toBe(1);
   });
 
   test('follows the session that runs, and the operators of its query', async () => {
-    await reload({ 'query.max-memory': '32MB' });
+    await reload({ 'query.max-memory': '64MB' });
     expect(await failure(SORT, await connect('SET spill_enabled = false'))).toMatch(/^53200 .*spill-enabled = false/);
     expect(await failure(SORT, await connect('SET spill_order_by = false'))).toMatch(/^53200 .*spill-order-by = false/);
     const noWindows = await connect('SET spill_window_operator = false');
     expect(await failure(SORT.replace('SELECT', 'SELECT row_number() OVER (),'), noWindows)).toMatch(/^53200 .*window/);
     expect(await failure(SORT, noWindows)).toBe('no error');
-    await reload({ 'query.max-memory': '32MB', 'experimental.spill-enabled': false });
+    await reload({ 'query.max-memory': '64MB', 'experimental.spill-enabled': false });
     expect(await failure(SORT, await connect('SET spill_enabled = true'))).toBe('no error');
   });
 
   test('cannot be read by SQL, and is removed after a cancel', async () => {
-    await reload({ 'query.max-memory': '32MB' });
+    await reload({ 'query.max-memory': '64MB' });
     const client = await connect();
     const outcome = failure(ENDLESS_SORT, client);
     await eventually(() => spilledBytes() > 0, true);
@@ -345,7 +348,7 @@ describe("the instance's settings", () => {
 });
 
 test('another spill path needs a restart, which removes what a crash has left', async () => {
-  await reload({ 'query.max-memory': '32MB', 'experimental.spiller-spill-path': `${join(dir, 'other')},${spillPath}` });
+  await reload({ 'query.max-memory': '64MB', 'experimental.spiller-spill-path': `${join(dir, 'other')},${spillPath}` });
   await eventually(() => gateway.output.includes('For DuckDB the change needs a restart'), true);
   void failure(ENDLESS_SORT, await connect());
   await eventually(() => spilledBytes() > 0, true);
