@@ -1,5 +1,6 @@
 import { type Config, FIRST_WAREHOUSE, isServer, type WarehouseConfig } from '../config/config.js';
 import { firstOfProtocol, type Protocol, protocolOf } from '../config/protocols.js';
+import { accountsOf } from '../config/server-address.js';
 import { GatewayError } from '../errors.js';
 import { EMBEDDED_USER } from './embedded-password.js';
 
@@ -44,5 +45,5 @@ export function isAdmin(config: Config, warehouse: WarehouseConfig, user: string
 }
 
 function accountSource(config: Config, { backend }: WarehouseConfig): string {
-  return isServer(backend) && config.auth.method !== 'file' ? `${backend.host}:${backend.port}` : 'users file';
+  return isServer(backend) && config.auth.method !== 'file' ? accountsOf(backend) : 'users file';
 }

@@ -34,6 +34,8 @@ export interface StatementRun {
   /** Set when a queue's policy or a client's choice took it off the usual way. */
   detour: Detour | undefined;
   estimatedCost: number | undefined;
+  /** The replica that a read was balanced to. */
+  replica?: string | undefined;
   /** What Trino calls it, or the last statement of its text. */
   engineQueryId?: string;
   /** Add to them with `noteShortcut`. */

@@ -7,6 +7,7 @@ import type { HotRows } from '../hot-rows/hot-rows.js';
 import type { FileIndexes } from '../indexes/file-indexes.js';
 import type { Maintenance, MaintenanceHost } from '../maintenance/maintenance.js';
 import type { SharedResults } from '../reuse/shared-results.js';
+import type { Topology } from '../servers/topology.js';
 import type { StatementFacts } from '../statement/plan.js';
 import type { RowPlan } from '../statement/rows/plan.js';
 import type { ClientActivity, PoolActivity } from './activity.js';
@@ -32,6 +33,7 @@ export interface CatalogOptions {
   readonly clientWith: (pid: number) => ClientActivity | undefined;
   /** PostgreSQL's CancelRequest, for a client of this gateway. */
   readonly cancelByKey: (pid: number, secret: number) => Promise<void>;
+  readonly topology: Topology;
   readonly pools: () => Iterable<PoolActivity>;
   readonly planCacheOf?: (warehouse: string) => PlanCacheActivity | undefined;
   readonly fileIndexes?: () => readonly FileIndexes[];

@@ -1,4 +1,5 @@
 import type { ClientFacts } from '../admission/ticket.js';
+import type { ServerNews } from '../servers/topology.js';
 
 export type SignalAction = 'cancel' | 'terminate';
 
@@ -48,6 +49,8 @@ export interface Topics {
   rows(question: { readonly table: string; readonly viewer: Viewer }): object[];
   load(question: object): GatewayLoad;
   clear(question: { readonly warehouse: string; readonly queue: string }): unknown;
+  /** Both sides' primaries, and the tables that have got a replica `since` then. */
+  servers(question: { readonly since?: number | undefined; readonly news: ServerNews }): ServerNews;
   /** The clients that still use the warehouse's server. */
   working(question: { readonly warehouse: string }): number;
   /** Leaves the warehouse's server alone, and gives the clients that are pinned to it. */

@@ -1,10 +1,18 @@
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { type Backend, type Config, FIRST_WAREHOUSE, type WarehouseConfig } from './config.js';
+import {
+  type Backend,
+  type Config,
+  FIRST_WAREHOUSE,
+  isServer,
+  type ServerSetConfig,
+  type WarehouseConfig,
+} from './config.js';
 import { readEngineValues } from './engine-values.js';
 import type { ValueOf } from './property.js';
 import { HEADERS } from './registry/http.js';
 import type { PropertyName, Registry } from './registry/index.js';
+import { addressOf, serverAt } from './server-address.js';
 import { readValue, type Settings } from './settings.js';
 
 export function buildConfig(settings: Settings): Config {
@@ -81,6 +89,7 @@ function buildWarehouses(settings: Settings): Map<string, WarehouseConfig> {
     warehouses.set(name, {
       name,
       backend,
+      servers: buildServerSet(settings, name, backend),
       poolSize: readValue(settings, 'warehouse.NAME.pool-size', name),
       maxConnections: readValue(settings, 'warehouse.NAME.max-connections', name),
       poolMode: readValue(settings, 'warehouse.NAME.pool-mode', name),
@@ -89,4 +98,19 @@ function buildWarehouses(settings: Settings): Map<string, WarehouseConfig> {
     });
   }
   return warehouses;
+}
+
+function buildServerSet(settings: Settings, name: string, backend: Backend): ServerSetConfig | undefined {
+  if (!isServer(backend)) return undefined;
+  const listed = (readValue(settings, 'warehouse.NAME.servers', name) ?? []).map((text) => serverAt(backend, text));
+  const others = new Map(listed.map((server) => [addressOf(server), server]));
+  others.delete(addressOf(backend));
+  if (others.size === 0) return undefined;
+  return {
+    members: [backend, ...others.values()],
+    readsOnReplicas: readValue(settings, 'warehouse.NAME.reads', name) === 'replicas',
+    maxLagMs: readValue(settings, 'warehouse.NAME.max-replica-lag', name),
+    checkIntervalMs: readValue(settings, 'warehouse.NAME.check-interval', name),
+    checkTimeoutMs: readValue(settings, 'warehouse.NAME.check-timeout', name),
+  };
 }

@@ -16,6 +16,8 @@ export interface PostgresBackend {
   readonly sslMode: SslMode;
   /** Path of the CA file. */
   readonly sslRootCert: string | undefined;
+  /** For a further server of a warehouse: the address of the URL's server, whose accounts it has. */
+  readonly accountsOf?: string;
 }
 
 /** MariaDB too. `host` may be the path of a Unix socket, and `database` may be empty. */
@@ -44,9 +46,26 @@ export function isServer(backend: Backend | undefined): backend is ServerBackend
   return backend?.kind === 'postgres' || backend?.kind === 'mysql';
 }
 
+/** A primary and its replicas, whichever is which. */
+export interface ServerSetConfig {
+  /** The URL's comes first. */
+  readonly members: readonly ServerBackend[];
+  readonly readsOnReplicas: boolean;
+  readonly maxLagMs: number;
+  readonly checkIntervalMs: number;
+  readonly checkTimeoutMs: number;
+}
+
+/** The one in its URL. */
+export function configuredBackend({ servers, backend }: WarehouseConfig): Backend {
+  return servers?.members[0] ?? backend;
+}
+
 export interface WarehouseConfig {
   readonly name: string;
+  /** Among several servers, a running gateway has the primary here. */
   readonly backend: Backend;
+  readonly servers: ServerSetConfig | undefined;
   readonly poolSize: number;
   /** Undefined: stay under the server's own limit. */
   readonly maxConnections: number | undefined;

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Config } from './config.js';
+import { type Config, isServer } from './config.js';
 import { checkEngineValues } from './engine-checks.js';
 import { contains, realPath } from './paths.js';
 import { forWarehouse } from './property.js';
@@ -18,6 +18,7 @@ export function crossCheck(config: Config, settings: Settings): Conflict[] {
   return [
     ...checkListeners(config),
     ...checkWarehouses(config, settings),
+    ...checkServerSets(config, settings),
     ...checkFiles(config),
     ...checkEngineValues(config, settings),
   ];
@@ -50,6 +51,24 @@ function* checkWarehouses({ warehouses }: Config, settings: Settings): Iterable<
   for (const { name, warehouse } of settings.values()) {
     if (warehouse !== undefined && !warehouses.has(warehouse)) {
       yield { names: [name, urlOf(warehouse)], reason: `there is no such warehouse: ${urlOf(warehouse)} is not set` };
+    }
+  }
+}
+
+function* checkServerSets({ warehouses }: Config, settings: Settings): Iterable<Conflict> {
+  for (const { name, backend, servers } of warehouses.values()) {
+    const named = (key: string): string => forWarehouse(`warehouse.NAME.${key}`, name);
+    if (!isServer(backend) && settings.has(named('servers'))) {
+      yield { names: [named('servers'), urlOf(name)], reason: 'only PostgreSQL and MySQL have several servers' };
+    }
+    for (const key of servers ? [] : ['reads', 'max-replica-lag', 'check-interval', 'check-timeout']) {
+      const reason = `needs a second server in ${named('servers')}`;
+      if (settings.has(named(key))) yield { names: [named(key), named('servers')], reason };
+    }
+    // A replica's position and the primary's are each up to one interval old.
+    if (servers?.readsOnReplicas && servers.maxLagMs > 0 && servers.maxLagMs < 3 * servers.checkIntervalMs) {
+      const reason = `${named('max-replica-lag')} must be 0ms, or at least three times ${named('check-interval')}`;
+      yield { names: [named('max-replica-lag'), named('check-interval')], reason };
     }
   }
 }

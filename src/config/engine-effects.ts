@@ -1,4 +1,4 @@
-import type { Config } from './config.js';
+import { type Config, isServer } from './config.js';
 import type { EnginePropertyName } from './engine-values.js';
 import type { Property } from './property.js';
 import { type EngineControl, type Place, TITLES } from './registry/engine/engine-property.js';
@@ -23,6 +23,7 @@ const SWITCHES: readonly (readonly [start: string, name: EnginePropertyName, on:
 ];
 /** Engines spill while the switch is unset, so these lose their effect only when it is false. */
 const SPILLING_OPERATORS = ['experimental.spill-order-by', 'experimental.spill-window-operator'];
+const BALANCING = /^(?:node-scheduler\.min-candidates|hetu\.split-cache-map\.)/;
 
 /** What it does on the warehouses of this configuration, and how it gets there. */
 export function effectHere(name: string, control: Control, config: Config): string {
@@ -47,6 +48,14 @@ export function whyIdle(name: string, control: Control, config: Config): string 
   const values = config.engine;
   if (SPILLING_OPERATORS.includes(name) && values['experimental.spill-enabled'] === false) {
     return switchedOff('experimental.spill-enabled', true);
+  }
+  const warehouses = [...config.warehouses.values()];
+  const actsOnEngine = warehouses.some(({ backend }) => !isServer(backend) && backend.kind in control.effects);
+  if (BALANCING.test(name) && !actsOnEngine && !warehouses.some(({ servers }) => servers?.readsOnReplicas)) {
+    return 'Has no effect, because no warehouse has reads = replicas.';
+  }
+  if (name === 'hetu.split-cache-map.state-update-interval' && config.cluster.redisUrl === undefined) {
+    return 'Has no effect, because cluster.redis-url is not set.';
   }
   const off = SWITCHES.find(([start, other, on]) => name.startsWith(start) && name !== other && values[other] !== on);
   return off && switchedOff(off[1], off[2]);

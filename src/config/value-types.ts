@@ -98,6 +98,7 @@ export function listOf(item: ValueType<string>): ValueType<readonly string[]> {
     name: `list of ${item.name}s`,
     mayBeEmpty: true,
     takesQuotes: item.takesQuotes === true,
+    secret: item.secret === true,
     parse: (text, baseDir): string[] =>
       text
         .split(',')

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { ClientActivity, PoolActivity } from '../catalog/activity.js';
 import { Catalog } from '../catalog/catalog.js';
 import type { Explanation } from '../catalog/sources.js';
+import type { Bus } from '../cluster/bus.js';
 import type { Config } from '../config/config.js';
 import type { LoadedConfig } from '../config/load.js';
 import { type PropertyRow, propertyRows } from '../config/property-rows.js';
@@ -24,6 +25,7 @@ import {
   type SessionHost,
   type SessionWarehouse,
 } from '../postgres/session/client-session.js';
+import { Topology } from '../servers/topology.js';
 import { SpillSpace } from '../spill/space.js';
 import { Seats } from '../wire/seats.js';
 import { findChores } from './chores.js';
@@ -49,6 +51,9 @@ export class Gateway implements SessionHost, MysqlSessionHost {
   accepting = true;
   private readonly clients = new Clients();
   private readonly warehouses: Warehouses;
+  private readonly topology: Topology;
+  /** With each warehouse's primary as its backend. */
+  private followed: Config;
   private unlock!: () => Promise<void>;
   private sequence = 0;
 
@@ -56,7 +61,16 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     public loaded: LoadedConfig,
     readonly log: Logger,
   ) {
-    this.warehouses = new Warehouses(this.config, log, {
+    this.followed = loaded.config;
+    this.topology = new Topology({
+      configured: (): Config => this.loaded.config,
+      log,
+      bus: (): Bus | undefined => this.catalog.sources.cluster?.bus,
+      isSuspended: (name): boolean => this.catalog.admission.warehouse(name).door.state === 'suspended',
+      onMoved: (name): void => this.followPrimary(name),
+      onSilent: (name, server): void => this.warehouses.get(name)?.leaveReplica?.(server),
+    });
+    this.warehouses = new Warehouses(this.config, log, this.topology, {
       postgres: (): Listener => this.listener,
       mysql: (): MysqlListener => this.mysqlListener as MysqlListener,
     });
@@ -68,7 +82,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     return gateway;
   }
 
-  readonly config = (): Config => this.loaded.config;
+  readonly config = (): Config => this.followed;
 
   nextSequence(): number {
     return ++this.sequence;
@@ -95,6 +109,8 @@ export class Gateway implements SessionHost, MysqlSessionHost {
   async reload(next: LoadedConfig): Promise<void> {
     const applyToLogins = await Promise.all(this.listeners.map((listener) => listener.prepareReload(next.config)));
     this.loaded = next;
+    this.topology.reconfigure();
+    this.followed = this.topology.follow(next.config);
     for (const apply of applyToLogins) apply();
     this.catalog.reload();
     for (const warehouse of this.warehouses.reconfigure()) this.retire(warehouse);
@@ -110,7 +126,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     for (const session of [...this.clients.all()]) session.terminate();
     await Promise.race([Promise.all([gone, maintenance]), delay(LAST_CANCELS_MS)]);
     await Promise.all(this.listeners.map((listener) => listener.close()));
-    await this.warehouses.close();
+    await Promise.all([this.warehouses.close(), this.topology.close()]);
     await Promise.all([this.catalog.close(), this.texts.close(), this.mysqlTexts.close()]);
     await SpillSpace.of(this.config).close();
     await this.unlock();
@@ -124,11 +140,14 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     const { config, log, clients, warehouses } = this;
     this.unlock = await lockDataDirectory(config().dataDir);
     await SpillSpace.of(config).open(log);
+    await this.topology.open();
+    this.followed = this.topology.follow(this.loaded.config);
     this.texts = await TextReader.create();
     this.catalog = await Catalog.open({
       config,
       log,
       version,
+      topology: this.topology,
       clients: (): Iterable<ClientActivity> => clients.all(),
       clientWith: (pid: number): ClientActivity | undefined => clients.get(pid),
       cancelByKey: (pid: number, secret: number): Promise<void> => this.cancelByKey(pid, secret),
@@ -149,6 +168,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       },
     });
     await warehouses.open();
+    await this.topology.start();
     const seats = new Seats(() => config().maxClients);
     const common = {
       config,
@@ -176,6 +196,15 @@ export class Gateway implements SessionHost, MysqlSessionHost {
   private async cancelByKey(pid: number, secret: number): Promise<void> {
     const session = this.clients.get(pid);
     if (session instanceof PostgresSession && session.secret === secret) await session.cancel();
+  }
+
+  private followPrimary(name: string): void {
+    this.followed = this.topology.follow(this.loaded.config);
+    // The first check comes before the listeners.
+    for (const listener of this.listeners) listener?.followServers();
+    this.catalog.hotRows.counters.reconfigure();
+    void this.catalog.sources.maintenance.rest(name, 'the warehouse has a new primary');
+    this.warehouses.reconfigure();
   }
 
   private retire(warehouse: Warehouse): void {

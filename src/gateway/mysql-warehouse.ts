@@ -1,4 +1,4 @@
-import type { MysqlBackend, WarehouseConfig } from '../config/config.js';
+import type { WarehouseConfig } from '../config/config.js';
 import { Planner } from '../mysql/dialect/planner.js';
 import type { Identity } from '../mysql/login/client-login.js';
 import { BEHAVIOUR } from '../mysql/protocol/codes.js';
@@ -23,10 +23,9 @@ export class MysqlWarehouse extends PooledWarehouse<ServerLink, Account> impleme
 
   constructor(
     settings: WarehouseConfig,
-    server: MysqlBackend,
     private readonly surroundings: Surroundings<MysqlLogins>,
   ) {
-    super(settings, server, surroundings);
+    super(settings, surroundings);
     this.planner = new Planner(surroundings.config, surroundings.log);
   }
 

@@ -1,13 +1,18 @@
+import type { Duplex } from 'node:stream';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { LOCAL, SERVERLESS } from '../admission/queue-properties.js';
 import type { PoolActivity } from '../catalog/activity.js';
-import type { LiveConfig, MysqlBackend, PostgresBackend, WarehouseConfig } from '../config/config.js';
+import type { LiveConfig, ServerBackend, WarehouseConfig } from '../config/config.js';
 import { GatewayError } from '../errors.js';
 import type { AccountHome, PooledAccount, Proof, Tenant } from '../pool/account.js';
 import { ConnectionBudget } from '../pool/connection-budget.js';
 import type { Poolable } from '../pool/loan.js';
+import { connectPrimary } from '../servers/connect-primary.js';
+import type { ServerSet } from '../servers/server-set.js';
+import type { WatchedServer } from '../servers/watched-server.js';
 import type { CachingPlanner } from '../statement/caching-planner.js';
-import { guestPools, separatePools, serverlessPools } from './side-pools.js';
+import { guestPools, replicaPools, replicaResource, separatePools, serverlessPools } from './side-pools.js';
 import type { Warehouse } from './warehouse.js';
 
 /** Until the server has said what it allows. */
@@ -31,28 +36,39 @@ export interface Surroundings<Logins extends LoginCaches = LoginCaches> {
 }
 
 /** A server, with a pool for each kind of use, user and database that has lately had any. */
-export abstract class PooledWarehouse<Link, Account extends PooledAccount<Link, Poolable>>
-  implements Warehouse, AccountHome<Link>
+export abstract class PooledWarehouse<
+  Link extends { readonly stream: Duplex },
+  Account extends PooledAccount<Link, Poolable>,
+> implements Warehouse, AccountHome<Link>
 {
-  readonly budget = new ConnectionBudget(() => this.settings.maxConnections ?? this.serverLimit);
+  readonly budget = new ConnectionBudget(() => this.maxConnections);
   readonly config: LiveConfig;
   readonly resource = LOCAL;
   readonly isAway = false;
   abstract readonly planner: CachingPlanner;
   isUp = true;
+  servers: ServerSet | undefined = undefined;
   protected readonly accounts = new Map<string, Account>();
   private readonly separate: AccountHome<Link>;
   private readonly serverless: AccountHome<Link>;
+  private readonly replicas = new Map<string, AccountHome<Link>>();
   private serverLimit = FIRST_CONNECTION_LIMIT;
 
   constructor(
     public settings: WarehouseConfig,
-    private readonly backend: PostgresBackend | MysqlBackend,
     private readonly around: Surroundings,
   ) {
     this.config = around.config;
     this.separate = separatePools(this);
     this.serverless = serverlessPools(this);
+  }
+
+  protected get backend(): ServerBackend {
+    return this.settings.backend as ServerBackend;
+  }
+
+  private get maxConnections(): number {
+    return this.settings.maxConnections ?? this.serverLimit;
   }
 
   protected abstract newAccount(home: AccountHome<Link>, tenant: Tenant<Link>): Account;
@@ -77,9 +93,33 @@ export abstract class PooledWarehouse<Link, Account extends PooledAccount<Link, 
     return host.accountOf(guestPools(host, this.settings.name), account);
   }
 
+  poolOn(replica: WatchedServer, account: Account): Account {
+    const home = this.replicas.get(replica.address) ?? replicaPools(this, replica, () => this.maxConnections);
+    this.replicas.set(replica.address, home);
+    return this.accountOf(home, account);
+  }
+
+  /** After a promotion, nothing more may reach the old primary. Idle clients do not notice. */
+  follow(settings: WarehouseConfig, servers: ServerSet | undefined): void {
+    const hasMoved = !isDeepStrictEqual(settings.backend, this.backend);
+    this.settings = settings;
+    this.servers = servers;
+    if (!hasMoved) return;
+    this.planner.invalidate();
+    for (const account of this.accounts.values()) {
+      if (this.isOnPrimary(account)) account.pool.cutAll();
+      account.retire();
+    }
+  }
+
+  /** Its reads then run elsewhere. */
+  leaveReplica(replica: WatchedServer): void {
+    for (const { home, pool } of this.accounts.values()) if (home.resource === replicaResource(replica)) pool.cutAll();
+  }
+
   async connect(proof: Proof<Link>): Promise<Link> {
     try {
-      const link = await proof.connect(this.backend);
+      const link = await (this.servers ? connectPrimary(this.servers, proof.connect) : proof.connect(this.backend));
       this.setUp(true);
       return link;
     } catch (error) {
@@ -99,7 +139,10 @@ export abstract class PooledWarehouse<Link, Account extends PooledAccount<Link, 
   }
 
   async answers(): Promise<boolean> {
-    this.setUp(await this.ping());
+    const { servers } = this;
+    // A replica that is silent must not hold up the answer.
+    await servers?.primary.check();
+    this.setUp(servers ? servers.primary.sighting !== undefined : await this.ping());
     return this.isUp;
   }
 
@@ -131,6 +174,10 @@ export abstract class PooledWarehouse<Link, Account extends PooledAccount<Link, 
 
   protected onServerAllows(connections: number): void {
     this.serverLimit = Math.max(2, Math.floor(SHARE_OF_SERVER * connections) - KEPT_FOR_LOGINS);
+  }
+
+  private isOnPrimary({ home }: Account): boolean {
+    return home.budget === this.budget;
   }
 
   private setUp(isUp: boolean): void {

@@ -22,10 +22,9 @@ export class PostgresWarehouse extends PooledWarehouse<ServerLink, Account> impl
 
   constructor(
     settings: WarehouseConfig,
-    private readonly server: PostgresBackend,
     private readonly surroundings: Surroundings,
   ) {
-    super(settings, server, surroundings);
+    super(settings, surroundings);
     this.planner = new Planner(surroundings.config, surroundings.log);
     this.planCache = new PlanCache(surroundings.config);
   }
@@ -55,6 +54,6 @@ export class PostgresWarehouse extends PooledWarehouse<ServerLink, Account> impl
   }
 
   protected ping(): Promise<boolean> {
-    return pingServer(this.server, PING_TIMEOUT_MS);
+    return pingServer(this.backend as PostgresBackend, PING_TIMEOUT_MS);
   }
 }

@@ -4,8 +4,10 @@ import { GatewayError } from '../errors.js';
 import type { AccountHome, Proof } from '../pool/account.js';
 import { ConnectionBudget } from '../pool/connection-budget.js';
 import type { PoolLimits } from '../pool/pool.js';
+import { isOutage } from '../routing/recovery.js';
+import type { WatchedServer } from '../servers/watched-server.js';
 
-// The pools that big queries run on. Each is a variation on a warehouse's main pools.
+// The pools that big queries and balanced reads run on. Each is a variation on a warehouse's main pools.
 
 function variationOn<Link>(
   main: AccountHome<Link>,
@@ -49,4 +51,26 @@ export function serverlessPools<Link>(main: AccountHome<Link>): AccountHome<Link
 /** For the clients of another warehouse, who bring the logins that they proved there. */
 export function guestPools<Link>(main: AccountHome<Link>, from: string): AccountHome<Link> {
   return variationOn(main, { resource: `guests from ${from}`, isAway: true });
+}
+
+export function replicaResource({ address }: WatchedServer): string {
+  return `replica ${address}`;
+}
+
+/** A replica has a limit on connections of its own, as high as the primary's. */
+export function replicaPools<Link>(
+  main: AccountHome<Link>,
+  replica: WatchedServer,
+  limit: () => number,
+): AccountHome<Link> {
+  return variationOn(main, {
+    resource: replicaResource(replica),
+    isAway: true,
+    budget: new ConnectionBudget(limit),
+    connect: (proof: Proof<Link>): Promise<Link> =>
+      proof.connect(replica.backend).catch((error: unknown) => {
+        if (isOutage(error)) void replica.check();
+        throw error;
+      }),
+  });
 }

@@ -2,9 +2,11 @@ import type { PoolActivity } from '../catalog/activity.js';
 import type { PlanCacheActivity } from '../catalog/plan-cache-activity.js';
 import type { WarehouseConfig } from '../config/config.js';
 import type { FileIndexes } from '../indexes/file-indexes.js';
+import type { ServerSet } from '../servers/server-set.js';
+import type { WatchedServer } from '../servers/watched-server.js';
 import type { CachingPlanner } from '../statement/caching-planner.js';
 
-/** A running warehouse. A reload that gives it another backend replaces it. */
+/** A running warehouse. A reload that gives it another URL replaces it. */
 export interface Warehouse {
   settings: WarehouseConfig;
   readonly planner: CachingPlanner;
@@ -12,6 +14,9 @@ export interface Warehouse {
   readonly fileIndexes?: FileIndexes | undefined;
   /** As of the last contact. */
   readonly isUp: boolean;
+  /** Call it before `settings` is replaced. */
+  follow?(settings: WarehouseConfig, servers: ServerSet | undefined): void;
+  leaveReplica?(replica: WatchedServer): void;
   /** Asks the backend now. */
   answers(): Promise<boolean>;
   /** Also each busy one, as it comes back. */

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import type { LiveConfig } from '../config/config.js';
+import { configuredBackend, type LiveConfig, type WarehouseConfig } from '../config/config.js';
+import type { Topology } from '../servers/topology.js';
 import { DuckDbWarehouse } from './duckdb-warehouse.js';
 import { type MysqlLogins, MysqlWarehouse } from './mysql-warehouse.js';
 import type { LoginCaches } from './pooled-warehouse.js';
@@ -21,6 +22,7 @@ export class Warehouses {
   constructor(
     private readonly config: LiveConfig,
     private readonly log: Logger,
+    private readonly topology: Topology,
     private readonly logins: { postgres(): LoginCaches; mysql(): MysqlLogins },
   ) {}
 
@@ -56,10 +58,8 @@ export class Warehouses {
     const outdated: Warehouse[] = [];
     for (const [name, warehouse] of this.current) {
       const settings = warehouses.get(name);
-      if (settings && isDeepStrictEqual(settings.backend, warehouse.settings.backend)) {
-        warehouse.settings = settings;
-        continue;
-      }
+      if (settings && isDeepStrictEqual(configuredBackend(settings), configuredBackend(warehouse.settings))) continue;
+      warehouse.follow?.(warehouse.settings, undefined);
       this.current.delete(name);
       this.leaving.add(warehouse);
       outdated.push(warehouse);
@@ -74,12 +74,17 @@ export class Warehouses {
         neighbour: (other: string): Warehouse | undefined => this.get(other),
       };
       if (backend.kind === 'postgres') {
-        this.current.set(name, new PostgresWarehouse(settings, backend, { ...around, logins: logins.postgres }));
+        this.current.set(name, new PostgresWarehouse(settings, { ...around, logins: logins.postgres }));
       } else if (backend.kind === 'mysql') {
-        this.current.set(name, new MysqlWarehouse(settings, backend, { ...around, logins: logins.mysql }));
+        this.current.set(name, new MysqlWarehouse(settings, { ...around, logins: logins.mysql }));
       } else if (backend.kind === 'trino') {
         this.current.set(name, new TrinoWarehouse(settings, backend, around));
       }
+    }
+    for (const [name, warehouse] of this.current) {
+      const settings = warehouses.get(name) as WarehouseConfig;
+      warehouse.follow?.(settings, this.topology.of(name));
+      warehouse.settings = settings;
     }
     return outdated;
   }

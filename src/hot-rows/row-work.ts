@@ -35,6 +35,10 @@ export class RowWork {
     return plans[0]?.row?.form.locks === true || this.counters.isInvolved;
   }
 
+  readsCounters(plans: readonly Plan[]): boolean {
+    return this.counters.isInvolved && plans.some((plan) => this.counters.readsCounters(plan));
+  }
+
   /** Whether a point read must take the plain path. */
   isBehind(plan: Plan): boolean {
     return this.counters.isInvolved && this.counters.isBehind(plan);

@@ -16,6 +16,8 @@ export interface Poolable {
   /** Settles when the server no longer counts it. */
   readonly closed: Promise<void>;
   close(): void;
+  /** Its user finds it lost. */
+  destroy(): void;
 }
 
 export interface Borrower<Connection> {

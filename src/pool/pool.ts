@@ -116,6 +116,12 @@ export class Pool<Connection extends Poolable> implements BudgetMember {
     while (this.closeIdle());
   }
 
+  /** For a server that must not, or will not, finish what it was sent. */
+  cutAll(): void {
+    this.retireAll();
+    for (const connection of this.tenures.keys()) connection.destroy();
+  }
+
   closeIdle(): boolean {
     const connection = this.idle.shift();
     if (connection) this.discard(connection);

@@ -9,12 +9,14 @@ import type { Doorway } from './doorway.js';
 import { recordUndone } from './dry-run.js';
 import type { Job } from './job.js';
 import { type RecoveringClient, Recovery } from './recovery.js';
+import type { ReplicaReads } from './replica-reads.js';
 import type { SlotHolder, Slots } from './slots.js';
 import { awaitPromise, type Task } from './task.js';
 
 export interface GovernedClient extends SlotHolder, RecoveringClient {
   readonly slots: Slots;
   readonly doorway: Doorway;
+  readonly replicaReads: ReplicaReads;
   readonly settings: { readonly wantsServerless: boolean };
 }
 
@@ -46,8 +48,35 @@ export class Governor {
     const watched = policy.whyWatched(suspected.suspect);
     const why = watched ?? (yield* this.whyTooCostly(job, suspected));
     if (why !== undefined && (yield* this.divert(job, policy, why))) return;
-    const wasCancelled = yield* this.persist(job, () => job.runUnderBreaker({ ...suspected, run: job.run }));
+    const onReplica = this.client.replicaReads.isOn ? yield* this.tryReplica(job, suspected) : undefined;
+    const wasCancelled =
+      onReplica ?? (yield* this.persist(job, () => job.runUnderBreaker({ ...suspected, run: job.run })));
     if (wasCancelled) yield* this.rerun(job, policy);
+  }
+
+  /** Whether the breaker cancelled it there. Undefined if the primary must run it. */
+  private *tryReplica(job: Job, suspected: Suspected): Task<boolean | undefined> {
+    const { replicaReads, facts } = this.client;
+    const { run, route } = job;
+    if (!job.isFresh || job.needsPrimary || whyCannotMove(job) !== undefined) return undefined;
+    const replica = replicaReads.choose(facts.database, route);
+    if (!replica) return undefined;
+    const { server } = replica;
+    server.runningReads++;
+    try {
+      // Preparing or estimating it may have taken a connection to the primary.
+      if (job.isTied) yield* job.vacate();
+      if (job.isTied) return undefined;
+      server.totalReads++;
+      run.replica = server.address;
+      const visited = yield* job.runOnReplica(replica, suspected);
+      if (typeof visited === 'string') return visited === 'cancelled';
+      run.replica = undefined;
+      detourOf(run).fallback = `not on replica ${server.address}: ${visited.failure}`;
+      return undefined;
+    } finally {
+      server.runningReads--;
+    }
   }
 
   private persist<Result>(job: Job, attempt: () => Task<Result>): Task<Result> {
@@ -184,8 +213,11 @@ export class Governor {
 
 /** Why only its own warehouse can run it. */
 function whyBound(job: Job): string | undefined {
+  return job.obstacle ?? (job.isTied ? 'its session is tied to one connection' : whyCannotMove(job));
+}
+
+function whyCannotMove(job: Job): string | undefined {
   if (job.obstacle !== undefined) return job.obstacle;
-  if (job.isTied) return 'its session is tied to one connection';
   return job.route.plans.every(({ fitsReplica }) => fitsReplica)
     ? undefined
     : "it writes, or reads its server's own state";

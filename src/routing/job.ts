@@ -1,7 +1,11 @@
 import type { StatementRun } from '../catalog/activity.js';
 import type { Suspected } from './breaker.js';
+import type { Replica } from './replica-reads.js';
 import type { Route } from './router.js';
 import type { Task } from './task.js';
+
+/** How a try on another server ended: `cancelled` as for `runUnderBreaker`, or with why that server could not run it. */
+export type Visited = 'done' | 'cancelled' | { readonly failure: string };
 
 /** The ways in which a protocol can run one text. The governor chooses among them. */
 export interface Job {
@@ -33,6 +37,9 @@ export interface Job {
   hasServerAt(destination: string): boolean;
   /** Returns why that server could not run it, if it has not. */
   runOnServerAt(destination: string): Task<string | undefined>;
+  /** Only the primary knows all that it must show: it answers for other clients too, or reads a counter with a strategy. */
+  readonly needsPrimary: boolean;
+  runOnReplica(replica: Replica, suspected: Suspected): Task<Visited>;
   /** On the separate pool, or on the connection that the client is tied to. */
   runApart(): Task;
 }

@@ -24,6 +24,7 @@ const SYSTEM_TABLES: ReadonlyMap<string | undefined, readonly string[]> = new Ma
       'alerts',
       'advice',
       'maintenance',
+      'servers',
       'gateways',
       'cluster_activity',
       'cluster_queues',
@@ -64,6 +65,7 @@ const SCHEMA_PROCEDURES: ReadonlySet<string> = new Set([
   'set_counter_strategy',
   'resolve_counter_failure',
   'run_maintenance',
+  'set_primary',
 ]);
 
 export function isSystemTable({ schema, name }: TableName): boolean {

@@ -57,6 +57,8 @@ export async function openCatalog(config = configOf(newDataDir())) {
     log: pino({ level: 'silent' }),
     version: '1.2.3',
     clients: () => clients,
+    clientWith: (pid) => clients.find((client) => client.pid === pid),
+    topology: { of: () => undefined },
     pools: () => clients.map(({ facts }) => ({ ...facts, poolSize: 20, connections: 1, longestWaitMs: 0 })),
     warehouseIsUp: (name) => name === 'init_warehouse',
     checkWarehouse: async () => {},

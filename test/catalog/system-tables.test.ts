@@ -5,12 +5,29 @@ import { MAX_DIGESTS } from '../../src/catalog/statistics/digests.js';
 import { TABLES } from '../../src/catalog/tables/index.js';
 import { SqlError } from '../../src/errors.js';
 import { MAX_SIGHTINGS } from '../../src/hot-rows/review/advisor.js';
+import { isSystemTable } from '../../src/statement/gateway-names.js';
 import { openCatalog, runOf } from './support.js';
 
 const placement = { warehouse: 'init_warehouse', queue: 'default_queue', classifier: undefined };
 /** These have rows only once a server has counted something. */
-const NEED_A_SERVER = ['hot_rows', 'counters', 'counter_failures'];
+const NEED_A_SERVER = [
+  'hot_rows',
+  'counters',
+  'counter_failures',
+  'memory',
+  'maintenance',
+  'servers',
+  'cluster_hot_rows',
+  'cluster_maintenance',
+];
 const ENDLESS = 'SELECT count(*) FROM sluice.queues, range(1000000000000) r(n) WHERE hash(n) = 1';
+
+test('statements on every table reach the gateway', () => {
+  const unknown = TABLES.filter(
+    ({ schema, name }) => !isSystemTable({ schema: schema === 'main' ? undefined : schema, name }),
+  );
+  expect(unknown).toEqual([]);
+});
 
 test('every table can be read in full', async () => {
   const { admin, catalog } = await openCatalog();

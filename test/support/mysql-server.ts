@@ -122,6 +122,29 @@ export class Mysql extends MysqlEndpoint {
     await this.start();
   }
 
+  /** As for PostgreSQL. */
+  freeze(): () => void {
+    const child = this.running?.child;
+    child?.kill('SIGSTOP');
+    return () => void child?.kill('SIGCONT');
+  }
+
+  async promote(): Promise<void> {
+    await this.query('STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = OFF');
+  }
+
+  /** Becomes a read-only replica of `primary`, by GTID. */
+  async follow(primary: Mysql): Promise<void> {
+    const { user, password } = primary.login;
+    const follow = IS_MARIADB
+      ? `CHANGE MASTER TO MASTER_HOST = ?, MASTER_PORT = ?, MASTER_USER = ?, MASTER_PASSWORD = ?,
+           MASTER_CONNECT_RETRY = 1, MASTER_USE_GTID = current_pos`
+      : `CHANGE REPLICATION SOURCE TO SOURCE_HOST = ?, SOURCE_PORT = ?, SOURCE_USER = ?, SOURCE_PASSWORD = ?,
+           SOURCE_CONNECT_RETRY = 1, SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1`;
+    const source = [primary.host, primary.port, user, password];
+    await this.query(`SET GLOBAL read_only = ON; STOP REPLICA; ${follow}; START REPLICA`, source);
+  }
+
   /** Stops the server for good and removes its files. */
   async stop(): Promise<void> {
     await this.kill();
@@ -166,13 +189,7 @@ export async function startMysql(options: MysqlOptions = {}): Promise<Mysql> {
 /** A replica that follows `primary` by GTID, from its first transaction on. It has caught up when it is returned. */
 export async function startMysqlReplica(primary: Mysql, options: MysqlOptions = {}): Promise<Mysql> {
   const replica = await startMysql({ ...options, settings: { read_only: 'ON', ...options.settings } });
-  const { user, password } = primary.login;
-  const follow = IS_MARIADB
-    ? `CHANGE MASTER TO MASTER_HOST = ?, MASTER_PORT = ?, MASTER_USER = ?, MASTER_PASSWORD = ?,
-         MASTER_CONNECT_RETRY = 1, MASTER_USE_GTID = slave_pos`
-    : `CHANGE REPLICATION SOURCE TO SOURCE_HOST = ?, SOURCE_PORT = ?, SOURCE_USER = ?, SOURCE_PASSWORD = ?,
-         SOURCE_CONNECT_RETRY = 1, SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1`;
-  await replica.query(`${follow}; START REPLICA`, [primary.host, primary.port, user, password]);
+  await replica.follow(primary);
   await catchUp(replica, primary);
   return replica;
 }

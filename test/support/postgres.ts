@@ -23,7 +23,7 @@ export interface PostgresOptions {
 }
 
 const QUICK = { fsync: 'off', full_page_writes: 'off', shared_buffers: '32MB', autovacuum: 'off', jit: 'off' };
-const STOP_SERVER = `pid=$(head -n 1 "$1/data/postmaster.pid") && kill -QUIT "$pid" &&
+const STOP_SERVER = `pid=$(head -n 1 "$1/data/postmaster.pid") && kill -CONT "$pid" $(cat /proc/"$pid"/task/"$pid"/children) && kill -QUIT "$pid" &&
   for _ in $(seq 200); do [ -e "$1/data/postmaster.pid" ] || break; sleep 0.05; done`;
 
 /** A throwaway PostgreSQL. It stops and its files go when this process ends, if `stop` was not called before. */
@@ -70,6 +70,28 @@ export class Postgres extends Endpoint {
     await this.shutDown();
     writeFileSync(join(this.dataDir, 'standby.signal'), '');
     await this.start();
+  }
+
+  /** Restarts as a standby of `primary`, which must have all that this server has. */
+  async follow(primary: Postgres): Promise<void> {
+    await this.shutDown().catch(() => {});
+    const { user, password } = primary.login;
+    const source = `host=${primary.host} port=${primary.port} user=${user} password=${password}`;
+    appendFileSync(join(this.dataDir, 'postgresql.auto.conf'), `primary_conninfo = '${source}'\n`);
+    writeFileSync(join(this.dataDir, 'standby.signal'), '');
+    await this.start();
+  }
+
+  /** Stops all its processes where they are, as a dead network would look. Returns what lets them go on. */
+  freeze(): () => void {
+    const parent = Number.parseInt(readFileSync(join(this.dataDir, 'postmaster.pid'), 'utf8'), 10);
+    process.kill(parent, 'SIGSTOP');
+    const children = readFileSync(`/proc/${parent}/task/${parent}/children`, 'utf8').trim().split(' ').map(Number);
+    for (const pid of children) process.kill(pid, 'SIGSTOP');
+    const frozen = [...children, parent];
+    return () => {
+      for (const pid of frozen.splice(0)) process.kill(pid, 'SIGCONT');
+    };
   }
 
   async promote(): Promise<void> {

@@ -2,6 +2,7 @@ import { Cluster } from '../../cluster/cluster.js';
 import { readPlace } from '../../cluster/place-file.js';
 import type { Answerers } from '../../cluster/topics.js';
 import { storesOf, titleOf } from '../../hot-rows/strategies/definition.js';
+import type { ServerNews } from '../../servers/topology.js';
 import { longestWaitMs } from '../maintenance-host.js';
 import { leaveServer, workingOn } from '../procedures/warehouse-state.js';
 import type { CatalogOptions, Sources } from '../sources.js';
@@ -64,6 +65,10 @@ function answerersOf(sources: Sources, sharing: DefinitionSharing): Answerers {
     rows: ({ table, viewer }) => ownRows(table, sources, viewer),
     load: () => loadOf(sources),
     clear: ({ warehouse, queue }) => admission.clear(warehouse, queue),
+    servers({ since, news }): ServerNews {
+      sources.topology.hear(news);
+      return sources.topology.news(since);
+    },
     working: ({ warehouse }) => workingOn(sources, warehouse),
     async rest({ warehouse }): Promise<number> {
       await maintenance.rest(warehouse, `the warehouse is ${admission.warehouse(warehouse).door.state}`);

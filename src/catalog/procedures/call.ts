@@ -12,6 +12,7 @@ import { RUN_MAINTENANCE } from './maintenance.js';
 import type { Call, Procedure } from './procedure.js';
 import { QUEUE_PROPERTY_PROCEDURES } from './queue-properties.js';
 import { QUEUE_PROCEDURES } from './queues.js';
+import { SET_PRIMARY } from './set-primary.js';
 import { WAREHOUSE_SIZE_PROCEDURES } from './warehouse-size.js';
 import { WAREHOUSE_STATE_PROCEDURES } from './warehouse-state.js';
 
@@ -27,6 +28,7 @@ const PROCEDURES: ReadonlyMap<string, Procedure> = new Map(
     ...COUNTER_PROCEDURES,
     EXPLAIN,
     RUN_MAINTENANCE,
+    SET_PRIMARY,
   ].map((procedure) => [procedure.name, procedure]),
 );
 

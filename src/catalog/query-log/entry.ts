@@ -64,6 +64,7 @@ export function entryOf(
       query_bytes: run.text.bytes.length,
       reason: detour.reason,
       ran_on: detour.ranOn,
+      replica: run.replica,
       fallback: detour.fallback,
       estimated_cost: run.estimatedCost,
       trino_query_id: run.engineQueryId,

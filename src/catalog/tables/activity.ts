@@ -13,6 +13,7 @@ function runningInfo({ state }: ClientActivity, run: StatementRun | undefined): 
     fixed_plan: run.fixedPlan,
     current_resource: run.resource,
     current_stage: run.stage,
+    replica: run.replica,
     progress: run.progress === undefined ? undefined : Math.round(run.progress * 10) / 10,
     shortcuts: run.shortcuts,
   };

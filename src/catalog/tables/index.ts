@@ -7,6 +7,7 @@ import { CLASSIFIERS, PROPERTIES, QUERY_QUEUES } from './definitions.js';
 import { HOT_ROWS } from './hot-rows.js';
 import { LOCK_TABLES } from './locks.js';
 import { MAINTENANCE } from './maintenance.js';
+import { SERVERS } from './servers.js';
 import { DIGESTS, QUERY_LOG_STATUS, QUEUES } from './statistics.js';
 import type { Table } from './table.js';
 import { ELASTIC_PLANS, MEMORY, USER_WAREHOUSES, WAREHOUSES } from './warehouses.js';
@@ -26,6 +27,7 @@ export const TABLES: readonly Table[] = [
   WATCHED_DIGESTS,
   ELASTIC_PLANS,
   MEMORY,
+  SERVERS,
   USER_WAREHOUSES,
   HOT_ROWS,
   MAINTENANCE,

@@ -1,8 +1,15 @@
 import { backendUrl } from '../backend-url.js';
+import type { Config } from '../config.js';
 import type { PropertyGroup } from '../property.js';
-import { dataSize } from '../quantities.js';
+import { dataSize, duration } from '../quantities.js';
+import { serverAddress } from '../server-address.js';
 import { integer, listOf, oneOf, password, path } from '../value-types.js';
 import { timeout } from './timeout.js';
+
+function whyNoReplicas({ warehouses }: Config): string | undefined {
+  const isOn = [...warehouses.values()].some(({ servers }) => servers?.readsOnReplicas);
+  return isOn ? undefined : 'no warehouse has reads = replicas';
+}
 
 export const WAREHOUSES = {
   'warehouse.NAME.url': {
@@ -12,6 +19,41 @@ export const WAREHOUSES = {
     effect:
       "The warehouse's server or DuckDB file. " +
       'Adding, changing or removing a DuckDB warehouse needs a restart, as does adding the first MySQL one.',
+  },
+  'warehouse.NAME.servers': {
+    type: listOf(serverAddress),
+    whenUnset: "only the URL's server",
+    appliesTo: 'server',
+    effect:
+      "Further servers with the same data, reached with the URL's account and TLS settings. " +
+      'The gateway checks them all, and follows the primary after a promotion.',
+  },
+  'warehouse.NAME.reads': {
+    type: oneOf('primary', 'replicas'),
+    default: 'primary',
+    appliesTo: 'server',
+    effect: 'Where autocommit reads that a queue governs run. Fixed plans and transactions always use the primary.',
+  },
+  'warehouse.NAME.max-replica-lag': {
+    type: duration('0ms', '10m'),
+    default: '5s',
+    appliesTo: 'server',
+    effect:
+      "How old a replica's answer may be. A client always sees its own writes. " +
+      'At 0ms each read waits until its replica has all that the primary had committed.',
+    idleBecause: whyNoReplicas,
+  },
+  'warehouse.NAME.check-interval': {
+    type: duration('20ms', '20s'),
+    default: '1s',
+    appliesTo: 'server',
+    effect: 'How often each of its several servers is asked for its role and position.',
+  },
+  'warehouse.NAME.check-timeout': {
+    type: duration('100ms', '10m'),
+    default: '5s',
+    appliesTo: 'server',
+    effect: 'One of its several servers that is silent for this long counts as down.',
   },
   'warehouse.NAME.pool-size': {
     type: integer(1, 10_000),

@@ -10,8 +10,7 @@ const INTERRUPTIONS =
   /^(USER_CANCELED|ADMINISTRATIVELY_\w+|EXCEEDED_(TIME|GLOBAL_MEMORY)_LIMIT|ABANDONED_QUERY|SERVER_SHUTTING_DOWN)$/;
 
 interface Stage {
-  readonly state: string;
-  readonly stageStats: { readonly processedInputPositions: number };
+  readonly stageStats: { readonly processedInputPositions: number; readonly totalTasks: number };
   readonly subStages: readonly Stage[];
 }
 
@@ -33,7 +32,10 @@ export async function unknownOutcome(
   );
 }
 
-/** The last stage commits once the writers under it have reported. Only the final figures are exact. */
+/**
+ * The last stage commits once each writer task under it has sent its row count. Only the final figures are exact, and a
+ * stage's state says nothing: one that was aborted can be FINISHED.
+ */
 async function stoppedBeforeCommit({ id, request: { endpoint, headers } }: TrinoQuery): Promise<boolean> {
   const signal = AbortSignal.timeout(FINAL_REPORT_MS);
   const identity = { 'x-trino-user': headers['x-trino-user'] as string };
@@ -44,6 +46,9 @@ async function stoppedBeforeCommit({ id, request: { endpoint, headers } }: Trino
     const last = report.outputStage;
     // Later versions of Trino list the stages in another form.
     if (!last) return !report.stages;
-    return last.stageStats.processedInputPositions === 0 && last.subStages.some(({ state }) => state !== 'FINISHED');
+    return (
+      last.stageStats.processedInputPositions === 0 &&
+      last.subStages.some(({ stageStats }) => stageStats.totalTasks > 0)
+    );
   }
 }

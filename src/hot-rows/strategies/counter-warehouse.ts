@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Backend } from '../../config/config.js';
+import { type Backend, configuredBackend } from '../../config/config.js';
 import type { TableName } from '../../statement/plan.js';
 import type { HotRowHost } from '../host.js';
 import type { RedisLink } from './batches/redis-link.js';
@@ -21,6 +21,8 @@ export class CounterWarehouse {
   /** Counts the reloads that have given it another URL. A session of an earlier one is on its way out. */
   generation = 0;
   private configured: Backend | undefined;
+  /** The URL's server, or after a promotion its successor. */
+  private followed: Backend | undefined;
   private move: Promise<void> = Promise.resolve();
 
   constructor(
@@ -28,13 +30,15 @@ export class CounterWarehouse {
     private readonly host: HotRowHost,
     private readonly redis: RedisLink,
   ) {
-    this.configured = host.config().warehouses.get(name)?.backend;
-    this.server = new Server(this.configured, host.admission.warehouse(name).door, host.config);
+    const settings = host.config().warehouses.get(name);
+    this.configured = settings && configuredBackend(settings);
+    this.followed = settings?.backend;
+    this.server = new Server(this.followed, host.admission.warehouse(name).door, host.config);
   }
 
   /** Its amounts still go to the server of before a reload. */
   get isMoving(): boolean {
-    return this.server.backend !== this.configured;
+    return this.server.backend !== this.followed;
   }
 
   find(database: string, { schema, name }: TableName): CounterTable | undefined {
@@ -47,12 +51,16 @@ export class CounterWarehouse {
 
   /** What is still due afterwards is written only if the new server has the store's markers, and is otherwise kept. */
   reconfigure(): void {
-    const backend = this.host.config().warehouses.get(this.name)?.backend;
-    if (isDeepStrictEqual(backend, this.configured)) return;
-    this.configured = backend;
-    this.generation++;
+    const settings = this.host.config().warehouses.get(this.name);
+    const [configured, backend] = [settings && configuredBackend(settings), settings?.backend];
+    const isPromotion = isDeepStrictEqual(configured, this.configured);
+    if (isPromotion && isDeepStrictEqual(backend, this.followed)) return;
+    this.configured = configured;
+    this.followed = backend;
+    if (!isPromotion) this.generation++;
     this.move = this.move.then(async () => {
-      if (!(await this.flush())) {
+      // What an old primary took now would be lost with it.
+      if (!isPromotion && !(await this.flush())) {
         this.host.log.warn({ warehouse: this.name }, 'the warehouse has moved before all its counters were written');
       }
       this.server.moveTo(backend);

@@ -55,6 +55,10 @@ export class Session implements CounterSession {
     return this.home.tables.some((table) => table.isBehind && isAt(table.definition, database) && reads(plan, table));
   }
 
+  readsCounters(plan: Plan): boolean {
+    return this.tables.some((table) => reads(plan, table));
+  }
+
   *meet(job: RowJob, row: RowAccess | undefined, increment: Increment | undefined): Task<boolean> {
     if (job.standing !== 'inside') this.endTransaction();
     this.isAlone = job.standing === 'alone';

@@ -24,6 +24,7 @@ export interface CounterSession {
   readonly isInvolved: boolean;
   /** Whether a point read must take the plain path, and so come to `meet`. */
   isBehind(plan: Plan): boolean;
+  readsCounters(plan: Plan): boolean;
   /**
    * Called before every execution that goes to a server, and before any wait for its row. It orders the job after
    * what has been acknowledged, or deals with it. True: the job has been answered. `row` is given for a point statement.

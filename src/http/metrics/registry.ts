@@ -10,12 +10,14 @@ import { MAINTENANCE_METRICS } from './maintenance-metrics.js';
 import { PLAN_CACHE_METRICS } from './plan-cache-metrics.js';
 import { QUEUE_METRICS } from './queue-metrics.js';
 import { REUSE_METRICS } from './reuse-metrics.js';
+import { SERVER_METRICS } from './server-metrics.js';
 import { SPILL_METRICS } from './spill-metrics.js';
 import { WAREHOUSE_METRICS } from './warehouse-metrics.js';
 
 export const FAMILIES: readonly Family[] = [
   ...QUEUE_METRICS,
   ...WAREHOUSE_METRICS,
+  ...SERVER_METRICS,
   ...HOT_ROW_METRICS,
   ...REUSE_METRICS,
   ...MAINTENANCE_METRICS,

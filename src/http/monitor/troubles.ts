@@ -1,4 +1,5 @@
 import type { Sources } from '../../catalog/sources.js';
+import { readServers } from '../../catalog/tables/servers.js';
 import type { Alert } from '../api/contract/index.js';
 import type { Reading } from './readings.js';
 import type { Step } from './tier.js';
@@ -13,6 +14,7 @@ export type Trouble = Omit<Alert, 'raised_at'>;
 export function findTroubles(sources: Sources, queues: readonly Reading[], recent: readonly Step[]): Trouble[] {
   return [
     ...ofWarehouses(sources),
+    ...ofServers(sources),
     ...ofPools(sources),
     ...ofQueues(queues, recent),
     ...ofQueryLog(sources),
@@ -30,6 +32,29 @@ function* ofWarehouses({ config, admission, warehouseIsUp }: Sources): Iterable<
     } else if (state === 'running' && !warehouseIsUp(warehouse)) {
       const message = `The server of warehouse ${warehouse} does not answer. Pause the warehouse to hold statements until it is back.`;
       yield { kind: 'warehouse-down', severity: 'critical', ...place, message };
+    }
+  }
+}
+
+/** Any user may see an alert, so only `sluice.servers` has the addresses. */
+function* ofServers(sources: Sources): Iterable<Trouble> {
+  const readings = readServers(sources);
+  for (const warehouse of new Set(readings.map((each) => each.warehouse))) {
+    if (sources.admission.warehouse(warehouse).door.state !== 'running') continue;
+    const own = readings.filter((each) => each.warehouse === warehouse);
+    const count = (...roles: string[]): number => own.filter(({ role }) => roles.includes(role)).length;
+    const place = { warehouse, queue: null };
+    const unfit = own.filter(({ detail, role }) => detail !== undefined && role !== 'rival').length;
+    if (count('primary') === 0) {
+      const cure = count('rival') > 0 ? 'Choose one with sluice.set_primary.' : 'Promote a replica.';
+      const message = `Warehouse ${warehouse} has no primary. ${cure} See sluice.servers.`;
+      yield { kind: 'no-primary', severity: 'critical', ...place, message };
+    } else if (count('rival') > 0) {
+      const message = `${count('primary', 'rival')} servers of warehouse ${warehouse} take writes, and the gateway uses one. Stop the wrong one, or make it a replica. See sluice.servers.`;
+      yield { kind: 'several-primaries', severity: 'critical', ...place, message };
+    } else if (unfit > 0) {
+      const message = `${unfit} of the ${own.length} servers of warehouse ${warehouse} are down or behind. See sluice.servers.`;
+      yield { kind: 'replica-unfit', severity: 'warning', ...place, message };
     }
   }
 }

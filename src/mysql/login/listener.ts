@@ -77,8 +77,13 @@ export class Listener {
     const files = await readLoginFiles(next);
     return (): void => {
       this.files = files;
-      this.authenticator.configure(next);
+      this.followServers();
     };
+  }
+
+  /** Checks later logins on the servers that the configuration has now. */
+  followServers(): void {
+    this.authenticator.configure(this.options.config());
   }
 
   accessChanged(warehouse: string): void {

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hmac } from '../../accounts/scram.js';
 import { Trials } from '../../accounts/trials.js';
 import type { LiveConfig, MysqlBackend } from '../../config/config.js';
+import { accountsOf } from '../../config/server-address.js';
 import { GatewayError } from '../../errors.js';
 import { MysqlError } from '../protocol/errors.js';
 import type { Applicant } from './applicant.js';
@@ -84,7 +85,7 @@ export class ServerVerdicts {
     const stored = standing && directory?.candidates(standing.account.user);
     const version = stored?.find((each) => standing && sameAccount(each, standing.account))?.version;
     const password = version ?? this.passwordDigest(credentials);
-    return this.digest([this.backend.host, this.backend.port, standing?.account, standing?.grants, password]);
+    return this.digest([accountsOf(this.backend), standing?.account, standing?.grants, password]);
   }
 
   private async try(applicant: Applicant, credentials: Credentials, profile: ServerProfile): Promise<RecentLogin> {

@@ -10,6 +10,7 @@ import { Breaker } from '../../routing/breaker.js';
 import { Doorway } from '../../routing/doorway.js';
 import { EngineScope } from '../../routing/engine-scope.js';
 import type { GovernedClient } from '../../routing/governor.js';
+import { ReplicaReads } from '../../routing/replica-reads.js';
 import type { RoutedClient } from '../../routing/router.js';
 import { type RunRecorder, Runs } from '../../routing/runs.js';
 import { Slots } from '../../routing/slots.js';
@@ -73,6 +74,7 @@ export class Client implements RoutedClient, GovernedClient {
   readonly doorway: Doorway;
   readonly breaker: Breaker;
   readonly engineScope: EngineScope;
+  readonly replicaReads: ReplicaReads;
   readonly tenancy: Tenancy;
   readonly rowWork: RowWork;
   readonly wake: () => void;
@@ -108,6 +110,7 @@ export class Client implements RoutedClient, GovernedClient {
     this.slots = new Slots(admission, this);
     this.doorway = new Doorway(this.queues.door, admission.clock, this);
     this.breaker = new Breaker(admission.clock);
+    this.replicaReads = new ReplicaReads(warehouse);
     this.engineScope = new EngineScope(warehouse.config, admission, this.settings.engine);
     this.tenancy = new Tenancy(this, warehouse.accountFor(identity, capabilities));
     this.scope = warehouse.scopeOf(identity.database);
@@ -117,7 +120,7 @@ export class Client implements RoutedClient, GovernedClient {
   }
 
   get isGoverned(): boolean {
-    return this.queues.movesStatements || this.settings.wantsServerless;
+    return this.queues.movesStatements || this.settings.wantsServerless || this.replicaReads.isOn;
   }
 
   /** What the statement in hand runs under. */

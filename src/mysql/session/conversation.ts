@@ -97,6 +97,7 @@ export class Conversation {
       // The connection goes first, so that whoever gets the slot finds it free.
       if (client.inTransaction) slots.releaseLater();
       else slots.releaseAll();
+      if (!client.inTransaction) client.replicaReads.settle();
     }
   }
 

@@ -1,8 +1,9 @@
 import { detourOf, type StatementRun } from '../../catalog/activity.js';
 import { SqlError } from '../../errors.js';
 import { type Guard, killed, type Suspected } from '../../routing/breaker.js';
-import type { Job } from '../../routing/job.js';
+import type { Job, Visited } from '../../routing/job.js';
 import { mayRepeat, ServerLost } from '../../routing/recovery.js';
+import type { Replica } from '../../routing/replica-reads.js';
 import type { Route } from '../../routing/router.js';
 import type { Task } from '../../routing/task.js';
 import { detailsOf, type MysqlPlan } from '../dialect/statement.js';
@@ -28,6 +29,14 @@ const SESSION_ENDED: ReadonlySet<number | undefined> = new Set([1053, 1927, 3169
 const OTHER_SERVERS_FAULT: ReadonlySet<number | undefined> = new Set([
   1053, 1927, 1290, 1792, 1836, 1021, 1037, 1041, 1114, 1205, 1213, 1412,
 ]);
+/** A replica that lags may lack a new database, table, column, function or right. */
+const NOT_THERE_YET: ReadonlySet<number | undefined> = new Set([1044, 1049, 1054, 1142, 1143, 1146, 1305, 1370]);
+
+interface Timing {
+  readonly mayRerun: boolean;
+  readonly judge: (outcome: Outcome) => Verdict;
+  readonly onSending: (() => void) | undefined;
+}
 
 /** One request that a queue's policy applies to, in the MySQL protocol. */
 export class RequestJob implements Job {
@@ -99,10 +108,17 @@ export class RequestJob implements Job {
   }
 
   *runUnderBreaker(suspected: Suspected): Task<boolean> {
+    const connection = yield* this.getReady();
+    const { mayRerun, judge, onSending } = this.timing(suspected, connection);
+    const relay = yield* this.attemptAtHome(connection, mayRerun, judge, onSending);
+    this.client.breaker.reset();
+    return relay.verdict === 'absorb';
+  }
+
+  private timing(suspected: Suspected, connection: ServerConnection): Timing {
     const { client } = this;
     const { breaker, outgoing } = client;
     const { isTimed, rerunsCancelled } = suspected.policy;
-    const connection = yield* this.getReady();
     const guard = this.guard(suspected, connection);
     const mayRerun = rerunsCancelled && !this.obstacle;
     const judge = (outcome: Outcome): Verdict => {
@@ -110,14 +126,7 @@ export class RequestJob implements Job {
       if (!breaker.tripped || client.cancelRequested || !this.wasCutShort(outcome)) return 'pass';
       return mayRerun && outgoing.isHolding ? 'absorb' : killed(guard);
     };
-    const relay = yield* this.attemptAtHome(
-      connection,
-      mayRerun,
-      judge,
-      isTimed ? (): void => breaker.start(guard) : undefined,
-    );
-    breaker.reset();
-    return relay.verdict === 'absorb';
+    return { mayRerun, judge, onSending: isTimed ? (): void => breaker.start(guard) : undefined };
   }
 
   *vacate(): Task {
@@ -134,28 +143,56 @@ export class RequestJob implements Job {
   }
 
   *runOnServerAt(destination: string): Task<string | undefined> {
+    const visited = yield* this.runAway(destination);
+    return typeof visited === 'string' ? undefined : visited.failure;
+  }
+
+  get needsPrimary(): boolean {
+    const { output, rowWork } = this.client;
+    return output.tap !== undefined || rowWork.readsCounters(this.route.plans);
+  }
+
+  runOnReplica(replica: Replica, suspected: Suspected): Task<Visited> {
+    return this.runAway(replica, suspected);
+  }
+
+  private *runAway(destination: string | Replica, suspected?: Suspected): Task<Visited> {
     const { client } = this;
-    const { tenancy, outgoing } = client;
-    let failure: string | undefined;
+    const { tenancy, breaker } = client;
+    let visited: Visited;
     this.run.stage = 'waiting for replica';
     try {
-      failure = yield* visit(client, destination);
-      if (failure === undefined) {
-        detourOf(this.run).ranOn = 'other server';
-        const judge = ({ error }: Outcome): Verdict =>
-          outgoing.isHolding && this.isOtherServersFault(error) ? 'absorb' : 'pass';
-        const { verdict, error } = yield* this.attempt(tenancy.connection as ServerConnection, true, judge);
-        if (verdict !== 'absorb') return undefined;
-        failure = error?.message;
-      }
+      const failure = yield* visit(client, destination);
+      visited = failure === undefined ? yield* this.attemptAway(suspected) : { failure };
     } catch (error) {
       const isFault = error instanceof ConnectionLost || error instanceof SqlError;
       if (!isFault || client.cancelRequested || this.wasSeen) throw error;
-      failure = error.message || 'the server closed the connection';
+      visited = { failure: error.message || 'the server closed the connection' };
     }
+    breaker.reset();
+    if (visited === 'done') return visited;
     client.relay = undefined;
+    client.isAnswered = false;
     void tenancy.drop();
-    return failure;
+    return visited;
+  }
+
+  /** `suspected`: it is a balanced read, which the breaker times. */
+  private *attemptAway(suspected: Suspected | undefined): Task<Visited> {
+    const { tenancy, outgoing } = this.client;
+    const connection = tenancy.connection as ServerConnection;
+    const timing = suspected && this.timing(suspected, connection);
+    if (!timing) detourOf(this.run).ranOn = 'other server';
+    let wasCancelled = false;
+    const judge = (outcome: Outcome): Verdict => {
+      const verdict = timing?.judge(outcome) ?? 'pass';
+      wasCancelled = verdict === 'absorb';
+      const isFault = this.isOtherServersFault(outcome.error) || (timing && NOT_THERE_YET.has(outcome.error?.code));
+      return verdict === 'pass' && outgoing.isHolding && isFault ? 'absorb' : verdict;
+    };
+    const { verdict, error } = yield* this.attempt(connection, true, judge, timing?.onSending);
+    if (verdict !== 'absorb') return 'done';
+    return wasCancelled ? 'cancelled' : { failure: error?.message ?? '' };
   }
 
   *runApart(): Task {

@@ -63,6 +63,7 @@ export class RequestRunner {
     const route =
       router.routeAtOnce(text, types, client.isAutocommit) ?? (yield* router.route(text, types, client.isAutocommit));
     client.engineScope.enter(route, text);
+    client.replicaReads.note(text, route);
     if (run) {
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];

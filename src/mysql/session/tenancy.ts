@@ -1,6 +1,8 @@
 import type { LiveConfig } from '../../config/config.js';
 import type { Borrower, Lane, Loan } from '../../pool/loan.js';
+import type { ReplicaSource } from '../../routing/replica-reads.js';
 import type { Task, Waiter } from '../../routing/task.js';
+import type { WatchedServer } from '../../servers/watched-server.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
 import type { CatalogScope } from '../../statement/plan.js';
 import type { ClientOutput } from '../../wire/client-output.js';
@@ -10,7 +12,7 @@ import type { ServerConnection } from '../server/server-connection.js';
 import { canTake, isSoiledFor } from '../server/session-setup.js';
 import type { SessionState } from '../server/session-state.js';
 
-export interface SessionWarehouse {
+export interface SessionWarehouse extends ReplicaSource {
   readonly config: LiveConfig;
   readonly planner: CachingPlanner;
   accountFor(identity: Identity, capabilities: number): Account;
@@ -20,6 +22,7 @@ export interface SessionWarehouse {
   separatePoolFor(account: Account): Account;
   hasServerAt(destination: string): boolean;
   poolAt(destination: string, account: Account): Account | undefined;
+  poolOn(replica: WatchedServer, account: Account): Account;
 }
 
 interface Tenant extends Waiter {

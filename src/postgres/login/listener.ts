@@ -76,9 +76,14 @@ export class Listener {
     return (): void => {
       this.files = files;
       this.password = password;
-      this.authenticator.configure(next, password);
+      this.followServers();
       for (const warning of fileWarnings(next, files)) this.options.log.warn(warning);
     };
+  }
+
+  /** Checks later logins on the servers that the configuration has now. */
+  followServers(): void {
+    this.authenticator.configure(this.options.config(), this.password);
   }
 
   accessChanged(warehouse: string): void {

@@ -6,6 +6,7 @@ import { sameSecret } from '../../accounts/scram.js';
 import { type PlainSecret, parseSecret, plainSecret, type Secret } from '../../accounts/secret.js';
 import { Trials } from '../../accounts/trials.js';
 import type { LiveConfig, PostgresBackend } from '../../config/config.js';
+import { accountsOf } from '../../config/server-address.js';
 import { asSqlError, SqlError } from '../../errors.js';
 import { type AccountFacts, checkAccess, noSuchDatabase } from './account-facts.js';
 import { type Admission, type Applicant, checkHostRules, checkPassword, wrongPassword } from './applicant.js';
@@ -119,7 +120,7 @@ export class ServerAccounts {
     const { user, database } = startup;
     const versions = [facts?.role?.verifier, facts?.role?.version, facts?.database?.version];
     return {
-      fingerprint: this.digest([this.backend.host, this.backend.port, user, versions, credentials]),
+      fingerprint: this.digest([accountsOf(this.backend), user, versions, credentials]),
       isUnconfirmed: facts === undefined,
       connect: connector({ user, database, credentials }, this.config),
     };

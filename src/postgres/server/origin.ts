@@ -32,17 +32,23 @@ export const TIMELINE = `CASE WHEN pg_catalog.pg_is_in_recovery()
   THEN (SELECT min_recovery_end_timeline::pg_catalog.text FROM pg_catalog.pg_control_recovery())
   ELSE pg_catalog.concat('0x', pg_catalog.left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()), 8)) END`;
 
-// The insert position covers commits that are not yet flushed. A replica is sent only what is flushed, and the tail of
-// the log stays unflushed until some transaction commits, so this one is made to.
+/** The insert position covers commits that are not yet flushed. */
+export const WRITTEN_OR_REPLAYED = `CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
+  ELSE pg_catalog.pg_current_wal_insert_lsn() END`;
+
+/** A replica is sent only what is flushed, and the log's tail stays unflushed until some transaction commits. */
+export const FLUSH_LOG = `CASE WHEN pg_catalog.pg_is_in_recovery() THEN NULL
+  WHEN pg_catalog.pg_current_wal_insert_lsn() > pg_catalog.pg_current_wal_flush_lsn() THEN pg_catalog.txid_current() END`;
+
 const ASK = `
-SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
-    ELSE pg_catalog.pg_current_wal_insert_lsn() END,
+SELECT ${WRITTEN_OR_REPLAYED},
   (SELECT system_identifier FROM pg_catalog.pg_control_system()),
   (SELECT pg_catalog.json_object_agg(pg_catalog.lower(name), reset_val) FROM pg_catalog.pg_settings
     WHERE pg_catalog.lower(name) = ANY ($1) AND reset_val IS NOT NULL),
-  pg_catalog.pg_is_in_recovery(), ${TIMELINE},
-  CASE WHEN pg_catalog.pg_is_in_recovery() THEN NULL
-    WHEN pg_catalog.pg_current_wal_insert_lsn() > pg_catalog.pg_current_wal_flush_lsn() THEN pg_catalog.txid_current() END`;
+  pg_catalog.pg_is_in_recovery(), ${TIMELINE}, ${FLUSH_LOG}`;
+
+const DEFAULTS_KEPT_MS = 5000;
+const recent: WeakMap<Account, { readonly askedAt: number; readonly origin: Promise<Origin> }> = new WeakMap();
 
 /** What another server must match, to answer as a warehouse would at this moment. */
 export interface Origin {
@@ -70,6 +76,16 @@ export async function askOrigin({ pool }: Account): Promise<Origin> {
     timeline: Number(timeline),
     defaults,
   };
+}
+
+/** Only its defaults are of use. */
+export function recentOrigin(account: Account): Promise<Origin> {
+  const known = recent.get(account);
+  if (known && performance.now() - known.askedAt < DEFAULTS_KEPT_MS) return known.origin;
+  const origin = askOrigin(account);
+  recent.set(account, { askedAt: performance.now(), origin });
+  origin.catch(() => recent.delete(account));
+  return origin;
 }
 
 /** A log position such as `16/B374D848`. */

@@ -8,6 +8,7 @@ import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import { Sharer } from '../../reuse/sharer.js';
 import { Governor } from '../../routing/governor.js';
+import type { ReplicaSource } from '../../routing/replica-reads.js';
 import { Router } from '../../routing/router.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
 import type { SqlText } from '../../statement/shape.js';
@@ -37,7 +38,7 @@ export interface SessionHost {
   onLeft(session: ClientSession, stopped: Promise<unknown>): void;
 }
 
-export interface SessionWarehouse {
+export interface SessionWarehouse extends ReplicaSource {
   tenancyFor(client: Client, login: ClientLogin): Tenancy;
   releaseDatabase(name: string, asker: ClientFacts): Promise<void>;
 }
@@ -79,6 +80,7 @@ export class ClientSession extends SessionLoop implements ClientActivity {
         nextSequence: (): number => host.nextSequence(),
         record: (run: StatementRun): void => catalog.record(this, run, performance.now()),
       },
+      warehouse,
       tenancyFor: (tenant: Client): Tenancy => warehouse.tenancyFor(tenant, { ...login, settings }),
     });
     this.client = client;

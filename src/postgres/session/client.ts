@@ -12,6 +12,7 @@ import { Breaker, killed } from '../../routing/breaker.js';
 import { Doorway } from '../../routing/doorway.js';
 import { EngineScope } from '../../routing/engine-scope.js';
 import type { GovernedClient } from '../../routing/governor.js';
+import { ReplicaReads, type ReplicaSource } from '../../routing/replica-reads.js';
 import type { RoutedClient } from '../../routing/router.js';
 import { type RunRecorder, Runs } from '../../routing/runs.js';
 import { Slots } from '../../routing/slots.js';
@@ -38,6 +39,7 @@ export interface ClientOptions {
   readonly hotRows: HotRows;
   readonly settings: ClientSettings;
   readonly recorder: RunRecorder;
+  readonly warehouse: ReplicaSource;
   readonly wake: () => void;
   readonly tenancyFor: (client: Client) => Tenancy;
 }
@@ -54,6 +56,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   readonly doorway: Doorway;
   readonly breaker: Breaker;
   readonly engineScope: EngineScope;
+  readonly replicaReads: ReplicaReads;
   readonly rows: RowWork;
   readonly settings: ClientSettings;
   readonly tenancy: Tenancy;
@@ -65,7 +68,8 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   private readonly queues: WarehouseQueues;
   private readonly reported = new ReportedParameters();
 
-  constructor({ pid, login, config, admission, hotRows, settings, recorder, wake, tenancyFor }: ClientOptions) {
+  constructor(options: ClientOptions) {
+    const { pid, login, config, admission, hotRows, settings, recorder, warehouse, wake, tenancyFor } = options;
     this.pid = pid;
     this.input = new ClientInput(config);
     this.output = new ClientOutput(login.socket);
@@ -74,6 +78,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
     this.slots = new Slots(admission, this);
     this.doorway = new Doorway(this.queues.door, admission.clock, this);
     this.breaker = new Breaker(admission.clock);
+    this.replicaReads = new ReplicaReads(warehouse);
     this.settings = settings;
     this.wake = wake;
     this.facts = { warehouse: login.warehouse, user: login.user, database: login.database, applicationName: '' };
@@ -96,7 +101,7 @@ export class Client implements LeaseHolder, ReadingClient, RoutedClient, Governe
   }
 
   get isGoverned(): boolean {
-    return this.queues.movesStatements || this.settings.wantsServerless;
+    return this.queues.movesStatements || this.settings.wantsServerless || this.replicaReads.isOn;
   }
 
   get mayHoldLocks(): boolean {

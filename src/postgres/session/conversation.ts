@@ -197,6 +197,7 @@ export class Conversation {
       return;
     }
     rows.endTransaction();
+    this.client.replicaReads.settle();
     names.dropPortals();
     settings.endTransaction();
   }

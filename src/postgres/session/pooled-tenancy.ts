@@ -4,6 +4,7 @@ import type { Borrower, Lane, Loan } from '../../pool/loan.js';
 import type { Variance } from '../../reuse/job.js';
 import { varianceOfPlan } from '../../reuse/variance.js';
 import type { Task } from '../../routing/task.js';
+import type { WatchedServer } from '../../servers/watched-server.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
 import { type CatalogScope, type Plan, Residue } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
@@ -46,6 +47,7 @@ export interface PooledWarehouse {
   separatePoolFor(account: Account): Account;
   hasServerAt(destination: string): boolean;
   poolAt(destination: string, account: Account): Account | undefined;
+  poolOn(replica: WatchedServer, account: Account): Account;
 }
 
 /** Borrows a connection for each transaction, carries the client's settings along, and pins for what cannot move. */
@@ -162,6 +164,7 @@ export class PooledTenancy implements Tenancy, Borrower<ServerConnection> {
       sequencePool: this.sequences.pool,
       separatePool: (): Account => warehouse.separatePoolFor(account),
       poolAt: (destination: string): Account | undefined => warehouse.poolAt(destination, account),
+      poolOn: (replica: WatchedServer): Account => warehouse.poolOn(replica, account),
     };
   }
 

@@ -1,6 +1,7 @@
 import { detourOf } from '../../catalog/activity.js';
 import type { Suspected } from '../../routing/breaker.js';
-import type { Job } from '../../routing/job.js';
+import type { Job, Visited } from '../../routing/job.js';
+import type { Replica } from '../../routing/replica-reads.js';
 import type { Task } from '../../routing/task.js';
 import { estimateCost } from './cost-estimate.js';
 import { visitEngine } from './engine-visit.js';
@@ -35,8 +36,19 @@ export class StepJob extends Execution implements Job {
     return !tenancy.sendTo && (tenancy.lease !== undefined || !tenancy.venues());
   }
 
-  runOnServerAt(destination: string): Task<string | undefined> {
-    return this.client.tenancy.sendTo ? visitEngine(this, destination) : new Visit(this, destination).run();
+  *runOnServerAt(destination: string): Task<string | undefined> {
+    if (this.client.tenancy.sendTo) return yield* visitEngine(this, destination);
+    const visited = yield* new Visit(this, destination).run();
+    return typeof visited === 'string' ? undefined : visited.failure;
+  }
+
+  get needsPrimary(): boolean {
+    const { output, rows } = this.client;
+    return output.tap !== undefined || rows.readsCounters(this.route.plans);
+  }
+
+  runOnReplica(replica: Replica, suspected: Suspected): Task<Visited> {
+    return new Visit(this, replica, suspected).run();
   }
 
   *runApart(): Task {

@@ -74,6 +74,7 @@ export class StepRunner {
       run.fixedPlan = route.fixed !== undefined;
       run.placement = route.placements[0];
       client.engineScope.enter(route, run.text);
+      client.replicaReads.note(run.text, route);
       for (const { needsDatabaseIdle: name } of statements) {
         if (name !== undefined) yield* awaitPromise(this.parts.releaseDatabase(name), client);
       }

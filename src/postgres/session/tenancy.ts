@@ -3,6 +3,7 @@ import type { TimeLimit } from '../../hot-rows/job.js';
 import type { Lane } from '../../pool/loan.js';
 import type { Variance } from '../../reuse/job.js';
 import type { Task } from '../../routing/task.js';
+import type { WatchedServer } from '../../servers/watched-server.js';
 import type { Plan } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
 import type { Site } from '../hot-rows/site.js';
@@ -20,6 +21,7 @@ export interface Venues {
   readonly sequencePool: Account | undefined;
   separatePool(): Account;
   poolAt(destination: string): Account | undefined;
+  poolOn(replica: WatchedServer): Account;
 }
 
 /** How one client gets a server session, and for how long it keeps it. */

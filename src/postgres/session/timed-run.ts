@@ -16,11 +16,7 @@ export function* runUnderBreaker(execution: Execution, suspected: Suspected): Ta
   if (holds) yield* execution.finishEarlierSteps();
   const lease = yield* execution.getReady();
   const progress = execution.follow(lease);
-  const guard = guardOf(execution, suspected, lease, progress);
-  if (isTimed) {
-    progress.onFinished = (outcome: Outcome): void => breaker.stop(guard, outcome === 'done' && !guard.run.error);
-    whenReached(lease, () => breaker.start(guard));
-  }
+  const guard = armBreaker(execution, suspected, lease, progress);
   if (holds) {
     return yield* execution.runHeldBack(
       lease,
@@ -35,6 +31,17 @@ export function* runUnderBreaker(execution: Execution, suspected: Suspected): Ta
   // A server holds its replies back until it is asked, and the breaker must hear that the statement has ended.
   else if (!endsBatch(step)) lease.askForReplies();
   return false;
+}
+
+/** Has the breaker time the step that is sent next, if its queue has a threshold. */
+export function armBreaker(execution: Execution, suspected: Suspected, lease: Lease, progress: Progress): Guard {
+  const { breaker } = execution.client;
+  const guard = guardOf(execution, suspected, lease, progress);
+  if (suspected.policy.isTimed) {
+    progress.onFinished = (outcome: Outcome): void => breaker.stop(guard, outcome === 'done' && !guard.run.error);
+    whenReached(lease, () => breaker.start(guard));
+  }
+  return guard;
 }
 
 /** Without `progress` it guards an estimate. */

@@ -2,6 +2,9 @@ import { dataSize, duration } from '../../quantities.js';
 import { integer, oneOf, powerOfTwo } from '../../value-types.js';
 import { control } from './engine-property.js';
 
+const CANDIDATES =
+  'With warehouse.NAME.reads = replicas, a read goes to the least busy of this many replicas, drawn at random.';
+
 export const TASKS = {
   'task.concurrency': control({
     type: powerOfTwo,
@@ -59,7 +62,8 @@ export const TASKS = {
   }),
   'node-scheduler.min-candidates': control({
     type: integer(1, 2 ** 31 - 1),
-    effects: { trino: 'Nodes considered for a split.' },
+    default: '10',
+    effects: { trino: 'Nodes considered for a split.', postgres: CANDIDATES, mysql: CANDIDATES },
   }),
   'node-scheduler.network-topology': control({
     type: oneOf('legacy', 'flat'),

@@ -82,7 +82,7 @@ export class Tuner {
     return {
       client,
       run: <T>(command: string, work: () => Promise<T>): Promise<T> =>
-        MAINTENANCE.test(command) ? this.withoutLimit(work) : this.run(client, command, work),
+        MAINTENANCE.test(command) ? this.maintain(work) : this.run(client, command, work),
       explain: (error: SqlError): SqlError => {
         const memory = least(client.memoryLimits()?.engine, this.ceiling) ?? this.othersLimits;
         return explainShortage(error, { memory, spill: this.spill, noSpill: client.whyNoSpill() });
@@ -155,6 +155,12 @@ export class Tuner {
       (isLowered && this.load.bytes !== this.currentLoad().bytes);
     if (isDue) void this.adjust();
     return this.adjusting > 0 ? this.adjusted.then(work) : work();
+  }
+
+  /** DuckDB would refuse a client's checkpoint beside ours. */
+  private async maintain<T>(work: () => Promise<T>): Promise<T> {
+    await this.checkpoint;
+    return this.withoutLimit(work);
   }
 
   private currentLoad(): Load {
@@ -231,7 +237,7 @@ export class Tuner {
 
   private async checkpointIfDue(): Promise<void> {
     const { size } = await stat(`${this.options.file}.wal`).catch(() => ({ size: 0 }));
-    if (size < (this.currentLoad().statements > 0 ? OVERDUE_BYTES : CHECKPOINT_BYTES)) return;
+    if (this.unlimited > 0 || size < (this.currentLoad().statements > 0 ? OVERDUE_BYTES : CHECKPOINT_BYTES)) return;
     // It fails while a transaction has changed rows, and is tried again.
     this.reconfigured = this.reconfigured
       .then(() => this.withoutLimit(() => this.settings.connection.run('CHECKPOINT')))

@@ -1,0 +1,45 @@
+import type { Duplex } from 'node:stream';
+import type { ServerBackend } from '../config/config.js';
+import { isOutage } from '../routing/recovery.js';
+import type { ServerSet } from './server-set.js';
+
+/** Opens a connection to the primary. During a failover it waits for the new one, for up to `pool.connect-timeout`. */
+export async function connectPrimary<Link extends { readonly stream: Duplex }>(
+  servers: ServerSet,
+  connect: (backend: ServerBackend) => Promise<Link>,
+): Promise<Link> {
+  for (;;) {
+    while (servers.isInInterregnum) await servers.reviewed();
+    const { primary } = servers;
+    try {
+      const link = await unlessMoved(servers, connect(primary.backend));
+      if (link) return link;
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+      // A check that began before the failure would say nothing of it.
+      const failedAt = performance.now();
+      await primary.check();
+      if (servers.hasPrimary && (primary.checkedAt ?? 0) < failedAt) await primary.check();
+      if (servers.primary === primary && !servers.isInInterregnum) throw error;
+    }
+  }
+}
+
+/** A frozen server would keep the attempt, and the pool's turn to open a connection, until its timeout. */
+async function unlessMoved<Link extends { readonly stream: Duplex }>(
+  servers: ServerSet,
+  opening: Promise<Link>,
+): Promise<Link | undefined> {
+  let stopListening = (): void => {};
+  const moved = new Promise<undefined>((resolve) => {
+    stopListening = servers.onMove(() => resolve(undefined));
+  });
+  const link = await Promise.race([opening, moved]).finally(stopListening);
+  if (!link) {
+    opening.then(
+      ({ stream }) => stream.destroy(),
+      () => {},
+    );
+  }
+  return link;
+}
