@@ -51,6 +51,8 @@ export interface Topics {
   clear(question: { readonly warehouse: string; readonly queue: string }): unknown;
   /** Both sides' primaries, and the tables that have got a replica `since` then. */
   servers(question: { readonly since?: number | undefined; readonly news: ServerNews }): ServerNews;
+  /** Settles when it has asked the warehouse's primary whether it still is one. */
+  check(question: { readonly warehouse: string }): unknown;
   /** The clients that still use the warehouse's server. */
   working(question: { readonly warehouse: string }): number;
   /** Leaves the warehouse's server alone, and gives the clients that are pinned to it. */

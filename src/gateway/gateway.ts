@@ -68,6 +68,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       bus: (): Bus | undefined => this.catalog.sources.cluster?.bus,
       isSuspended: (name): boolean => this.catalog.admission.warehouse(name).door.state === 'suspended',
       onMoved: (name): void => this.followPrimary(name),
+      onDemoted: (name): void => void this.warehouses.get(name)?.closeIdleConnections(),
       onSilent: (name, server): void => this.warehouses.get(name)?.leaveReplica?.(server),
     });
     this.warehouses = new Warehouses(this.config, log, this.topology, {

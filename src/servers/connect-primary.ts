@@ -16,10 +16,7 @@ export async function connectPrimary<Link extends { readonly stream: Duplex }>(
       if (link) return link;
     } catch (error) {
       if (!isOutage(error)) throw error;
-      // A check that began before the failure would say nothing of it.
-      const failedAt = performance.now();
-      await primary.check();
-      if (servers.hasPrimary && (primary.checkedAt ?? 0) < failedAt) await primary.check();
+      await primary.checkAfresh();
       if (servers.primary === primary && !servers.isInInterregnum) throw error;
     }
   }

@@ -19,6 +19,8 @@ export interface SetHost {
   /** `hasMoved`: the primary is another. */
   onReign(hasMoved: boolean): void;
   onSilent(server: WatchedServer): void;
+  /** The primary answers, but takes no more writes. */
+  onDemoted(): void;
 }
 
 /** The servers of one warehouse: which is the primary, and which replicas are fit to read from. */
@@ -202,6 +204,7 @@ export class ServerSet implements Watcher {
       const { address, failure = 'it takes no writes' } = this.primary;
       this.host.log.warn({ server: address, cause: failure }, 'the warehouse has no primary');
       this.lostAt = performance.now();
+      if (this.primary.sighting) this.host.onDemoted();
       // The others' next checks were timed for a warehouse at peace.
       for (const server of this.servers) if (server !== this.primary) void server.check();
     }

@@ -25,6 +25,7 @@ export interface TopologyHost {
   bus(): Bus | undefined;
   isSuspended(warehouse: string): boolean;
   onMoved(warehouse: string): void;
+  onDemoted(warehouse: string): void;
   onSilent(warehouse: string, server: WatchedServer): void;
 }
 
@@ -143,6 +144,7 @@ export class Topology {
       log: host.log.child({ warehouse: name }),
       isSuspended: (): boolean => host.isSuspended(name),
       onSilent: (server): void => host.onSilent(name, server),
+      onDemoted: (): void => host.onDemoted(name),
       onReign: (hasMoved): void => {
         this.stored = { ...this.stored, [key]: set.reign };
         this.isUnsaved = true;

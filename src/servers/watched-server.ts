@@ -48,6 +48,12 @@ export class WatchedServer {
     return this.running;
   }
 
+  /** Settles after a check that began after this call. */
+  async checkAfresh(): Promise<void> {
+    await this.running;
+    await this.check();
+  }
+
   close(): void {
     this.isClosed = true;
     clearTimeout(this.timer);

@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { addressOf, ENGINES, OWN, startRig } from '../servers/rig.js';
 import { catchUp } from '../support/mysql-server.js';
 import { startRedis } from '../support/redis.js';
+import { ALICE } from '../support/stage.js';
 import { eventually } from '../support/wait.js';
 
 describe.each(ENGINES)('%s', (engine) => {
@@ -22,11 +23,10 @@ describe.each(ENGINES)('%s', (engine) => {
   test('clients follow a promotion, and the old primary is never used again, even after a restart', async () => {
     const rig = await setUp();
     const [old, heir] = [rig.primary, rig.replicas[0]];
-    const gateway = await rig.gateway();
+    const gateway = await rig.gateway({ 'openlookeng.admins': 'alice' });
     const [idle, open, waiting] = [await rig.connect(gateway), await rig.connect(gateway), await rig.connect(gateway)];
     const base = `http://${gateway.host}:${gateway.httpPort}/api/session`;
-    const { user, password } = gateway.login;
-    const body = JSON.stringify({ user, password });
+    const body = JSON.stringify(ALICE);
     const login = await fetch(base, { method: 'POST', headers: { 'content-type': 'application/json' }, body });
     await idle.ok(isMysql ? "SET time_zone = '+02:00'" : "SET TimeZone = 'Asia/Tokyo'", insert(1));
     await open.ok('BEGIN', insert(9));
@@ -60,21 +60,22 @@ describe.each(ENGINES)('%s', (engine) => {
     expect(await ids(old)).toContain(5);
   });
 
-  test('a frozen primary is left: a write in flight has an unknown outcome, and is not sent again', async () => {
+  test('a frozen primary is left: a commit in flight has an unknown outcome, and is not sent again', async () => {
     const rig = await setUp();
     const gateway = await rig.gateway({ [`${OWN}.check-timeout`]: '1s' });
-    const [a, b] = [await rig.connect(gateway), await rig.connect(gateway)];
-    await a.ok(insert(1));
+    const [a, b] = [await rig.front(gateway).connect(), await rig.connect(gateway)];
+    await b.ok(insert(1));
     await hasCaughtUp(rig.replicas[0], rig.primary);
+    for (const sql of ['BEGIN', insert(2)]) await a.query(sql);
     const thaw = rig.primary.freeze();
     onTestFinished(thaw);
-    const lost = a.query(insert(2));
+    const lost = a.query('COMMIT').catch((error) => `${isMysql ? error.errno : error.code}`);
     await rig.replicas[0].promote();
-    expect((await lost).code).toBe(UNKNOWN);
+    expect(await lost).toBe(UNKNOWN);
     await b.ok(insert(3));
     thaw();
     await rig.shows(gateway, 'role', ['rival', 'primary']);
-    await a.ok(insert(4));
+    await b.ok(insert(4));
     expect(await ids(rig.replicas[0])).toEqual([1, 3, 4]);
   });
 

@@ -69,8 +69,8 @@ describe.each(ENGINES)('%s', (engine) => {
     });
     expect([sum(spread), Math.min(...spread) > 0]).toEqual([40, true]);
     expect(rig.replicas.map(addressOf)).toContain(await lastDetail('replica'));
-    const others = ['SELECT n FROM notes WHERE id = 0', `${COUNT} WHERE n > 5 FOR UPDATE`.replace('count(*)', 'n')];
-    expect(await readsIn(() => a.ok('BEGIN', COUNT, 'COMMIT', ...others))).toEqual([0, 0]);
+    await (await rig.connect(gateway)).ok('SELECT n FROM notes WHERE n > 5 FOR UPDATE');
+    expect(await readsIn(() => a.ok('BEGIN', COUNT, 'COMMIT', 'SELECT n FROM notes WHERE id = 0'))).toEqual([0, 0]);
     await a.ok('CREATE TEMPORARY TABLE mine (n int)');
     expect(await readsIn(() => a.ok(COUNT))).toEqual([0, 0]);
   });

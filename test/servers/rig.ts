@@ -15,7 +15,7 @@ export const addressOf = ({ host, port }) => `${host}:${port}`;
 /** A primary and its replicas. The view `here` has the port of the server that reads it. */
 export async function startRig(engine: 'postgres' | 'mysql', replicaCount: number) {
   const isMysql = engine === 'mysql';
-  const settings = isMysql ? { log_slave_updates: 'ON' } : {};
+  const settings = isMysql ? { log_slave_updates: 'ON' } : { wal_keep_size: '128MB' };
   const primary = await (isMysql ? startMysql : startPostgres)({ settings });
   await primary.query(
     isMysql

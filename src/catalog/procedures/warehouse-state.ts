@@ -24,6 +24,14 @@ async function setUnlessSuspended(call: Call, name: string, state: WarehouseStat
   warn(call, `warehouse ${name} stays suspended until hg_resume_warehouse`);
 }
 
+/** The pause may have hidden a switchover, and what it holds must not reach the old primary. */
+async function resume(call: Call, name: string, set: typeof setState): Promise<void> {
+  const { topology, cluster } = call.sources;
+  const primary = topology.of(name)?.primary;
+  if (primary) await Promise.all([primary.checkAfresh(), cluster?.bus.ask('check', { warehouse: name })]);
+  await set(call, name, 'running');
+}
+
 async function suspend(call: Call, name: string): Promise<void> {
   await setState(call, name, 'suspended');
   await call.sources.maintenance.rest(name, 'the warehouse was suspended');
@@ -87,13 +95,13 @@ export const WAREHOUSE_STATE_PROCEDURES: readonly Procedure[] = [
     name: 'hg_resume_warehouse',
     required: ['warehouse'],
     exactArguments: true,
-    run: (call, name): Promise<void> => setState(call, name, 'running'),
+    run: (call, name): Promise<void> => resume(call, name, setState),
   },
   { name: 'sluice.pause', required: ['warehouse'], optional: ['wait_sec'], exactArguments: true, run: pause },
   {
     name: 'sluice.resume',
     required: ['warehouse'],
     exactArguments: true,
-    run: (call, name): Promise<void> => setUnlessSuspended(call, name, 'running'),
+    run: (call, name): Promise<void> => resume(call, name, setUnlessSuspended),
   },
 ];

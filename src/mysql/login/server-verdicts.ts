@@ -19,6 +19,8 @@ import { hangUp } from './text-query.js';
 
 /** Bounds what the grant tables do not show: a password that ages out, or a lock after failed logins. */
 const TRUSTED_MS = 10_000;
+/** One for all servers, so that an account keeps its fingerprint after a promotion. */
+const DIGEST_KEY = randomBytes(32);
 const SHUTTING_DOWN = 1053;
 /** MariaDB's number for a refusal of an account that has no password plugin. */
 const DENIED_WITHOUT_PASSWORD = 1698;
@@ -35,7 +37,6 @@ export function isDown(error: unknown): boolean {
  * in as the client would. That verdict is reused while the grant tables stay the same.
  */
 export class ServerVerdicts {
-  private readonly key: Buffer = randomBytes(32);
   private readonly trials = new Trials<RecentLogin>();
   private recent = new RecentLogins();
 
@@ -117,6 +118,6 @@ export class ServerVerdicts {
 
   /** Stands for a value with passwords in it, and gives nothing to guess them from. */
   private digest(value: unknown): string {
-    return hmac(this.key, JSON.stringify(value)).toString('base64url', 0, 18);
+    return hmac(DIGEST_KEY, JSON.stringify(value)).toString('base64url', 0, 18);
   }
 }
