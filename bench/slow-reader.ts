@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EMBEDDED_LOGIN } from '../test/support/gateway.js';
+import { scratch } from '../test/support/scratch.js';
 import { markdownTable, whole } from './figures.js';
 import { discardAnswer } from './loads.js';
 import { peakMegabytes, residentMegabytes } from './memory.js';
@@ -16,10 +17,12 @@ const TARGET_MB = 100;
 /** What a 2 GB result from DuckDB adds to the gateway's memory while its client is slow, as a Markdown table. */
 export async function slowReader(flags: readonly string[]): Promise<string> {
   const rows: string[][] = [];
+  const { dir, remove } = scratch();
   for (const spills of [false, true]) {
-    const spill = ['--set', `experimental.spill-enabled=${spills}`];
+    const spill = ['--set', `experimental.spill-enabled=${spills}`, '--set', `experimental.spiller-spill-path=${dir}`];
     rows.push([`slow reader, spill ${spills ? 'on' : 'off'}`, ...(await measure([...flags, ...spill]))]);
   }
+  await remove();
   return markdownTable(['Scenario', 'Result', 'Memory before', 'Added at the peak', 'Target'], rows);
 }
 

@@ -43,7 +43,6 @@ const PER_DUCKDB_INSTANCE: ReadonlySet<string> = new Set([
   'optimize_metadata_queries',
   'push_aggregation_through_join',
   'query_pushdown',
-  'spill_enabled',
   'task_concurrency',
 ]);
 
@@ -108,8 +107,7 @@ export function whyIdle(
   if (kind === undefined) return undefined;
   const idle = `${sessionName} has no effect on warehouse ${warehouse}`;
   if (kind === 'duckdb' && effects.duckdb && PER_DUCKDB_INSTANCE.has(sessionName)) {
-    const why = `DuckDB has it only for its whole instance, so set ${name} in the configuration`;
-    return effects.gateway ? `${sessionName} acts only in the gateway: ${why}` : `${idle}: ${why}`;
+    return `${idle}: DuckDB has it only for its whole instance, so set ${name} in the configuration`;
   }
   return (effects[kind] ?? effects.gateway) ? undefined : `${idle}: ${ENGINES[kind]} has no such control`;
 }

@@ -9,6 +9,7 @@ import { copyFormat, lineWriter } from '../../src/postgres/adapter/copy-format.j
 import { CopyReader } from '../../src/postgres/adapter/copy-reader.js';
 import { argumentFromText } from '../../src/postgres/adapter/text-input.js';
 import { textEncoder } from '../../src/postgres/adapter/text-output.js';
+import { dateText } from '../../src/postgres/adapter/time-text.js';
 import { UTC } from '../../src/postgres/adapter/time-zone.js';
 import { oidOf, TYPES } from '../../src/postgres/adapter/types.js';
 
@@ -131,4 +132,12 @@ test('a value of many megabytes is read whole', () => {
   const csv = copyFormat(new Map([['format', 'csv']]));
   expect(new CopyReader(csv).push(Buffer.from(lineWriter(csv)([quotes])))[0][0] === quotes).toBe(true);
   expect(tokenize(`E'${'\\n'.repeat(12_000_000)}'`)).toHaveLength(1);
+});
+
+test("every day of nine centuries is written as the platform's calendar has it", () => {
+  const wrong = [];
+  for (let days = -160_000; days < 170_000; days++) {
+    if (dateText(days) !== new Date(days * 86_400_000).toISOString().slice(0, 10)) wrong.push(days);
+  }
+  expect(wrong).toEqual([]);
 });

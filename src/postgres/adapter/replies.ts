@@ -42,7 +42,7 @@ export function dataRowWriter(columns: readonly Column[], formats: readonly numb
     out.begin(Backend.DataRow).int16(fields.length);
     for (const field of fields) {
       if (field === null) out.int32(-1);
-      else if (typeof field === 'string') out.int32(Buffer.byteLength(field)).text(field);
+      else if (typeof field === 'string') out.field(field);
       else out.int32(field.length).bytes(field);
     }
     out.end();

@@ -10,8 +10,8 @@ const SCALARS: Readonly<Record<ScalarKind, TextEncoder>> = {
   int16: String,
   int32: String,
   int64: String,
-  float32: (value: number): string => floatText(shortestFloat32(value), 6),
-  float64: (value: number): string => floatText(value, 15),
+  float32: (value: number): string => floatText(shortestFloat32(value), 1e6),
+  float64: (value: number): string => floatText(value, 1e15),
   decimal: String,
   text: String,
   json: String,
@@ -48,9 +48,9 @@ function shortestFloat32(value: number): number {
 }
 
 /** PostgreSQL uses an exponent below 0.0001, and for numbers with more whole digits than the type is sure of. */
-function floatText(value: number, sureDigits: number): string {
+function floatText(value: number, sureBelow: number): string {
   if (value === 0) return Object.is(value, -0) ? '-0' : '0';
   const size = Math.abs(value);
-  if (!Number.isFinite(value) || (size >= 1e-4 && size < 10 ** sureDigits)) return String(value);
+  if (!Number.isFinite(value) || (size >= 1e-4 && size < sureBelow)) return String(value);
   return value.toExponential().replace(/(e[+-])(\d)$/, '$10$2');
 }

@@ -1,5 +1,8 @@
 import { ByteWriter } from '../../wire/byte-writer.js';
 
+/** Below this, a loop beats the call into native code. */
+const SHORT_TEXT = 48;
+
 /** Builds messages back to back. */
 export class MessageWriter extends ByteWriter {
   /** Where the open message's length goes, counted from `start`. */
@@ -39,6 +42,22 @@ export class MessageWriter extends ByteWriter {
   text(value: string, encoding: 'utf8' | 'latin1' = 'utf8'): this {
     this.reserve(Buffer.byteLength(value, encoding));
     this.offset += this.buffer.write(value, this.offset, encoding);
+    return this;
+  }
+
+  /** A text after its length in bytes. */
+  field(value: string): this {
+    const { length } = value;
+    if (length > SHORT_TEXT) return this.int32(Buffer.byteLength(value)).text(value);
+    this.reserve(4 + 3 * length);
+    const { buffer } = this;
+    const from = this.offset + 4;
+    let size = 0;
+    for (; size < length && value.charCodeAt(size) < 0x80; size++) buffer[from + size] = value.charCodeAt(size);
+    if (size < length) size = buffer.write(value, from);
+    buffer[from - 4] = buffer[from - 3] = buffer[from - 2] = 0;
+    buffer[from - 1] = size;
+    this.offset = from + size;
     return this;
   }
 
