@@ -94,7 +94,7 @@ export interface Result {
   readonly rowCount?: number | undefined;
   /** The next rows, or undefined after the last. The engine works no further ahead than it is read. */
   next(): Promise<readonly Row[] | undefined>;
-  /** A faster `next` for an engine that has most values as text already. `format` writes the others. */
+  /** A faster `next` for results in text. `format` writes the values that the engine does not have as text. */
   nextEncoded?(limit: number, format: FormatValue): Promise<EncodedRows | undefined>;
   /** Frees the result, read to its end or not. */
   close(): void;

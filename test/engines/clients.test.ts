@@ -98,3 +98,17 @@ test('Sequelize logs in, writes and reads', async () => {
     await db.close();
   }
 });
+
+test('texts of every length arrive whole, stored or computed, in any order', async () => {
+  const textOf = (i: number) => (i % 7 === 0 ? null : `${'é'.repeat(i % 23)}${i % 5 === 0 ? '' : i}`);
+  const text = "CASE WHEN i % 7 > 0 THEN repeat('é', i % 23) || CASE WHEN i % 5 > 0 THEN i::text ELSE '' END END";
+  await embedded.psql(`CREATE TABLE texts AS SELECT i, ${text} AS s FROM range(9000) t(i)`, 'CHECKPOINT');
+  const client = await embedded.connect();
+  for (const rest of ['', 'WHERE i % 3 = 1', 'ORDER BY i * 7919 % 9001']) {
+    const { rows } = await client.query(
+      `SELECT i::int, s, ${text} AS t, 'the same in every row' AS u FROM texts ${rest}`,
+    );
+    expect(rows.length).toBeGreaterThanOrEqual(3000);
+    expect(rows).toEqual(rows.map(({ i }) => ({ i, s: textOf(i), t: textOf(i), u: 'the same in every row' })));
+  }
+});
