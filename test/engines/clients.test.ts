@@ -109,6 +109,6 @@ test('texts of every length arrive whole, stored or computed, in any order', asy
       `SELECT i::int, s, ${text} AS t, 'the same in every row' AS u FROM texts ${rest}`,
     );
     expect(rows.length).toBeGreaterThanOrEqual(3000);
-    expect(rows).toEqual(rows.map(({ i }) => ({ i, s: textOf(i), t: textOf(i), u: 'the same in every row' })));
+    expect(rows).toEqual(rows.map(([i]) => [i, textOf(Number(i)), textOf(Number(i)), 'the same in every row']));
   }
 });
