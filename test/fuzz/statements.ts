@@ -1,0 +1,23 @@
+/** Statements that reach the gateway's own readers, in all dialects. */
+export const STATEMENTS = [
+  'SELECT name FROM items WHERE id = 1',
+  "SELECT id, name FROM items WHERE name IN ('one', 'it''s', E'a\\n') AND id BETWEEN -1 AND 2.5e3 /*app='x'*/",
+  'WITH t AS (SELECT * FROM items) SELECT count(*) OVER () FROM t a, t b ORDER BY 1 LIMIT 3',
+  'UPDATE items SET id = id + 0 WHERE id = 2 AND id >= 1 RETURNING id',
+  "INSERT INTO items VALUES (3, 'x') ON CONFLICT (id) DO UPDATE SET id = items.id + 0",
+  'INSERT INTO `items` (id) VALUES (3) ON DUPLICATE KEY UPDATE id = LAST_INSERT_ID(id + 0)',
+  'INSERT OVERWRITE notes SELECT id FROM items',
+  'BEGIN ISOLATION LEVEL REPEATABLE READ; SAVEPOINT s; DELETE FROM notes WHERE n = 1; ROLLBACK TO s; COMMIT',
+  "SET SESSION query_max_memory = '64MB'; SHOW SESSION LIKE 'query%'; RESET ALL",
+  "SET TIME ZONE 'UTC'; SET @a = 1, @@session.sql_mode = 'ANSI'; SET NAMES utf8mb4",
+  'PREPARE p (int) AS SELECT $1; EXECUTE p (1); DEALLOCATE p',
+  "PREPARE p FROM 'SELECT ?'; EXECUTE p USING @a; SHOW WARNINGS LIMIT 1; SELECT FOUND_ROWS(), ROW_COUNT()",
+  'EXPLAIN (ANALYZE, FORMAT JSON) SELECT * FROM items',
+  "CALL sluice.explain('SELECT 1 FROM items')",
+  "CALL hg_set_query_queue_property('default_queue', 'weight'::text, 2)",
+  'SELECT query_queue_name, running FROM sluice.queues q JOIN hg_stat_activity a ON a.pid = 1 WHERE waiting < 5',
+  "COPY (SELECT 1, 'a') TO STDOUT WITH (FORMAT csv, HEADER, NULL 'x')",
+  'CREATE INDEX by_id USING bloom ON v (id) WITH (fpp = 0.01); SHOW INDEX by_id',
+  "DO $x$BEGIN PERFORM set_config('a.b', U&'\\0041', true); END$x$",
+  "SELECT /*!80000 1, */ x'41', _utf8mb4'a' \"b\", DATE '2020-01-01', [1, 2], {'a': 1} # end",
+];
