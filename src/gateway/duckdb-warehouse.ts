@@ -1,7 +1,8 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { PoolActivity } from '../catalog/activity.js';
 import type { LiveConfig, WarehouseConfig } from '../config/config.js';
-import { DuckDbEngine } from '../engines/duckdb/engine.js';
+import { DuckDbEngine, type DuckDbOptions } from '../engines/duckdb/engine.js';
 import type { TunedClient } from '../engines/duckdb/tuning/seat.js';
 import { whyNoSpill } from '../engines/duckdb/tuning/spill.js';
 import type { FileIndexes } from '../indexes/file-indexes.js';
@@ -15,21 +16,29 @@ import type { Tenancy } from '../postgres/session/tenancy.js';
 import type { CatalogScope, TextRow } from '../statement/plan.js';
 import type { Warehouse } from './warehouse.js';
 
+const REOPEN_EVERY_MS = 1000;
+
 /** A DuckDB file, served from this process. It needs no pools. */
 export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWarehouse {
   readonly scope: CatalogScope;
   isUp = true;
   catalogWriters = 0;
+  readonly config: LiveConfig;
+  readonly planner: DuckDbPlanner;
+  private readonly tenancies = new Set<Tenancy>();
+  private reopening: Promise<void> | undefined;
+  private isClosed = false;
 
   private constructor(
     public settings: WarehouseConfig,
-    readonly config: LiveConfig,
-    readonly planner: DuckDbPlanner,
-    private readonly engine: DuckDbEngine,
+    private readonly options: DuckDbOptions,
+    private engine: DuckDbEngine,
   ) {
+    this.config = options.config;
+    this.planner = new DuckDbPlanner(options.config, options.log);
     this.scope = {
       key: settings.name,
-      query: (sql: string, values: readonly string[]): Promise<TextRow[]> => engine.query(sql, values),
+      query: (sql: string, values: readonly string[]): Promise<TextRow[]> => this.engine.query(sql, values),
     };
   }
 
@@ -39,22 +48,29 @@ export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWareh
     config: LiveConfig,
     log: Logger,
   ): Promise<DuckDbWarehouse> {
-    const engine = await DuckDbEngine.open({ file, warehouse: settings.name, config, log });
-    return new DuckDbWarehouse(settings, config, new DuckDbPlanner(config, log), engine);
+    const options = { file, warehouse: settings.name, config, log };
+    return new DuckDbWarehouse(settings, options, await DuckDbEngine.open(options));
   }
 
   tenancyFor(client: Client, { user, settings }: ClientLogin): Tenancy {
-    const { engine } = this;
-    return new EngineTenancy(client, this, settings, () =>
-      engine.connect({
-        user,
-        database: engine.database,
-        settings,
-        pid: client.pid,
-        values: () => client.engineValues(),
-        tuned: tunedClient(client),
-      }),
-    );
+    const tenancy: Tenancy = new EngineTenancy(client, this, settings, () => {
+      this.tenancies.add(tenancy);
+      return this.engine
+        .connect({
+          user,
+          database: this.engine.database,
+          settings,
+          pid: client.pid,
+          values: () => client.engineValues(),
+          tuned: tunedClient(client),
+          onClosed: () => this.tenancies.delete(tenancy),
+        })
+        .catch((error: unknown) => {
+          this.tenancies.delete(tenancy);
+          throw error;
+        });
+    });
+    return tenancy;
   }
 
   get fileIndexes(): FileIndexes | undefined {
@@ -78,12 +94,37 @@ export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWareh
   }
 
   sweep(now: number): void {
-    this.engine.sweep(now);
+    if (!this.engine.fatal) this.engine.sweep(now);
+    else if (!this.isClosed) this.reopening ??= this.reopen();
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
+    this.isClosed = true;
     this.planner.close();
-    return this.engine.close();
+    await this.reopening;
+    await this.engine.close();
+  }
+
+  /** As after a server's crash, its clients lose their sessions, and the log brings back every commit. */
+  private async reopen(): Promise<void> {
+    const { log } = this.options;
+    log.warn({ cause: this.engine.fatal?.message }, 'DuckDB has given up after an error, and is opened again');
+    this.isUp = false;
+    for (const tenancy of this.tenancies) tenancy.drop();
+    await this.engine.close();
+    for (let complaint: string | undefined; this.engine.fatal && !this.isClosed; ) {
+      try {
+        this.engine = await DuckDbEngine.open(this.options);
+      } catch (error) {
+        const { message } = error as Error;
+        if (message !== complaint) log.warn(message);
+        complaint = message;
+        await delay(REOPEN_EVERY_MS);
+      }
+    }
+    this.planner.invalidate();
+    this.isUp = !this.engine.fatal;
+    this.reopening = undefined;
   }
 }
 

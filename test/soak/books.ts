@@ -3,7 +3,21 @@ import type { Engine } from './world.js';
 export type Fate = 'acknowledged' | 'refused' | 'unknown';
 
 /** With these the gateway says that a write has had no effect. */
-const NO_EFFECT = new Set(['53000', '57014', '08001', '08006', '40001', '40P01', 1226, 3024, 1317, 1429, 1158, 1213]);
+const NO_EFFECT = new Set([
+  '53000',
+  '53100',
+  '57014',
+  '08001',
+  '08006',
+  '40001',
+  '40P01',
+  1226,
+  3024,
+  1317,
+  1429,
+  1158,
+  1213,
+]);
 
 export const codeOf = (error) => (error.errno > 0 ? error.errno : error.code);
 

@@ -44,6 +44,7 @@ export interface DuckDbClient {
   /** The engine properties of the statement in hand. */
   readonly values?: () => EngineValues;
   readonly tuned?: TunedClient;
+  readonly onClosed?: () => void;
 }
 
 /** One DuckDB database file, shared by all its clients. */
@@ -54,6 +55,8 @@ export class DuckDbEngine {
   private name = '';
   private tuner: Tuner | undefined;
   indexes: FileIndexes | undefined;
+  /** Set once it is of no more use. */
+  fatal: SqlError | undefined;
 
   private constructor(
     private readonly instance: DuckDBInstance,
@@ -113,6 +116,7 @@ export class DuckDbEngine {
     pid = 0,
     values,
     tuned = { ...UNGOVERNED },
+    onClosed,
   }: DuckDbClient): Promise<EngineSession> {
     if (database !== this.name) {
       const hint = `The embedded database is "${this.name}".`;
@@ -127,6 +131,7 @@ export class DuckDbEngine {
     runner.explain = seat.explain;
     const session = new DuckDbSession(workspace, files, seat, () => {
       seat.leave();
+      onClosed?.();
       this.runners.delete(runner);
     });
     try {
@@ -187,7 +192,9 @@ export class DuckDbEngine {
       connection?.closeSync();
       throw new GatewayError('shutting-down', 'the embedded DuckDB is closed');
     }
-    const runner = new Runner(connection);
+    const runner = new Runner(connection, (error) => {
+      this.fatal ??= error;
+    });
     this.runners.add(runner);
     return runner;
   }

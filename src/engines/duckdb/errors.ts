@@ -1,7 +1,13 @@
 import { SqlError } from '../../errors.js';
 
+const INVALIDATED = '57P02';
+/** A checkpoint can fail after the commit that began it. */
+const FATAL = '08007';
+
 /** DuckDB gives only a text, which starts with the error's class. The first match wins. */
 const SQL_STATES: readonly (readonly [RegExp, string])[] = [
+  [/^FATAL.*database has been invalidated/, INVALIDATED],
+  [/^FATAL/, FATAL],
   [/^(Parser|Syntax)/, '42601'],
   [/^INTERRUPT/i, '57014'],
   [/^Permission|Unique file handle conflict|^Invalid Input.*configuration has been locked/, '42501'],
@@ -13,6 +19,7 @@ const SQL_STATES: readonly (readonly [RegExp, string])[] = [
   [/^Transaction.*conflict/i, '40001'],
   [/^(Transaction|Invalid Input).*read-only mode/, '25006'],
   [/^Transaction.*is aborted/, '25P02'],
+  [/^Transaction.*No space left/, '53100'],
   [/^Transaction.*Failed to commit/, '40000'],
   [/^Transaction/, '25000'],
   [/^Catalog Error: Column.*already exists/, '42701'],
@@ -50,6 +57,11 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
   ],
   [/Type with name jsonb /i, 'DuckDB has no jsonb. Use json.'],
 ];
+
+/** After such an error the instance refuses everything, until its file is opened anew. */
+export function isFatal({ sqlState }: SqlError): boolean {
+  return sqlState === INVALIDATED || sqlState === FATAL;
+}
 
 export function fromDuckDb(error: unknown): SqlError {
   if (error instanceof SqlError) return error;

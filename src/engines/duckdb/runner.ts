@@ -1,6 +1,6 @@
 import type { DuckDBConnection, DuckDBDataChunk, DuckDBResult } from '@duckdb/node-api';
 import { GatewayError, SqlError } from '../../errors.js';
-import { fromDuckDb } from './errors.js';
+import { fromDuckDb, isFatal } from './errors.js';
 
 const INTERRUPT_INTERVAL_MS = 2;
 const MAX_PARKED_ROWS = 500_000;
@@ -28,7 +28,10 @@ export class Runner {
   /** Rewords a failure for the client. */
   explain: (error: SqlError) => SqlError = (error) => error;
 
-  constructor(readonly connection: DuckDBConnection) {}
+  constructor(
+    readonly connection: DuckDBConnection,
+    private readonly onFatal?: (error: SqlError) => void,
+  ) {}
 
   /** What DuckDB is doing for it at this moment. */
   get inFlight(): Promise<unknown> | undefined {
@@ -152,6 +155,7 @@ export class Runner {
       return await working;
     } catch (error) {
       const failure = error instanceof SqlError ? error : this.explain(fromDuckDb(error));
+      if (isFatal(failure)) this.onFatal?.(failure);
       throw failure.sqlState === '57014' ? (this.closed ?? signal.reason ?? failure) : failure;
     } finally {
       signal.removeEventListener('abort', interrupt);
