@@ -22,7 +22,7 @@ export default defineConfig({
           ...LIMITS,
           name: 'isolated',
           include: ['test/**/*.test.ts'],
-          exclude: [...OVER_SOCKETS, FAULTS, 'test/console/**', 'test/trino/**'],
+          exclude: [...OVER_SOCKETS, FAULTS, 'test/console/**', 'test/trino/**', 'test/release/package.test.ts'],
         },
       },
       { test: { ...LIMITS, name: 'faults', include: [FAULTS] } },

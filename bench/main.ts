@@ -11,6 +11,7 @@ import { MYSQL_POINT_READ, mysqlPointRead } from './mysql-point-read.js';
 import { overload } from './overload.js';
 import { planCache } from './plan-cache.js';
 import { method, type Result, throughputTable } from './report.js';
+import { scale } from './scale.js';
 import { SCENARIOS } from './scenarios.js';
 import { SHARED_RESULT, sharedResult } from './shared-result.js';
 import { SIDES } from './sides.js';
@@ -27,6 +28,7 @@ const NAMES = [
   'overload',
   SHARED_RESULT.name,
   'admission',
+  'scale',
   'duckdb-result',
   'trino-result',
 ];
@@ -40,7 +42,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
   const chosen = names.length > 0 ? names : NAMES;
   const scenarios = SCENARIOS.filter(({ name }) => chosen.includes(name));
   const postgres =
-    scenarios.length > 0 || ['overload', 'console', 'plan-cache'].some((name) => chosen.includes(name))
+    scenarios.length > 0 || ['overload', 'console', 'plan-cache', 'scale'].some((name) => chosen.includes(name))
       ? await startDatabase()
       : undefined;
   const results: Result[] = [];
@@ -51,6 +53,7 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
       if (chosen.includes('console')) results.push(...(await openConsole(postgres, plan)));
       if (chosen.includes('plan-cache')) results.push(...(await planCache(postgres, plan)));
       if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
+      if (chosen.includes('scale')) tables.push(await scale(postgres, plan));
     }
     if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));
     if (chosen.includes(SHARED_RESULT.name)) results.push(await sharedResult(plan));

@@ -14,5 +14,7 @@ function isInstalled() {
   );
 }
 
-// The compiler is a development dependency, which NODE_ENV=production would leave out.
-if (!isInstalled()) run('npm', ['install', '--include=dev', '--no-save', '--no-audit', '--no-fund']);
+// The compiler is a development dependency, which NODE_ENV=production would leave out. Our own `prepare` would start
+// this script again, and no dependency needs its scripts.
+if (!isInstalled())
+  run('npm', ['install', '--include=dev', '--no-save', '--ignore-scripts', '--no-audit', '--no-fund']);
