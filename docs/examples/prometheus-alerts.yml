@@ -55,6 +55,27 @@ groups:
         annotations:
           summary: Clients of warehouse {{ $labels.warehouse }} wait over 5 s for a server connection.
 
+      - alert: SluicePrimaryInDoubt
+        expr: sluice_alerts{kind=~"no-primary|several-primaries"} > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: None or several of the servers of warehouse {{ $labels.warehouse }} take writes.
+
+      - alert: SluiceReplicaUnfit
+        expr: sluice_alerts{kind="replica-unfit"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A replica of warehouse {{ $labels.warehouse }} is down or behind.
+
+      - alert: SluiceClusterSplit
+        expr: sluice_alerts{kind="cluster"} > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: The gateway {{ $labels.instance }} works without its cluster.
+
       - alert: SluiceLockWaits
         expr: sluice_alerts{kind="lock-waits"} > 0
         for: 1m

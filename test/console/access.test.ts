@@ -117,7 +117,7 @@ test('markup in SQL, names, errors and values stays text', async () => {
 
 test('no page is wider than a phone', async () => {
   const page = await site.openAs(site.admin, '', { viewport: { width: 360, height: 740 } });
-  for (const name of ['Overview', 'Queues', 'Activity', 'Hot rows', 'Maintenance', 'SQL', 'Properties']) {
+  for (const name of ['Overview', 'Queues', 'Activity', 'Hot rows', 'Maintenance', 'Cluster', 'SQL', 'Properties']) {
     await goTo(page, name);
     await shows(page.getByRole('heading', { level: 1 }), name);
     await expect.poll(() => page.getByText('Loading…').count()).toBe(0);

@@ -11,6 +11,7 @@ import { Card } from '../../ui/card';
 import { Notice } from '../../ui/notice';
 import { Empty, Loaded } from '../../ui/states';
 import { Table } from '../../ui/table';
+import { Servers } from './servers';
 
 export function ClusterPage(): ReactElement {
   return (
@@ -24,10 +25,11 @@ function Cluster(): ReactElement {
   const answer = useApi('GET /api/cluster', { query: { warehouse: useParam('warehouse') } }, SLOW_MS);
   return (
     <Loaded from={answer}>
-      {({ gap, gateways, queues, statements }): ReactElement => (
+      {({ gap, gateways, servers, queues, statements }): ReactElement => (
         <>
           {gap && <Notice tone="warn">Some gateways are left out. {sentence(gap)}</Notice>}
           <Gateways gateways={gateways} />
+          {servers.length > 0 && <Servers servers={servers} />}
           <Queues queues={queues} />
           <Statements statements={statements} />
         </>

@@ -15,6 +15,17 @@ export const ClusterGateway = z.object({
 });
 export type ClusterGateway = z.infer<typeof ClusterGateway>;
 
+export const WarehouseServer = z.object({
+  warehouse: z.string(),
+  address: z.string(),
+  role: z.string().describe('primary, replica, read-only, rival or down'),
+  lag_ms: z.number().nullable().describe('The most that a replica may be behind'),
+  running_reads: z.number(),
+  total_reads: z.number(),
+  detail: z.string().nullable().describe('What is wrong with it'),
+});
+export type WarehouseServer = z.infer<typeof WarehouseServer>;
+
 export const ClusterQueue = z.object({
   warehouse: z.string(),
   queue: z.string(),
@@ -44,6 +55,7 @@ export const CLUSTER_ROUTES = {
     response: z.object({
       gap: z.string().nullable().describe('Why some gateways are left out'),
       gateways: z.array(ClusterGateway),
+      servers: z.array(WarehouseServer).describe('Of the warehouses that have several, as this gateway sees them'),
       queues: z.array(ClusterQueue),
       statements: z.array(ClusterStatement),
     }),

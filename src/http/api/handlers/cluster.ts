@@ -1,5 +1,6 @@
 import { loadOf } from '../../../catalog/cluster/load.js';
 import { gatewayRows } from '../../../catalog/tables/cluster.js';
+import { readServers } from '../../../catalog/tables/servers.js';
 import type { ClusterQueue } from '../contract/index.js';
 import type { Handlers } from '../handler.js';
 
@@ -32,6 +33,17 @@ export const CLUSTER_HANDLERS: Handlers<'GET /api/cluster'> = {
           ...total(load?.queues.filter(isWanted) ?? []),
         };
       }),
+      servers: readServers(sources)
+        .filter(isWanted)
+        .map(({ warehouse, server, role, lagMs = null, detail = null }) => ({
+          warehouse,
+          address: server.address,
+          role,
+          lag_ms: lagMs,
+          running_reads: server.runningReads,
+          total_reads: server.totalReads,
+          detail,
+        })),
       queues: own.value.queues.filter(isWanted).map(({ warehouse, queue, max_concurrency }): ClusterQueue => {
         const gateways = loads.flatMap(({ gateway: name, value: { queues } }) => {
           const { running = 0, waiting = 0 } =
