@@ -51,7 +51,7 @@ export interface Topics {
   clear(question: { readonly warehouse: string; readonly queue: string }): unknown;
   /** Both sides' primaries, and the tables that have got a replica `since` then. */
   servers(question: { readonly since?: number | undefined; readonly news: ServerNews }): ServerNews;
-  /** Settles when it has asked the warehouse's primary whether it still is one. */
+  /** Settles when it has looked again for the warehouse's primary. */
   check(question: { readonly warehouse: string }): unknown;
   /** The clients that still use the warehouse's server. */
   working(question: { readonly warehouse: string }): number;

@@ -68,7 +68,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
       bus: (): Bus | undefined => this.catalog.sources.cluster?.bus,
       isSuspended: (name): boolean => this.catalog.admission.warehouse(name).door.state === 'suspended',
       onMoved: (name): void => this.followPrimary(name),
-      onDemoted: (name): void => void this.warehouses.get(name)?.closeIdleConnections(),
+      onLost: (name): void => void this.warehouses.get(name)?.closeIdleConnections(),
       onSilent: (name, server): void => this.warehouses.get(name)?.leaveReplica?.(server),
     });
     this.warehouses = new Warehouses(this.config, log, this.topology, {
@@ -109,6 +109,7 @@ export class Gateway implements SessionHost, MysqlSessionHost {
   /** If it throws, nothing has changed. */
   async reload(next: LoadedConfig): Promise<void> {
     const applyToLogins = await Promise.all(this.listeners.map((listener) => listener.prepareReload(next.config)));
+    this.topology.check(next.config);
     this.loaded = next;
     this.topology.reconfigure();
     this.followed = this.topology.follow(next.config);

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { quoted } from '../postgres/dialect/quoted.js';
 import type { TextRow } from '../statement/plan.js';
 import { type Chore, failedScan, GaveWay, megabytes, type Target } from './chore.js';
 
@@ -79,8 +80,4 @@ async function optimize(
     isOver.abort();
     await watching;
   }
-}
-
-function quoted(...names: readonly (string | undefined)[]): string {
-  return names.map((name) => `"${name?.replaceAll('"', '""')}"`).join('.');
 }

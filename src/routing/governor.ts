@@ -59,7 +59,7 @@ export class Governor {
     const { replicaReads, facts } = this.client;
     const { run, route } = job;
     if (!job.isFresh || job.needsPrimary || whyCannotMove(job) !== undefined) return undefined;
-    const replica = replicaReads.choose(facts.database, route);
+    const replica = replicaReads.choose(facts.database, run.statement, route);
     if (!replica) return undefined;
     const { server } = replica;
     server.runningReads++;

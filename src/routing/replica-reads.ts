@@ -1,12 +1,16 @@
 import type { ServerSet } from '../servers/server-set.js';
 import type { WatchedServer } from '../servers/watched-server.js';
-import type { SqlText } from '../statement/shape.js';
+import type { SqlText, StatementShape } from '../statement/shape.js';
 import type { Route } from './router.js';
 
 const WRITES_NOTHING: ReadonlySet<string> = new Set([
   ...['SET', 'RESET', 'SHOW', 'USE', 'DISCARD', 'PREPARE', 'DEALLOCATE'],
   ...['BEGIN', 'START TRANSACTION', 'COMMIT', 'ROLLBACK', 'SAVEPOINT', 'RELEASE'],
 ]);
+
+/** Drivers and health checks tell a primary from a replica by these. */
+const ASKS_ABOUT_SERVER =
+  /@@|\b(?:current_setting|inet_server_\w+|txid_\w+|pg_(?:is_|last_|current_|postmaster_|conf_)\w+)\b/i;
 
 export interface ReplicaSource {
   readonly servers?: ServerSet | undefined;
@@ -32,7 +36,11 @@ export class ReplicaReads {
   note({ shape: { statements } }: SqlText, { plans }: Route): void {
     const [first] = statements;
     if (statements.length === 1 && WRITES_NOTHING.has(first?.commandTag ?? '')) return;
-    for (const { fitsReplica } of plans) if (!fitsReplica) this.wroteAt = Number.POSITIVE_INFINITY;
+    for (const { fitsReplica } of plans) if (!fitsReplica) this.noteWrite();
+  }
+
+  noteWrite(): void {
+    this.wroteAt = Number.POSITIVE_INFINITY;
   }
 
   /** Call when a transaction has ended. */
@@ -40,11 +48,13 @@ export class ReplicaReads {
     if (this.wroteAt === Number.POSITIVE_INFINITY) this.wroteAt = performance.now();
   }
 
-  choose(database: string, { plans }: Route): Replica | undefined {
+  /** A read of no table costs the primary little, and is usually about the server itself. */
+  choose(database: string, { normalized }: StatementShape, { plans }: Route): Replica | undefined {
     const { servers } = this.warehouse;
     if (!servers?.settings.readsOnReplicas) return undefined;
     const table = plans.at(-1)?.facts.readTables[0];
-    const server = servers.replicaFor(table && JSON.stringify([database, table.schema, table.name]), this.wroteAt);
+    if (!table || ASKS_ABOUT_SERVER.test(normalized)) return undefined;
+    const server = servers.replicaFor(JSON.stringify([database, table.schema, table.name]), this.wroteAt);
     return server && { server, mustCatchUp: servers.settings.maxLagMs === 0 };
   }
 }

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { ServerBackend } from '../config/config.js';
 import { isOutage } from '../routing/recovery.js';
+import { unreachable } from '../wire/server-socket.js';
 import type { ServerSet } from './server-set.js';
 
 /** Opens a connection to the primary. During a failover it waits for the new one, for up to `pool.connect-timeout`. */
@@ -10,7 +11,8 @@ export async function connectPrimary<Link extends { readonly stream: Duplex }>(
 ): Promise<Link> {
   for (;;) {
     while (servers.isInInterregnum) await servers.reviewed();
-    const { primary } = servers;
+    const { primary, reign } = servers;
+    if (reign.barred.includes(primary.address)) throw unreachable(primary.backend, 'it is no longer the primary');
     try {
       const link = await unlessMoved(servers, connect(primary.backend));
       if (link) return link;

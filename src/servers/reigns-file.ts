@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { replaceFile } from '../catalog/definition-file.js';
 import type { Reign } from './succession.js';
 
-const FILE = 'primaries-v1.json';
+export const reignsFile = (dataDir: string): string => join(dataDir, 'primaries-v1.json');
 
-/** By warehouse and the address in its URL. */
+/** By warehouse. */
 export type Reigns = Readonly<Record<string, Reign>>;
 
 /** So that a gateway which restarts does not return to an old primary that has come back. */
 export async function readReigns(dataDir: string): Promise<Reigns> {
-  const file = join(dataDir, FILE);
+  const file = reignsFile(dataDir);
   try {
     const reigns: Reigns = JSON.parse(await readFile(file, 'utf8'));
     if (Object.values(reigns).every(({ term, barred }) => term >= 0 && Array.isArray(barred))) return reigns;
@@ -23,5 +23,5 @@ export async function readReigns(dataDir: string): Promise<Reigns> {
 }
 
 export function writeReigns(dataDir: string, reigns: Reigns): Promise<void> {
-  return replaceFile(join(dataDir, FILE), `${JSON.stringify(reigns)}\n`);
+  return replaceFile(reignsFile(dataDir), `${JSON.stringify(reigns)}\n`);
 }

@@ -19,8 +19,8 @@ export interface SetHost {
   /** `hasMoved`: the primary is another. */
   onReign(hasMoved: boolean): void;
   onSilent(server: WatchedServer): void;
-  /** The primary answers, but takes no more writes. */
-  onDemoted(): void;
+  /** The primary is silent or takes no more writes, though its connections are still open. */
+  onLost(): void;
 }
 
 /** The servers of one warehouse: which is the primary, and which replicas are fit to read from. */
@@ -31,6 +31,7 @@ export class ServerSet implements Watcher {
   hasStarted = false;
   /** Undefined while the primary takes writes. */
   private lostAt: number | undefined;
+  private reassessments = 0;
   private readonly succession: Succession;
   private readonly progress = new Progress();
   private readonly events = new EventEmitter().setMaxListeners(0);
@@ -86,13 +87,25 @@ export class ServerSet implements Watcher {
     await Promise.all(this.servers.map((server) => server.check()));
   }
 
+  /** Call before a pause or a suspension ends, since it may have hidden a switchover. */
+  async reassess(): Promise<void> {
+    const wasUnwatched = this.host.isSuspended();
+    this.reassessments++;
+    await this.primary.checkAfresh();
+    if (wasUnwatched || !this.hasPrimary) await Promise.all(this.servers.map((server) => server.checkAfresh()));
+    this.reassessments--;
+    // What has been held gets the whole wait for a new primary.
+    this.lostAt = undefined;
+    this.change(() => wasUnwatched && this.succession.catchUp(this.sightings));
+  }
+
   reconfigure(settings: ServerSetConfig): void {
     const before = this.servers;
     this.settings = settings;
     this.servers = settings.members.map((each) => this.find(addressOf(each)) ?? new WatchedServer(each, this));
     for (const server of before) if (!this.servers.includes(server)) server.close();
     if (!this.find(this.reign.primary)) {
-      this.succession.reign = { ...this.reign, primary: this.servers[0]?.address as string };
+      this.succession.reign = { ...this.reign, primary: this.servers[0]?.address as string, lineage: undefined };
       this.progress.clear();
     }
     if (this.hasStarted) void this.checkAll();
@@ -137,7 +150,7 @@ export class ServerSet implements Watcher {
   }
 
   /** `wroteAt`: when the reader's own last write ended. */
-  replicaFor(table: string | undefined, wroteAt: number): WatchedServer | undefined {
+  replicaFor(table: string, wroteAt: number): WatchedServer | undefined {
     const { engine } = this.host.config();
     const isExact = this.settings.maxLagMs === 0;
     const fit = this.servers.filter((server) => this.isFit(server) && (isExact || server.freshAt > wroteAt));
@@ -147,7 +160,7 @@ export class ServerSet implements Watcher {
 
   timing(): ReturnType<Watcher['timing']> {
     const { checkIntervalMs, checkTimeoutMs: timeoutMs } = this.settings;
-    if (this.host.isSuspended()) {
+    if (this.host.isSuspended() && this.reassessments === 0) {
       this.lostAt = undefined;
       this.events.emit('reviewed');
       return undefined;
@@ -204,7 +217,7 @@ export class ServerSet implements Watcher {
       const { address, failure = 'it takes no writes' } = this.primary;
       this.host.log.warn({ server: address, cause: failure }, 'the warehouse has no primary');
       this.lostAt = performance.now();
-      if (this.primary.sighting) this.host.onDemoted();
+      if (this.primary.sighting || this.primary.isSilent) this.host.onLost();
       // The others' next checks were timed for a warehouse at peace.
       for (const server of this.servers) if (server !== this.primary) void server.check();
     }

@@ -2,11 +2,17 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { Serial } from '../catalog/serial.js';
 import type { Bus } from '../cluster/bus.js';
-import type { Config, LiveConfig, ServerSetConfig, WarehouseConfig } from '../config/config.js';
+import {
+  type Config,
+  isServer,
+  type LiveConfig,
+  type ServerSetConfig,
+  type WarehouseConfig,
+} from '../config/config.js';
 import { valueOrDefault } from '../config/engine-values.js';
 import { addressOf } from '../config/server-address.js';
 import type { Assignment } from './balancer.js';
-import { type Reigns, readReigns, writeReigns } from './reigns-file.js';
+import { type Reigns, readReigns, reignsFile, writeReigns } from './reigns-file.js';
 import { ServerSet } from './server-set.js';
 import type { Reign } from './succession.js';
 import type { WatchedServer } from './watched-server.js';
@@ -25,7 +31,7 @@ export interface TopologyHost {
   bus(): Bus | undefined;
   isSuspended(warehouse: string): boolean;
   onMoved(warehouse: string): void;
-  onDemoted(warehouse: string): void;
+  onLost(warehouse: string): void;
   onSilent(warehouse: string, server: WatchedServer): void;
 }
 
@@ -45,7 +51,22 @@ export class Topology {
   /** Call before anything connects to a server. */
   async open(): Promise<void> {
     this.stored = await readReigns(this.host.configured().dataDir);
+    this.check(this.host.configured());
     this.arrange();
+  }
+
+  /** Throws if the configuration would take a warehouse back to a primary that it has left. */
+  check({ warehouses, dataDir }: Config): void {
+    for (const { name, backend, servers } of warehouses.values()) {
+      const reign = this.stored[name];
+      if (!reign || !isServer(backend) || !reign.barred.includes(addressOf(backend))) continue;
+      if (servers?.members.some((member) => addressOf(member) === reign.primary)) continue;
+      throw new Error(
+        `the URL of warehouse ${name} names ${addressOf(backend)}, which lacks the writes of its successor ` +
+          `${reign.primary}. Put that in the URL or in warehouse.${name}.servers. To go back all the same, ` +
+          `call sluice.set_primary first, or remove ${reignsFile(dataDir)} while the gateway is stopped.`,
+      );
+    }
   }
 
   /** Settles when each warehouse's primary is known, or known to be missing. */
@@ -75,8 +96,8 @@ export class Topology {
   /** Without `since`, no tables. */
   news(since: number | undefined): ServerNews {
     const started = [...this.sets].filter(([, set]) => set.hasStarted);
-    const entries = started.map(([name, { settings, reign, balancer }]) => [
-      keyOf(name, settings),
+    const entries = started.map(([name, { reign, balancer }]) => [
+      name,
       { reign, tables: since === undefined ? [] : balancer.assignedSince(since) },
     ]);
     return Object.fromEntries(entries);
@@ -84,7 +105,7 @@ export class Topology {
 
   hear(news: ServerNews): void {
     for (const [name, set] of this.sets) {
-      const theirs = news[keyOf(name, set.settings)];
+      const theirs = news[name];
       if (!theirs) continue;
       set.adopt(theirs.reign);
       set.balancer.merge(theirs.tables);
@@ -138,15 +159,14 @@ export class Topology {
 
   private add(name: string, settings: ServerSetConfig): ServerSet {
     const { host } = this;
-    const key = keyOf(name, settings);
-    const set: ServerSet = new ServerSet(settings, this.stored[key], {
+    const set: ServerSet = new ServerSet(settings, this.stored[name], {
       config: host.configured,
       log: host.log.child({ warehouse: name }),
       isSuspended: (): boolean => host.isSuspended(name),
       onSilent: (server): void => host.onSilent(name, server),
-      onDemoted: (): void => host.onDemoted(name),
+      onLost: (): void => host.onLost(name),
       onReign: (hasMoved): void => {
-        this.stored = { ...this.stored, [key]: set.reign };
+        this.stored = { ...this.stored, [name]: set.reign };
         this.isUnsaved = true;
         void this.saved();
         if (hasMoved) host.onMoved(name);
@@ -159,9 +179,9 @@ export class Topology {
   private async startAll(sets: readonly [string, ServerSet][]): Promise<void> {
     if (sets.length === 0) return;
     const replies = Promise.resolve(this.host.bus()?.ask('servers', { news: {} }));
-    const reignsOf = async (key: string): Promise<Reign[]> =>
-      (await replies)?.answers.flatMap(({ value }) => value[key]?.reign ?? []) ?? [];
-    await Promise.all(sets.map(([name, set]) => set.start(reignsOf(keyOf(name, set.settings)))));
+    const reignsOf = async (name: string): Promise<Reign[]> =>
+      (await replies)?.answers.flatMap(({ value }) => value[name]?.reign ?? []) ?? [];
+    await Promise.all(sets.map(([name, set]) => set.start(reignsOf(name))));
   }
 
   private scheduleRound(): void {
@@ -173,8 +193,4 @@ export class Topology {
     };
     this.timer = setTimeout(round, Math.min(intervalMs, COMPARE_MS)).unref();
   }
-}
-
-function keyOf(warehouse: string, { members }: ServerSetConfig): string {
-  return `${warehouse} ${members.slice(0, 1).map(addressOf)}`;
 }

@@ -1,24 +1,9 @@
-import { once } from 'node:events';
-import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { type SecureContext, TLSSocket } from 'node:tls';
-import type { Logger } from 'pino';
 import { deadline } from './deadline.js';
 import { destroySocket, type Exchange, ignoreError } from './exchange.js';
 
-const BACKLOG = 8192;
-const KEEP_ALIVE_MS = 60_000;
 /** Closing with bytes unread resets the connection, which can cost the client the error. */
 const LINGER_MS = 1000;
-
-export function clientServer(accept: (socket: Socket) => void): Server {
-  return createServer({ noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS }, accept);
-}
-
-export async function listen(server: Server, host: string, port: number, log: Logger): Promise<AddressInfo> {
-  await once(server.listen({ host, port, backlog: BACKLOG }), 'listening');
-  server.on('error', (error) => log.error({ err: error }, 'cannot accept a client'));
-  return server.address() as AddressInfo;
-}
 
 /** Ends the exchange. What it has read but not taken is the start of the TLS handshake. */
 export function acceptTls(exchange: Exchange, secureContext: SecureContext, ALPNProtocols?: string[]): TLSSocket {

@@ -1,7 +1,11 @@
+import { writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { addressOf, ENGINES, OWN, startRig } from '../servers/rig.js';
+import { startGateway } from '../support/gateway.js';
 import { catchUp } from '../support/mysql-server.js';
 import { startRedis } from '../support/redis.js';
+import { scratchFile } from '../support/scratch.js';
 import { ALICE } from '../support/stage.js';
 import { eventually } from '../support/wait.js';
 
@@ -122,6 +126,64 @@ describe.each(ENGINES)('%s', (engine) => {
     isOver = true;
     await load;
     expect(await rig.primary.query('SELECT n FROM notes')).toEqual([{ n: acknowledged }]);
+  });
+
+  test('a statement waits for the successor of a primary that is known to be silent', async () => {
+    const rig = await setUp();
+    const gateway = await rig.gateway({ [`${OWN}.check-timeout`]: '1s' });
+    const a = await rig.connect(gateway);
+    await a.ok(insert(1));
+    await hasCaughtUp(rig.replicas[0], rig.primary);
+    onTestFinished(rig.primary.freeze());
+    await eventually(() => gateway.output.includes('has no primary'), true);
+    await Promise.all([a.ok(insert(2)), rig.replicas[0].promote()]);
+    expect(await ids(rig.replicas[0])).toEqual([1, 2]);
+  });
+
+  test.for(['sluice.pause', 'hg_suspend_warehouse'])(
+    'a slow switchover under %s is seen at the resume',
+    async (stop) => {
+      const rig = await setUp();
+      const gateway = await rig.gateway({ [`${OWN}.check-interval`]: '20s', 'pool.connect-timeout': '2s' });
+      const admin = await rig.connect(gateway, gateway.login);
+      await admin.ok(`CALL ${stop}('init_warehouse')`);
+      if (isMysql) await rig.primary.query('SET GLOBAL read_only = ON');
+      else await rig.primary.shutDown();
+      await gateway.httpStatus('/metrics');
+      await sleep(2200);
+      await rig.replicas[0].promote();
+      // Nobody was watching, so only the timelines tell the two apart.
+      if (!isMysql && stop !== 'sluice.pause') await rig.primary.start();
+      await admin.ok("CALL hg_resume_warehouse('init_warehouse')", insert(1));
+      expect(await ids(rig.replicas[0])).toEqual([1]);
+    },
+  );
+
+  test('no reload leads back to an old primary', async () => {
+    const rig = await setUp();
+    const [old, heir] = [rig.primary, rig.replicas[0]];
+    const lines = (url, other) =>
+      `${OWN}.url=${url.url()}\n${other ? `${OWN}.servers=${addressOf(other)}\n${OWN}.check-interval=50ms` : ''}`;
+    const configFile = scratchFile('sluice.properties', lines(old, heir));
+    const gateway = await startGateway({ configFile });
+    onTestFinished(() => gateway.stop());
+    const roles = async () =>
+      (await rig.front(gateway).query('SELECT role FROM sluice.servers', undefined, old.login)).map(({ role }) => role);
+    const reload = async (text, outcome) => {
+      writeFileSync(configFile, text);
+      gateway.reload();
+      await eventually(() => gateway.output.includes(outcome), true);
+    };
+    await old.shutDown();
+    await heir.promote();
+    await eventually(roles, ['down', 'primary']);
+    await old.start();
+    await reload(lines(old), 'which lacks the writes of its successor');
+    expect(gateway.takeFaults()).toHaveLength(1);
+    await reload(lines(heir, old), 'reloaded the configuration');
+    await eventually(roles, ['primary', 'rival']);
+    await heir.shutDown();
+    await eventually(roles, ['down', 'rival']);
   });
 
   test("a window counter's pending amount goes to the new primary", async () => {

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { Gateway } from '../support/gateway.js';
+import { bind, describeStatement, execute, functionCall, parse, SYNC } from '../support/messages.js';
 import { startRedis } from '../support/redis.js';
 import { eventually } from '../support/wait.js';
 import { addressOf, ENGINES, OWN, startRig } from './rig.js';
@@ -87,6 +88,35 @@ describe.each(ENGINES)('%s', (engine) => {
     await resume();
     await eventually(async () => sum(await readsIn(async () => expect(await a.value(read)).toBe('1'))), 1);
   });
+
+  test('a question about the server is answered by the primary', async () => {
+    await isFit(gateway);
+    const a = await rig.connect(gateway);
+    const [question, answer] = isMysql ? ['@@read_only', '0'] : ['pg_is_in_recovery()', 'f'];
+    for (const rest of ['', 'FROM notes LIMIT 1']) expect(await a.value(`SELECT ${question} ${rest}`)).toBe(answer);
+  });
+
+  if (!isMysql) {
+    test("a replica that lags neither fails a newer statement nor hides a fast-path call's write", async () => {
+      const [a, b] = [await rig.connect(gateway), await rig.connect(gateway)];
+      await a.ok(
+        'CREATE TABLE wide (a int)',
+        "CREATE FUNCTION widen() RETURNS int LANGUAGE sql AS 'INSERT INTO wide VALUES (1) RETURNING 1'",
+      );
+      for (const replica of rig.replicas)
+        await eventually(
+          () => replica.query("SELECT count(*)::int AS n FROM pg_proc WHERE proname = 'widen'"),
+          [{ n: 1 }],
+        );
+      await stopReplay(...rig.replicas);
+      await b.ask(functionCall(Number(await a.value("SELECT 'widen'::regproc::oid")), []));
+      expect(await b.value('SELECT count(*) FROM wide')).toBe('1');
+      await a.ok('ALTER TABLE wide ADD b int DEFAULT 7');
+      const c = await rig.connect(gateway);
+      await c.ask(parse('s', 'SELECT * FROM wide'), describeStatement('s'), SYNC);
+      expect((await c.ask(bind('s'), execute(), SYNC)).rows).toEqual([['1', '7']]);
+    });
+  }
 
   test('a replica past the lag limit takes no reads, and raises an alert', async () => {
     const strict = await rig.gateway({ ...READS, [`${OWN}.max-replica-lag`]: '500ms' });

@@ -69,7 +69,7 @@ function answerersOf(sources: Sources, sharing: DefinitionSharing): Answerers {
       sources.topology.hear(news);
       return sources.topology.news(since);
     },
-    check: async ({ warehouse }) => sources.topology.of(warehouse)?.primary.checkAfresh(),
+    check: async ({ warehouse }) => sources.topology.of(warehouse)?.reassess(),
     working: ({ warehouse }) => workingOn(sources, warehouse),
     async rest({ warehouse }): Promise<number> {
       await maintenance.rest(warehouse, `the warehouse is ${admission.warehouse(warehouse).door.state}`);

@@ -27,8 +27,8 @@ async function setUnlessSuspended(call: Call, name: string, state: WarehouseStat
 /** The pause may have hidden a switchover, and what it holds must not reach the old primary. */
 async function resume(call: Call, name: string, set: typeof setState): Promise<void> {
   const { topology, cluster } = call.sources;
-  const primary = topology.of(name)?.primary;
-  if (primary) await Promise.all([primary.checkAfresh(), cluster?.bus.ask('check', { warehouse: name })]);
+  const servers = topology.of(name);
+  if (servers) await Promise.all([servers.reassess(), cluster?.bus.ask('check', { warehouse: name })]);
   await set(call, name, 'running');
 }
 

@@ -1,14 +1,11 @@
-import type { AddressInfo, Server, Socket } from 'node:net';
-import type { Logger } from 'pino';
-import { type LoginFiles, readLoginFiles } from '../../accounts/login-files.js';
-import { plainAddress } from '../../accounts/network.js';
-import type { Config, LiveConfig } from '../../config/config.js';
+import type { Socket } from 'node:net';
+import { readLoginFiles } from '../../accounts/login-files.js';
+import type { Config } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
 import type { TextRow } from '../../statement/plan.js';
-import { clientServer, listen } from '../../wire/client-socket.js';
 import { deadline } from '../../wire/deadline.js';
-import { ConnectionClosed, ignoreError } from '../../wire/exchange.js';
-import { Seats } from '../../wire/seats.js';
+import { ConnectionClosed } from '../../wire/exchange.js';
+import { LoginListener, type LoginOptions } from '../../wire/login-listener.js';
 import { Capability } from '../protocol/codes.js';
 import { okPayload } from '../protocol/endings.js';
 import { asMysqlError } from '../protocol/errors.js';
@@ -19,11 +16,7 @@ import { decodeChangeUser } from './login-request.js';
 import { newNonce } from './plugins.js';
 import { Denial, loginTimedOut } from './refusals.js';
 
-export interface ListenerOptions {
-  readonly config: LiveConfig;
-  readonly log: Logger;
-  /** Shared with the other listener, so that `max-clients` counts the clients of both. */
-  readonly seats?: Seats;
+export interface ListenerOptions extends LoginOptions {
   /** The connection id for a greeting. */
   readonly nextPid: () => number;
   /** For a greeting, `user` is empty. */
@@ -43,36 +36,22 @@ interface Visit {
 }
 
 /** Takes MySQL clients from their connect to the OK packet of their login. */
-export class Listener {
-  private readonly server: Server = clientServer((socket) => this.accept(socket));
-  private readonly seats: Seats;
-  private readonly authenticator: Authenticator;
-  private readonly loggingIn = new Set<ClientChannel>();
-  private files: LoginFiles = { users: new Map(), hba: [], certificate: undefined };
-  private bound: AddressInfo | undefined;
-  private accepting = true;
+export class Listener extends LoginListener<ListenerOptions> {
+  protected readonly authenticator: Authenticator;
 
-  private constructor(private readonly options: ListenerOptions) {
-    this.seats = options.seats ?? new Seats(() => options.config().maxClients);
+  private constructor(options: ListenerOptions) {
+    super(options);
     this.authenticator = new Authenticator(options.config, options.log, options.defaultWarehouse);
   }
 
   static async start(options: ListenerOptions): Promise<Listener> {
     const listener = new Listener(options);
-    const config = options.config();
-    const apply = await listener.prepareReload(config);
-    listener.bound = await listen(listener.server, config.host, config.mysqlPort, options.log);
-    apply();
+    await listener.listen(options.config().mysqlPort);
     // Asked now, the server's version is known even if it is down when the first client comes.
     void listener.authenticator.usualProfile();
     return listener;
   }
 
-  get port(): number {
-    return this.bound?.port ?? 0;
-  }
-
-  /** Reads the files that `next` names. Nothing changes until the returned function is called. */
   async prepareReload(next: Config): Promise<() => void> {
     const files = await readLoginFiles(next);
     return (): void => {
@@ -81,7 +60,6 @@ export class Listener {
     };
   }
 
-  /** Checks later logins on the servers that the configuration has now. */
   followServers(): void {
     this.authenticator.configure(this.options.config());
   }
@@ -105,22 +83,8 @@ export class Listener {
     return this.logIn(new ClientChannel(socket, undefined), address);
   }
 
-  stopAccepting(): void {
-    this.accepting = false;
-  }
-
-  /** Clients that have logged in are their session's to close. */
-  async close(): Promise<void> {
-    this.stopAccepting();
-    this.server.close();
-    for (const channel of this.loggingIn) channel.socket.destroy();
-    this.authenticator.close();
-  }
-
-  private accept(socket: Socket): void {
-    socket.on('error', ignoreError);
-    if (socket.remoteAddress === undefined) socket.destroy();
-    else void this.serve(socket, plainAddress(socket.remoteAddress));
+  protected accept(socket: Socket, address: string): void {
+    void this.serve(socket, address);
   }
 
   private async serve(socket: Socket, address: string): Promise<void> {

@@ -45,7 +45,6 @@ export enum Capability {
   Protocol41 = 1 << 9,
   Interactive = 1 << 10,
   Ssl = 1 << 11,
-  IgnoreSigpipe = 1 << 12,
   Transactions = 1 << 13,
   SecureConnection = 1 << 15,
   MultiStatements = 1 << 16,

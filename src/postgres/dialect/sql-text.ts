@@ -1,6 +1,5 @@
 import type { LexRules, Shape, SqlText } from '../../statement/shape.js';
-import { commentTags, MAX_COMMENT_BYTES, MAX_TAGS, NO_TAGS } from '../../statement/sqlcommenter.js';
-import { SLASH } from './characters.js';
+import { tagsIn } from '../../statement/sqlcommenter.js';
 import { decode } from './encodings.js';
 import { Kind, Lexer } from './lexer.js';
 import { rangesOf, splitTokens } from './split.js';
@@ -10,14 +9,7 @@ import { eachToken, type Source } from './tokens.js';
 export const MAX_INLINE_BYTES = 256 * 1024;
 
 export function tagsOf({ bytes, rules }: Source): readonly string[] {
-  const tags: string[] = [];
-  const lexer = new Lexer(bytes, rules);
-  for (let kind = lexer.next(); kind !== Kind.End && tags.length < MAX_TAGS; kind = lexer.next()) {
-    if (kind !== Kind.Comment || bytes[lexer.start] !== SLASH) continue;
-    if (lexer.end - lexer.start > MAX_COMMENT_BYTES) continue;
-    tags.push(...commentTags(decode(bytes, rules.encoding, lexer.start + 2, lexer.end - 2)));
-  }
-  return tags.length === 0 ? NO_TAGS : tags.slice(0, MAX_TAGS);
+  return tagsIn(bytes, new Lexer(bytes, rules), Kind, (from, to) => decode(bytes, rules.encoding, from, to));
 }
 
 export class ReadText implements SqlText {

@@ -1,5 +1,5 @@
 import { Backend, Frontend, Target } from '../protocol/codes.js';
-import { writeExecute, writeParse, writeReference } from '../protocol/frontend.js';
+import { writeExecute, writeFullBind, writeParse, writeReference } from '../protocol/frontend.js';
 import { Description } from '../server/description.js';
 import { type Lease, Show } from '../server/lease.js';
 import { Answer, OWN_PORTAL } from '../server/own-statements.js';
@@ -43,16 +43,7 @@ export function sendCommand(lease: Lease, { sql, types, values, formats, resultF
   const reply = new CommandReply();
   lease.forgetUnnamed();
   writeParse(out, '', sql, types);
-  out.begin(Frontend.Bind).cstring(OWN_PORTAL).byte(0).int16(formats.length);
-  for (const format of formats) out.int16(format);
-  out.int16(values.length);
-  for (const value of values) {
-    if (value) out.int32(value.length).bytes(value);
-    else out.int32(-1);
-  }
-  out.int16(resultFormats.length);
-  for (const format of resultFormats) out.int16(format);
-  out.end();
+  writeFullBind(out, OWN_PORTAL, '', { parameterFormats: formats, values, resultFormats });
   writeReference(out, Frontend.Describe, Target.Portal, OWN_PORTAL);
   writeExecute(out, OWN_PORTAL);
   writeReference(out, Frontend.Close, Target.Portal, OWN_PORTAL);

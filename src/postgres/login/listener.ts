@@ -1,15 +1,12 @@
-import type { AddressInfo, Server, Socket } from 'node:net';
-import type { Logger } from 'pino';
+import type { Socket } from 'node:net';
 import { fileWarnings } from '../../accounts/file-warnings.js';
 import { type LoginFiles, readLoginFiles } from '../../accounts/login-files.js';
-import { plainAddress } from '../../accounts/network.js';
 import { isAdmin } from '../../accounts/warehouse-names.js';
-import type { Config, LiveConfig } from '../../config/config.js';
+import type { Config } from '../../config/config.js';
 import { asSqlError, GatewayError, SqlError } from '../../errors.js';
-import { clientServer, listen } from '../../wire/client-socket.js';
 import { deadline } from '../../wire/deadline.js';
-import { ConnectionClosed, ignoreError } from '../../wire/exchange.js';
-import { Seats } from '../../wire/seats.js';
+import { ConnectionClosed } from '../../wire/exchange.js';
+import { LoginListener, type LoginOptions } from '../../wire/login-listener.js';
 import { errorResponse } from '../protocol/backend.js';
 import { Authenticator, embeddedPasswordOf } from './authenticator.js';
 import { ClientChannel } from './client-channel.js';
@@ -21,44 +18,26 @@ import { decodeStartup } from './startup-packet.js';
 const STANDING_MS = 2000;
 const CANCEL_BYTES = 16;
 
-export interface ListenerOptions {
-  readonly config: LiveConfig;
-  readonly log: Logger;
-  /** Shared with the other listener, so that `max-clients` counts the clients of both. */
-  readonly seats?: Seats;
+export interface ListenerOptions extends LoginOptions {
   readonly defaultWarehouse: (user: string) => string;
   readonly onLogin: (login: ClientLogin) => void;
   readonly onCancel: (pid: number, secret: number) => Promise<void>;
 }
 
 /** Takes PostgreSQL clients from their connect to AuthenticationOk. */
-export class Listener {
-  private readonly server: Server;
-  private readonly seats: Seats;
-  private readonly authenticator: Authenticator;
-  private readonly loggingIn = new Set<ClientChannel>();
-  private files: LoginFiles = { users: new Map(), hba: [], certificate: undefined };
+export class Listener extends LoginListener<ListenerOptions> {
+  protected readonly authenticator: Authenticator;
   private password: string | undefined;
-  private bound: AddressInfo | undefined;
-  private accepting = true;
 
-  private constructor(private readonly options: ListenerOptions) {
-    this.seats = options.seats ?? new Seats(() => options.config().maxClients);
+  private constructor(options: ListenerOptions) {
+    super(options);
     this.authenticator = new Authenticator(options.config, options.log);
-    this.server = clientServer((socket) => this.accept(socket));
   }
 
   static async start(options: ListenerOptions): Promise<Listener> {
     const listener = new Listener(options);
-    const config = options.config();
-    const apply = await listener.prepareReload(config);
-    listener.bound = await listen(listener.server, config.host, config.port, options.log);
-    apply();
+    await listener.listen(options.config().port);
     return listener;
-  }
-
-  get port(): number {
-    return this.bound?.port ?? 0;
   }
 
   get embeddedPassword(): string | undefined {
@@ -69,7 +48,6 @@ export class Listener {
     return this.files.certificate;
   }
 
-  /** Reads the files that `next` names. Nothing changes until the returned function is called. */
   async prepareReload(next: Config): Promise<() => void> {
     const files = await readLoginFiles(next);
     const password = await embeddedPasswordOf(next);
@@ -81,7 +59,6 @@ export class Listener {
     };
   }
 
-  /** Checks later logins on the servers that the configuration has now. */
   followServers(): void {
     this.authenticator.configure(this.options.config(), this.password);
   }
@@ -100,23 +77,8 @@ export class Listener {
     return this.logIn(channel, address, await channel.firstPacket());
   }
 
-  /** Refuses logins. The port stays open, so that the remaining clients can still cancel. */
-  stopAccepting(): void {
-    this.accepting = false;
-  }
-
-  /** Clients that have logged in are their session's to close. */
-  async close(): Promise<void> {
-    this.stopAccepting();
-    this.server.close();
-    for (const channel of this.loggingIn) channel.socket.destroy();
-    this.authenticator.close();
-  }
-
-  private accept(socket: Socket): void {
-    socket.on('error', ignoreError);
-    if (socket.remoteAddress === undefined) socket.destroy();
-    else if (this.seats.enter(socket)) void this.serve(socket, plainAddress(socket.remoteAddress));
+  protected accept(socket: Socket, address: string): void {
+    if (this.seats.enter(socket)) void this.serve(socket, address);
     else socket.end(errorResponse(this.tooManyClients(), 'FATAL')).destroySoon();
   }
 

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { INT4, INT8 } from '../dialect/type-match.js';
-import { Frontend } from '../protocol/codes.js';
-import { isBinary } from '../protocol/frontend.js';
+import { isBinary, writeFullBind } from '../protocol/frontend.js';
 import type { MessageWriter } from '../protocol/writer.js';
 import type { Lifting } from './lifting.js';
 import type { Offer } from './offer.js';
@@ -16,16 +15,8 @@ const INTEGER_BYTES: ReadonlyMap<number | undefined, number> = new Map([
 /** The client's Bind, with the lifted literals as further values in text format. */
 export function writeLiftedBind(out: MessageWriter, name: string, { bind }: Offer, { values }: Lifting): void {
   const { parameterFormats: formats, resultFormats } = bind;
-  out.begin(Frontend.Bind).cstring('').cstring(name).int16(values.length);
-  for (let at = 0; at < values.length; at++) out.int16(at < bind.values.length ? (formats[at] ?? formats[0] ?? 0) : 0);
-  out.int16(values.length);
-  for (const value of values) {
-    if (value) out.int32(value.length).bytes(value);
-    else out.int32(-1);
-  }
-  out.int16(resultFormats.length);
-  for (const format of resultFormats) out.int16(format);
-  out.end();
+  const parameterFormats = values.map((_, at) => (at < bind.values.length ? (formats[at] ?? formats[0] ?? 0) : 0));
+  writeFullBind(out, '', name, { parameterFormats, values, resultFormats });
 }
 
 /** A value as the server's statistics write it. In binary format, only strings and integers come out right. */

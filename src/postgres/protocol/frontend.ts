@@ -60,6 +60,25 @@ export function isBinary(formats: readonly number[], index: number): boolean {
   return formats[formats.length === 1 ? 0 : index] === 1;
 }
 
+/** A Bind of any values, in any formats. */
+export function writeFullBind(
+  writer: MessageWriter,
+  portal: string,
+  statement: string,
+  { parameterFormats, values, resultFormats }: Pick<Bind, 'parameterFormats' | 'values' | 'resultFormats'>,
+): void {
+  writer.begin(Frontend.Bind).cstring(portal, 'latin1').cstring(statement, 'latin1').int16(parameterFormats.length);
+  for (const format of parameterFormats) writer.int16(format);
+  writer.int16(values.length);
+  for (const value of values) {
+    if (value) writer.int32(value.length).bytes(value);
+    else writer.int32(-1);
+  }
+  writer.int16(resultFormats.length);
+  for (const format of resultFormats) writer.int16(format);
+  writer.end();
+}
+
 /** Binds text values, and asks for text results. */
 export function writeBind(writer: MessageWriter, portal: string, statement: string, values: readonly Buffer[]): void {
   writer.begin(Frontend.Bind).cstring(portal, 'latin1').cstring(statement, 'latin1').int16(0).int16(values.length);

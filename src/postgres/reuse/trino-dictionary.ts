@@ -7,6 +7,7 @@ import type { TrinoSession } from '../../engines/trino/session.js';
 import type { Variance } from '../../reuse/job.js';
 import { OF_THE_SERVER } from '../../reuse/variance.js';
 import type { StatementShape } from '../../statement/shape.js';
+import { quoted } from '../dialect/quoted.js';
 import type { TrinoHome } from '../session/trino-tenancy.js';
 import { type Dictionary, type Meaning, type Mention, varianceOnEngine } from './engine-variance.js';
 
@@ -69,7 +70,7 @@ class TrinoDictionary implements Dictionary {
       this.ask(functions, 'SHOW FUNCTIONS', volatileAmong),
       ...mentions
         .filter(({ isTable }) => isTable)
-        .map(({ parts }) => this.ask(tables, `EXPLAIN SELECT * FROM ${parts.map(quoteName).join('.')}`, readPlan)),
+        .map(({ parts }) => this.ask(tables, `EXPLAIN SELECT * FROM ${quoted(...parts)}`, readPlan)),
     ]);
     const names = [...calls.map(({ name }) => name.toLowerCase()), ...read.flatMap((table) => table.calls)];
     const call = names.find((name) => volatile.has(name));
@@ -106,8 +107,4 @@ function readPlan(rows: readonly Row[]): Table {
   const plan = rows.join('\n');
   const calls = Array.from(plan.matchAll(/\b(\w+)"?\(/g), ([, name]) => `${name}`.toLowerCase());
   return { variance: IN_PLAN.find(([pattern]) => pattern.test(plan))?.[1], calls: [...new Set(calls)] };
-}
-
-function quoteName(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
 }

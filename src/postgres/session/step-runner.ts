@@ -56,6 +56,7 @@ export class StepRunner {
     const { text, reach, parameterTypes } = step;
     const first = step.requests[0];
     if (first?.kind === 'refused') throw first.error;
+    if (first?.kind === 'function-call') client.replicaReads.noteWrite();
     if (!tenancy.lease?.busy) runs.finishAll();
     const statements = text?.shape.statements ?? NO_STATEMENTS;
     const statement = statements[0];

@@ -94,7 +94,10 @@ export class Visit {
   private recover(error: unknown, attempt: Attempt): string | undefined {
     const { tenancy, transaction, cancelRequested } = this.execution.client;
     const { lease } = tenancy;
-    const isFault = error instanceof LeaseBroken || (error instanceof SqlError && !lease && !cancelRequested);
+    const isRefusal = error instanceof SqlError && !cancelRequested;
+    // The statement may be newer than that server's tables.
+    const isStale = isRefusal && error.notes.routine === 'RevalidateCachedQuery' && attempt.isUnseen;
+    const isFault = error instanceof LeaseBroken || isStale || (isRefusal && !lease);
     if (!isFault || (!attempt.isUnseen && lease?.connection.isInsideRow)) throw error;
     const why = (attempt.stoppedBy ?? lease?.setupError ?? error).message || 'the server closed the connection';
     tenancy.drop();

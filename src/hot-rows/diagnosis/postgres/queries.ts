@@ -1,3 +1,4 @@
+import { quoted } from '../../../postgres/dialect/quoted.js';
 import { MAX_QUERY_LENGTH } from '../server-locks.js';
 
 export const SUMMARY_SQL = `
@@ -50,13 +51,9 @@ export function relationsSql(oids: readonly string[]): string {
 
 /** The lock names a version of the row, which on a busy row is soon replaced: `currtid2` follows it to the newest. */
 export function keySql(schema: string, table: string, columns: readonly string[], ctid: string): string {
-  const name = `${quoteName(schema)}.${quoteName(table)}`;
-  const values = columns.map((column) => `left(format('%s', ${quoteName(column)}), 200)`);
+  const name = quoted(schema, table);
+  const values = columns.map((column) => `left(format('%s', ${quoted(column)}), 200)`);
   return `SELECT ${values} FROM ONLY ${name} WHERE ctid = (SELECT currtid2(${quoteText(name)}, ${quoteText(ctid)}))`;
-}
-
-function quoteName(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
 }
 
 export function quoteText(text: string): string {

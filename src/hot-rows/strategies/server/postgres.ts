@@ -1,10 +1,9 @@
 import { SqlError } from '../../../errors.js';
 import { connectPostgres } from '../../../own-connections/postgres-connection.js';
+import { quoted } from '../../../postgres/dialect/quoted.js';
 import type { Dialect, ObjectName, RowChange } from './dialect.js';
 
-function name(plain: string): string {
-  return `"${plain.replaceAll('"', '""')}"`;
-}
+const name = (plain: string): string => quoted(plain);
 
 function text(value: string): string {
   const escaped = (character: string): string => `\\U${character.codePointAt(0)?.toString(16).padStart(8, '0')}`;
