@@ -78,7 +78,8 @@ function describe(name: string, { effects, sessionName }: Control, places: reado
     const way = alike.includes('trino') ? ` ${wayToTrino(name)}` : '';
     return `${alike.map((place) => TITLES[place]).join(', ')}: ${effect}${way}`;
   });
-  return [...sentences, ...(sessionName ? [`In a session or queue it is ${sessionName}.`] : [])].join(' ');
+  const isPerSession = sessionName && !places.every((place) => effects[place]?.includes("Only the file's value"));
+  return [...sentences, ...(isPerSession ? [`In a session or queue it is ${sessionName}.`] : [])].join(' ');
 }
 
 function wayToTrino(name: string): string {

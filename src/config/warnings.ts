@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { Backend, Config } from './config.js';
 import { urlOf } from './cross-checks.js';
 import { effectHere, isControl, whyIdle } from './engine-effects.js';
+import { memoryBudgets, memoryLimitsOf } from './memory-limits.js';
 import { contains } from './paths.js';
 import type { Property } from './property.js';
 import type { NamedProperty } from './property-names.js';
@@ -51,7 +52,7 @@ export function findEngineNotes(config: Config, settings: Settings): string[] {
 }
 
 export function findWarnings(config: Config, settings: Settings, file: string | undefined): string[] {
-  const warnings: string[] = [];
+  const warnings = [...findOversizedLimits(config)];
   for (const setting of settings.values()) {
     const reason = whyNoEffect(setting, config);
     if (reason !== undefined) warnings.push(about(settings, setting.name, reason));
@@ -73,4 +74,13 @@ export function findWarnings(config: Config, settings: Settings, file: string | 
     }
   }
   return warnings;
+}
+
+/** A queue or a session can still lower the limit, so it is no error. */
+function* findOversizedLimits(config: Config): Iterable<string> {
+  for (const [warehouse, budget] of memoryBudgets(config)) {
+    const wanted = memoryLimitsOf(config.engine, budget.isEmbedded)?.engine;
+    if (!wanted || wanted.bytes <= budget.bytes) continue;
+    yield `${wanted.cause} is more than warehouse ${warehouse} has (${budget.cause}), so it refuses every statement that does not lower it.`;
+  }
 }

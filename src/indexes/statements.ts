@@ -31,7 +31,11 @@ export class IndexStatements {
       case 'create':
         return this.changing('CREATE INDEX', (execution) => this.create(command, execution));
       case 'update':
-        return this.changing('UPDATE INDEX', (execution) => this.update(command.name, execution));
+        // libpq wants a row count in any tag that begins with UPDATE.
+        return {
+          ...this.changing('UPDATE INDEX', (execution) => this.update(command.name, execution)),
+          command: 'ALTER INDEX',
+        };
       case 'drop':
         if (!command.names.some((name) => this.indexes.byName.has(name))) return undefined;
         return this.changing('DROP INDEX', (execution) => this.drop(command, execution));

@@ -22,6 +22,6 @@ export function failedScan(target: Target, error: unknown): Chore {
   return { ...target, operation: 'SCAN', reason: 'to find what is due', run: () => Promise.reject(error) };
 }
 
-export function megabytes(bytes: number): string {
-  return `${(bytes / 2 ** 20).toFixed(1)} MB`;
+export function roughSize(bytes: number): string {
+  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} kB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import type { DuckDbBackend } from '../config/config.js';
 import type { CatalogScope } from '../statement/plan.js';
-import { type Chore, GaveWay, megabytes } from './chore.js';
+import { type Chore, GaveWay, roughSize } from './chore.js';
 
 /** A checkpoint folds the log into the file and frees the space of deleted rows. Unless forced, it never waits. */
 export async function findDuckDbChores({ file }: DuckDbBackend, scope: CatalogScope): Promise<Chore[]> {
@@ -16,5 +16,5 @@ export async function findDuckDbChores({ file }: DuckDbBackend, scope: CatalogSc
       throw /other write transactions/.test(error.message) ? new GaveWay('a transaction is writing') : error;
     });
   };
-  return [{ database: `${database}`, operation: 'CHECKPOINT', reason: `${megabytes(logBytes)} in its log`, run }];
+  return [{ database: `${database}`, operation: 'CHECKPOINT', reason: `${roughSize(logBytes)} in its log`, run }];
 }

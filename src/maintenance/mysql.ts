@@ -1,7 +1,7 @@
 import type { MysqlBackend } from '../config/config.js';
 import type { Connection, Errand } from '../own-connections/connection.js';
 import { connectMysql } from '../own-connections/mysql-connection.js';
-import { type Chore, GaveWay, megabytes } from './chore.js';
+import { type Chore, GaveWay, roughSize } from './chore.js';
 import { ask, runWatched, type Watch, withConnection } from './watched.js';
 
 /** A table that was just rebuilt has up to 7 MB free. */
@@ -56,7 +56,7 @@ export class MysqlChores {
           database,
           table,
           operation: 'OPTIMIZE',
-          reason: `${megabytes(Number(free))} of ${megabytes(Number(size))} are free`,
+          reason: `${roughSize(Number(free))} of ${roughSize(Number(size))} are free`,
           run: (signal) => this.visit((worker) => this.visit((watcher) => rebuild(worker, watcher, sql, signal))),
         };
       });

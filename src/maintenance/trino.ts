@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { quoted } from '../postgres/dialect/quoted.js';
 import type { TextRow } from '../statement/plan.js';
-import { type Chore, failedScan, GaveWay, megabytes, type Target } from './chore.js';
+import { type Chore, failedScan, GaveWay, roughSize, type Target } from './chore.js';
 
 const LEAST_FILES = 5;
 const SMALL_FILE_BYTES = 32 * 2 ** 20;
@@ -43,7 +43,7 @@ export async function findTrinoChores(ask: AskTrino, signal: AbortSignal): Promi
         /Not an Iceberg table|does not exist/.test(error.message) ? [] : note(target, error),
       );
       if (!files) continue;
-      const reason = `${files} small files of ${megabytes(Number(bytes))} in all`;
+      const reason = `${files} small files of ${roughSize(Number(bytes))} in all`;
       chores.push({ ...target, operation: 'OPTIMIZE', reason, run: (stop) => optimize(ask, target, stop) });
     }
   }

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.js';
 import { propertyRows } from '../../src/config/property-rows.js';
 import { ENGINE_PROPERTIES } from '../../src/config/registry/engine/index.js';
 import { findEngineNotes } from '../../src/config/warnings.js';
@@ -237,4 +238,11 @@ describe("a server's own lines", () => {
       'write trino.config.query.max-scan-physical-bytes',
     );
   });
+});
+
+test('a memory limit that no statement could reserve gets a warning', () => {
+  const overrides = Object.entries({ 'query.max-memory': '2GB', 'warehouse.init_warehouse.node-memory': '1GB' });
+  expect(loadConfig({ overrides }).warnings).toEqual([
+    expect.stringMatching(/^query.max-memory = 2GB is more than warehouse/),
+  ]);
 });

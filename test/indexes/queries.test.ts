@@ -254,7 +254,7 @@ describe('the statements', () => {
       DROP INDEX "../Odd name";`;
     const args = ['-XAt', '-v', 'ON_ERROR_STOP=1', lake.gateway.url()];
     expect(await runProgram(join(locate(POSTGRES), 'psql'), args, script)).toMatch(
-      /^CREATE INDEX\n\.\.\/odd name\|minmax\|public\.events\|id\|ready\|4\|4\|\d+\|true\|\nUPDATE INDEX\nDROP INDEX\n$/,
+      /^CREATE INDEX\n\.\.\/odd name\|minmax\|public\.events\|id\|ready\|4\|4\|\d+\|true\|\nALTER INDEX\nDROP INDEX\n$/,
     );
   });
 
