@@ -61,10 +61,6 @@ function* checkServerSets({ warehouses }: Config, settings: Settings): Iterable<
     if (!isServer(backend) && settings.has(named('servers'))) {
       yield { names: [named('servers'), urlOf(name)], reason: 'only PostgreSQL and MySQL have several servers' };
     }
-    for (const key of servers ? [] : ['reads', 'max-replica-lag', 'check-interval', 'check-timeout']) {
-      const reason = `needs a second server in ${named('servers')}`;
-      if (settings.has(named(key))) yield { names: [named(key), named('servers')], reason };
-    }
     // A replica's position and the primary's are each up to one interval old.
     if (servers?.readsOnReplicas && servers.maxLagMs > 0 && servers.maxLagMs < 3 * servers.checkIntervalMs) {
       const reason = `${named('max-replica-lag')} must be 0ms, or at least three times ${named('check-interval')}`;

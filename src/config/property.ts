@@ -14,7 +14,7 @@ export interface Property<T = unknown> {
   /** What it does there, in whole sentences. */
   readonly effect: string;
   /** Completes "Has no effect, because …" where other properties switch this one off. */
-  idleBecause?(config: Config): string | undefined;
+  idleBecause?(config: Config, warehouse?: string): string | undefined;
   /** A reload leaves its value alone. */
   readonly needsRestart?: boolean;
 }

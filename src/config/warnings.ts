@@ -26,7 +26,7 @@ export function effectUnder(named: NamedProperty, config: Config): string {
 function whyNoEffect({ name, property, warehouse }: NamedProperty, config: Config): string | undefined {
   if (isControl(property)) return whyIdle(name, property, config);
   if (property.appliesTo === 'nothing') return property.effect;
-  const reason = wrongEngine(property, warehouse, config) ?? property.idleBecause?.(config);
+  const reason = wrongEngine(property, warehouse, config) ?? property.idleBecause?.(config, warehouse);
   return reason && `Has no effect, because ${reason}.`;
 }
 

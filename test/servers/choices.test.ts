@@ -179,9 +179,12 @@ test("further servers take the URL's account and port, and each counts once", ()
 test.each([
   [{ servers: 'postgres://u:hidden@two/db' }, /^(?!.*hidden).*must be host or host:port/s],
   [{ servers: 'two:0' }, /must be host or host:port/],
-  [{ reads: 'replicas' }, /needs a second server/],
   [{ servers: 'two', reads: 'replicas', 'max-replica-lag': '2s' }, /at least three times/],
   [{ url: 'trino://u@one/c', servers: 'two' }, /only PostgreSQL and MySQL/],
 ])('%j is refused', (set, message) => {
   expect(() => load(set)).toThrow(message);
+});
+
+test('reads on replicas that there are none of get a warning', () => {
+  expect(load({ reads: 'replicas' }).warnings).toEqual([expect.stringContaining('names no second server')]);
 });

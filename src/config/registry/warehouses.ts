@@ -1,14 +1,22 @@
 import { backendUrl } from '../backend-url.js';
-import type { Config } from '../config.js';
+import type { Config, ServerSetConfig } from '../config.js';
 import type { PropertyGroup } from '../property.js';
 import { dataSize, duration } from '../quantities.js';
 import { serverAddress } from '../server-address.js';
 import { integer, listOf, oneOf, password, path } from '../value-types.js';
 import { timeout } from './timeout.js';
 
-function whyNoReplicas({ warehouses }: Config): string | undefined {
-  const isOn = [...warehouses.values()].some(({ servers }) => servers?.readsOnReplicas);
-  return isOn ? undefined : 'no warehouse has reads = replicas';
+function setsOf({ warehouses }: Config, warehouse?: string): ServerSetConfig[] {
+  return [...warehouses.values()].flatMap(({ name, servers }) => (name === (warehouse ?? name) && servers) || []);
+}
+
+function whyAlone(config: Config, warehouse?: string): string | undefined {
+  return setsOf(config, warehouse).length > 0 ? undefined : 'warehouse.NAME.servers names no second server';
+}
+
+function whyNoReplicas(config: Config, warehouse?: string): string | undefined {
+  const isOn = setsOf(config, warehouse).some(({ readsOnReplicas }) => readsOnReplicas);
+  return isOn ? undefined : (whyAlone(config, warehouse) ?? 'warehouse.NAME.reads is not replicas');
 }
 
 export const WAREHOUSES = {
@@ -33,6 +41,7 @@ export const WAREHOUSES = {
     default: 'primary',
     appliesTo: 'server',
     effect: 'Where autocommit reads that a queue governs run. Fixed plans and transactions always use the primary.',
+    idleBecause: whyAlone,
   },
   'warehouse.NAME.max-replica-lag': {
     type: duration('0ms', '10m'),
@@ -48,12 +57,14 @@ export const WAREHOUSES = {
     default: '1s',
     appliesTo: 'server',
     effect: 'How often each of its several servers is asked for its role and position.',
+    idleBecause: whyAlone,
   },
   'warehouse.NAME.check-timeout': {
     type: duration('100ms', '10m'),
     default: '5s',
     appliesTo: 'server',
     effect: 'One of its several servers that is silent for this long counts as down.',
+    idleBecause: whyAlone,
   },
   'warehouse.NAME.pool-size': {
     type: integer(1, 10_000),
