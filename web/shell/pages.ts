@@ -51,7 +51,7 @@ export const PAGES: readonly Page[] = [
     content: MaintenancePage,
     isLive: true,
   },
-  { path: '/cluster', name: 'Cluster', title: 'All gateways', icon: Network, content: ClusterPage, isLive: true },
+  { path: '/cluster', name: 'Cluster', title: 'Cluster', icon: Network, content: ClusterPage, isLive: true },
   { path: '/sql', name: 'SQL', title: 'SQL editor', icon: SquareTerminal, content: EditorPage, isLive: false },
   {
     path: '/properties',
