@@ -3,18 +3,20 @@ import { admissionCost } from './admission.js';
 import { compare, type Plan } from './compare.js';
 import { openConsole } from './console.js';
 import { startDatabase } from './database.js';
+import { distinctWork } from './distinct.js';
 import { duckDbResult } from './duckdb-result.js';
 import { fileIndex } from './file-index.js';
 import { STRATEGIES } from './hot-row/measure.js';
 import { coldRows, hotRow } from './hot-row/scenarios.js';
+import { idleClients } from './idle-clients.js';
 import { MYSQL_POINT_READ, mysqlPointRead } from './mysql-point-read.js';
 import { overload } from './overload.js';
 import { planCache } from './plan-cache.js';
 import { method, type Result, throughputTable } from './report.js';
-import { scale } from './scale.js';
 import { SCENARIOS } from './scenarios.js';
 import { SHARED_RESULT, sharedResult } from './shared-result.js';
 import { SIDES } from './sides.js';
+import { tenfold } from './tenfold.js';
 import { trinoResult } from './trino-result.js';
 
 const NAMES = [
@@ -28,7 +30,9 @@ const NAMES = [
   'overload',
   SHARED_RESULT.name,
   'admission',
-  'scale',
+  'idle-clients',
+  'distinct',
+  'tenfold',
   'duckdb-result',
   'trino-result',
 ];
@@ -42,7 +46,8 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
   const chosen = names.length > 0 ? names : NAMES;
   const scenarios = SCENARIOS.filter(({ name }) => chosen.includes(name));
   const postgres =
-    scenarios.length > 0 || ['overload', 'console', 'plan-cache', 'scale'].some((name) => chosen.includes(name))
+    scenarios.length > 0 ||
+    ['overload', 'console', 'plan-cache', 'distinct', 'tenfold'].some((name) => chosen.includes(name))
       ? await startDatabase()
       : undefined;
   const results: Result[] = [];
@@ -53,13 +58,15 @@ async function bench(names: readonly string[], plan: Plan): Promise<void> {
       if (chosen.includes('console')) results.push(...(await openConsole(postgres, plan)));
       if (chosen.includes('plan-cache')) results.push(...(await planCache(postgres, plan)));
       if (chosen.includes('overload')) tables.push(await overload(postgres, plan));
-      if (chosen.includes('scale')) tables.push(await scale(postgres, plan));
+      if (chosen.includes('distinct')) tables.push(await distinctWork(postgres));
+      if (chosen.includes('tenfold')) tables.push(await tenfold(postgres, plan));
     }
     if (chosen.includes(MYSQL_POINT_READ.name)) results.push(await mysqlPointRead(plan));
     if (chosen.includes(SHARED_RESULT.name)) results.push(await sharedResult(plan));
     if (chosen.includes('file-index')) results.push(...(await fileIndex(plan)));
     if (chosen.includes('cold-rows')) results.push(...(await coldRows(plan)));
     if (chosen.includes('hot-row')) tables.push(await hotRow(plan));
+    if (chosen.includes('idle-clients')) tables.push(await idleClients());
     if (chosen.includes('admission')) tables.push(admissionCost(plan));
     if (chosen.includes('duckdb-result')) tables.push(await duckDbResult(plan));
     if (chosen.includes('trino-result')) tables.push(await trinoResult(plan));
