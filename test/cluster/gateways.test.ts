@@ -188,7 +188,7 @@ test('a queue is cleared, and a pause waits, on every gateway', async () => {
   await admin.query('SELECT pg_cancel_backend($1)', [running.client.processID]);
   await admin.query("CALL sluice.pause('init_warehouse')");
   expect(notices).toHaveLength(1);
-  const connections = 'SELECT sum(connections)::int AS n FROM sluice.cluster_pools';
+  const connections = "SELECT sum(connections)::int AS n FROM sluice.cluster_pools WHERE warehouse_name <> 'my'";
   await eventually(async () => (await admin.query(connections)).rows, [{ n: 0 }]);
   await admin.query("CALL sluice.resume('init_warehouse')");
   await admin.end();

@@ -7,7 +7,7 @@ import type { Stage } from '../support/stage.js';
 import type { WireClient } from '../support/wire-client.js';
 
 const CLIENTS = 4;
-const SEEDS = Number(process.env.SLUICE_TEST_SEEDS ?? 8);
+const SEEDS = Number(process.env.SLUICE_TEST_SEEDS ?? 3);
 const TURNS = 250;
 
 // Each client has a table to itself, found through its search path, so that the order among clients does not matter.

@@ -1,9 +1,9 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { addressOf, ENGINES, OWN, startRig } from '../servers/rig.js';
 import type { Gateway } from '../support/gateway.js';
 import { bind, describeStatement, execute, functionCall, parse, SYNC } from '../support/messages.js';
 import { startRedis } from '../support/redis.js';
 import { eventually } from '../support/wait.js';
-import { addressOf, ENGINES, OWN, startRig } from './rig.js';
 
 const COUNT = 'SELECT count(*) FROM notes';
 
