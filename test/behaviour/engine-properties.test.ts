@@ -110,20 +110,23 @@ onEachProtocol(
         expect(await a.value(limit)).toBe('8388608');
       });
 
-      test('the search depth changes a plan', async ({ a, b }) => {
-        const rows = Array.from({ length: 216 }, (_, n) => `(${n})`);
-        await a.ok(
-          'CREATE TABLE keyed (m int PRIMARY KEY)',
-          `INSERT INTO keyed VALUES ${rows}`,
-          'CREATE TABLE many AS SELECT m, m AS n FROM keyed',
-          'ANALYZE TABLE items, many, keyed',
-          'SET max_reordered_joins = 2',
-        );
-        // The smallest table is a bad start, which only a deeper search can see.
-        const join = 'items i, items j, keyed k, many x WHERE i.id = x.m AND j.id = x.n AND k.m = x.n + 1';
-        const firstTable = async (client: Desk['a']) => (await client.ok(`EXPLAIN SELECT * FROM ${join}`)).rows[0][2];
-        expect([await firstTable(a), await firstTable(b)]).toEqual(['i', 'x']);
-      });
+      // MySQL 8 finds the same order at either depth.
+      if (IS_MARIADB) {
+        test('the search depth changes a plan', async ({ a, b }) => {
+          const rows = Array.from({ length: 216 }, (_, n) => `(${n})`);
+          await a.ok(
+            'CREATE TABLE keyed (m int PRIMARY KEY)',
+            `INSERT INTO keyed VALUES ${rows}`,
+            'CREATE TABLE many AS SELECT m, m AS n FROM keyed',
+            'ANALYZE TABLE items, many, keyed',
+            'SET max_reordered_joins = 2',
+          );
+          // The smallest table is a bad start, which only a deeper search can see.
+          const join = 'items i, items j, keyed k, many x WHERE i.id = x.m AND j.id = x.n AND k.m = x.n + 1';
+          const firstTable = async (client: Desk['a']) => (await client.ok(`EXPLAIN SELECT * FROM ${join}`)).rows[0][2];
+          expect([await firstTable(a), await firstTable(b)]).toEqual(['i', 'x']);
+        });
+      }
     } else {
       test("start-up options, SET LOCAL and RESET ALL behave as a server's settings do", async ({ connect }) => {
         const client = await connect({ options: '-c task_concurrency=2' });
