@@ -58,11 +58,6 @@ export class ServerSet implements Watcher {
     return this.succession.hasPrimary(this.sightings);
   }
 
-  /** The other servers that act as primaries. */
-  get rivals(): string[] {
-    return this.succession.leaders(this.sightings);
-  }
-
   /** The primary has been missing for less than a new connection may take. */
   get isInInterregnum(): boolean {
     return this.lostAt !== undefined && performance.now() - this.lostAt < this.host.config().pool.connectTimeoutMs;
@@ -81,10 +76,6 @@ export class ServerSet implements Watcher {
       if (latest && latest.term >= this.reign.term) this.succession.reign = latest;
       else this.succession.catchUp(this.sightings);
     });
-  }
-
-  async checkAll(): Promise<void> {
-    await Promise.all(this.servers.map((server) => server.check()));
   }
 
   /** Call before a pause or a suspension ends, since it may have hidden a switchover. */
@@ -178,6 +169,10 @@ export class ServerSet implements Watcher {
     for (const server of this.servers) server.close();
     this.lostAt = undefined;
     this.events.emit('reviewed');
+  }
+
+  private async checkAll(): Promise<void> {
+    await Promise.all(this.servers.map((server) => server.check()));
   }
 
   private get sightings(): Sightings {

@@ -32,11 +32,6 @@ export class Succession {
     return sightings.get(primary)?.isWritable === true && !barred.includes(primary);
   }
 
-  /** The other servers that act as primaries. */
-  leaders(sightings: Sightings): string[] {
-    return [...sightings].flatMap(([address, seen]) => (address !== this.reign.primary && leads(seen) ? address : []));
-  }
-
   review(sightings: Sightings, now: number): void {
     const leaders = this.leaders(sightings);
     const hasPrimary = this.hasPrimary(sightings);
@@ -74,6 +69,11 @@ export class Succession {
       barred: [...new Set(behind)].filter((address) => address !== heir),
       lineage: sightings.get(heir)?.lineage,
     };
+  }
+
+  /** The other servers that act as primaries. */
+  private leaders(sightings: Sightings): string[] {
+    return [...sightings].flatMap(([address, seen]) => (address !== this.reign.primary && leads(seen) ? address : []));
   }
 
   private heirs(sightings: Sightings, promotions: number): string[] {
