@@ -4,6 +4,9 @@ import { promisify } from 'node:util';
 import saslprep from '@mongodb-js/saslprep';
 import type { PlainSecret, ScramVerifier } from './secret.js';
 
+/** Hashing cannot be interrupted, so a server may not ask for minutes of it. */
+export const MAX_ITERATIONS = 10_000_000;
+
 /** All that it takes to log in wherever the same verifier is stored. */
 export interface ScramKeys {
   readonly kind: 'scram-keys';

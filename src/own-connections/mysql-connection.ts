@@ -1,9 +1,14 @@
+import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import type { Connection as Driver } from 'mysql2';
 import type { ServerBackend } from '../config/config.js';
+import { decodeGreeting } from '../mysql/login/greeting.js';
+import { ACCESS_DENIED, INSECURE_TRANSPORT } from '../mysql/login/refusals.js';
+import { Capability, HEADER_BYTES, Marker } from '../mysql/protocol/codes.js';
 import type { TextRow } from '../statement/plan.js';
+import { Exchange, ignoreError } from '../wire/exchange.js';
 import { type Connection, type Errand, LOCK_WAIT_SEC, messageOf, ServerFailure } from './connection.js';
-import { withEncryption } from './encryption.js';
+import { WrongEncryption, withEncryption } from './encryption.js';
 
 /**
  * A lax mode would cut an overflowing sum short. READ COMMITTED is refused where the binary log holds statements.
@@ -21,6 +26,8 @@ const MISSING: ReadonlySet<number> = new Set([1049, 1146]);
 const REJECTED: ReadonlySet<number> = new Set([1265, 1267, 1288, 1298, 1366, 1442, 1644, 3105, 3819]);
 /** Limits on connections, which share a SQLSTATE with bad SQL. */
 const BUSY: ReadonlySet<number> = new Set([1203, 1226]);
+/** An account with REQUIRE SSL is refused like a wrong password. */
+const WANTS_TLS: ReadonlySet<number> = new Set([ACCESS_DENIED, INSECURE_TRANSPORT]);
 
 function failureOf(error: unknown): ServerFailure {
   const { errno = 0, sqlState = '' } = error as { errno?: number; sqlState?: string };
@@ -66,27 +73,41 @@ class MysqlConnection implements Connection {
 
 export async function connectMysql(backend: ServerBackend, { purpose, connectTimeoutMs }: Errand): Promise<Connection> {
   const { default: mysql } = await import('mysql2');
-  const { host, port, user, password = '' } = backend;
+  const { host, port, user, password = '', sslMode } = backend;
   const options = {
     ...(host.startsWith('/') ? { socketPath: host } : { host, port }),
     user,
     password,
     charset: 'utf8mb4_general_ci',
     connectAttributes: { program_name: `sluice ${purpose}` },
-    connectTimeout: Math.min(connectTimeoutMs, 2 ** 31 - 1),
+    connectTimeout: 0,
     allowPublicKeyRetrieval: true,
     flags: ['-LOCAL_FILES'],
     multipleStatements: true,
     rowsAsArray: true,
     typeCast: (field: { string(encoding: string): string | null }): string | null => field.string('utf8'),
   };
-  return withEncryption(backend, async (tls) => {
-    const ssl = tls && { ca: tls.ca, rejectUnauthorized: tls.rejectUnauthorized, verifyIdentity: tls.checksName };
-    const stream = connect(host.startsWith('/') ? { path: host } : { host, port, noDelay: true, keepAlive: true });
+  return withEncryption(backend, connectTimeoutMs, async (tls, signal) => {
+    const target = host.startsWith('/') ? { path: host } : { host, port, noDelay: true, keepAlive: true };
+    const stream = connect({ ...target, signal }).on('error', ignoreError);
+    const isOffered = await offersTls(stream).catch((error: unknown) => {
+      stream.destroy();
+      throw failureOf(error);
+    });
+    const ssl =
+      tls && (isOffered || sslMode !== 'prefer')
+        ? { ca: tls.ca, rejectUnauthorized: tls.rejectUnauthorized, verifyIdentity: tls.checksName }
+        : undefined;
     // The driver does not tell TLS of a host that is an address, so the certificate would be checked for `localhost`.
     Object.assign(stream, { _host: host });
-    const connection = new MysqlConnection(mysql.createConnection({ ...options, stream, ssl }), stream);
+    const driver = mysql.createConnection({ ...options, stream, ssl });
+    const connection = new MysqlConnection(driver, stream);
+    stream.resume();
     try {
+      await once(driver, 'connect').catch((error: NodeJS.ErrnoException) => {
+        const isMendable = tls ? error.code === 'HANDSHAKE_SSL_ERROR' : isOffered && WANTS_TLS.has(error.errno ?? 0);
+        throw isMendable ? new WrongEncryption(messageOf(error)) : failureOf(error);
+      });
       await connection.run(SETTINGS);
       return connection;
     } catch (error) {
@@ -94,4 +115,17 @@ export async function connectMysql(backend: ServerBackend, { purpose, connectTim
       throw error;
     }
   });
+}
+
+/**
+ * Looks at the greeting, and leaves it for the driver on the paused socket. Told to use TLS where there is none, the
+ * driver would break the handshake off, which the server logs and counts towards `max_connect_errors`.
+ */
+async function offersTls(socket: Socket): Promise<boolean> {
+  await once(socket, 'connect');
+  const exchange = new Exchange(socket);
+  const length = (await exchange.peek(HEADER_BYTES)).readUIntLE(0, 3);
+  const payload = (await exchange.peek(HEADER_BYTES + length)).subarray(HEADER_BYTES);
+  socket.unshift(exchange.release());
+  return payload[0] !== Marker.Error && (decodeGreeting(payload).capabilities & Capability.Ssl) !== 0;
 }

@@ -1,9 +1,11 @@
+import { Socket } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import type { Client, QueryArrayResult } from 'pg';
 import type { ServerBackend } from '../config/config.js';
 import type { TextRow } from '../statement/plan.js';
 import { type Connection, type Errand, LOCK_WAIT_SEC, messageOf, ServerFailure } from './connection.js';
-import { withEncryption } from './encryption.js';
+import { WrongEncryption, withEncryption } from './encryption.js';
+import { pgDefaults } from './pg-defaults.js';
 
 /** The last one frees the locks of a gateway whose machine has vanished. */
 const SETTINGS = [
@@ -13,6 +15,8 @@ const SETTINGS = [
   "SET DateStyle = 'ISO'",
   "SET idle_in_transaction_session_timeout = '30s'",
 ];
+
+const HOST_RULES_REFUSE = '28000';
 
 function failureOf(error: unknown): ServerFailure {
   const { code = '', severity } = error as { code?: string; severity?: string };
@@ -57,16 +61,21 @@ export async function connectPostgres(
 ): Promise<Connection> {
   const { default: pg } = await import('pg');
   const { host, port, user, password = '' } = backend;
-  return withEncryption(backend, async (tls) => {
+  return withEncryption(backend, connectTimeoutMs, async (tls, signal) => {
+    let hasSentPassword = false;
     const client = new pg.Client({
+      ...pgDefaults(),
       host,
       port,
       user,
       database,
       // A function keeps the library from looking for a password in the environment.
-      password: (): string => password,
+      password: (): string => {
+        hasSentPassword = true;
+        return password;
+      },
       application_name: `sluice ${purpose}`,
-      connectionTimeoutMillis: Math.min(connectTimeoutMs, 2 ** 31 - 1),
+      stream: (): Socket => new Socket({ signal }),
       keepAlive: true,
       types: { getTypeParser: (): typeof String => String },
       ssl: tls
@@ -81,12 +90,16 @@ export async function connectPostgres(
     client.on('notice', ({ code = '', message = '' }) => onWarning?.(code, message));
     const connection = new PostgresConnection(client);
     try {
-      await client.connect();
-      await client.query(SETTINGS.join(';'));
+      await client.connect().catch((error: unknown) => {
+        const isMendable =
+          !hasSentPassword && (!(error instanceof pg.DatabaseError) || error.code === HOST_RULES_REFUSE);
+        throw isMendable ? new WrongEncryption(messageOf(error)) : failureOf(error);
+      });
+      await connection.run(SETTINGS);
       return connection;
     } catch (error) {
       connection.destroy();
-      throw failureOf(error);
+      throw error;
     }
   });
 }

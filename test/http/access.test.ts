@@ -4,6 +4,8 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { deriveKeys } from '../../src/accounts/scram.js';
+import { plainSecret } from '../../src/accounts/secret.js';
 import { ROUTES, type RouteName } from '../../src/http/api/contract/index.js';
 import { makeCertificate } from '../support/certificate.js';
 import { type Gateway, startGateway } from '../support/gateway.js';
@@ -153,6 +155,13 @@ test("host rules see the browser's address and its HTTPS, and so does the activi
     ['127.0.0.5', 'careful'],
   ]);
   expect(await session.with({ from: '127.0.0.9' }).status('GET /api/session')).toBe(401);
+});
+
+test('an account logs in with more SCRAM iterations than the stock driver takes by default', async () => {
+  const { verifier } = await deriveKeys(plainSecret('slow'), 'c2FsdA==', 100_001);
+  const { iterations, salt, storedKey, serverKey } = verifier;
+  await server.query(`CREATE USER hardened PASSWORD 'SCRAM-SHA-256$${iterations}:${salt}$${storedKey}:${serverKey}'`);
+  expect(await stranger.basic({ user: 'hardened', password: 'slow' }).status('GET /api/session')).toBe(200);
 });
 
 test('a failed TLS handshake ends only its own connection', async () => {

@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import type { PostgresBackend } from '../../src/config/config.js';
 import { parseServerUrl } from '../../src/config/server-url.js';
+import { connectPostgres } from '../../src/own-connections/postgres-connection.js';
 import { connectServer, ownLogin } from '../../src/postgres/login/connect-server.js';
 import type { Certificate } from '../support/certificate.js';
 import type { Login } from '../support/endpoint.js';
-import { query } from '../support/messages.js';
+import { message, query } from '../support/messages.js';
 import { eventually } from '../support/wait.js';
 import { certificate, createUser, reloadServer, useServer } from './support.js';
 
@@ -20,6 +21,7 @@ const server = useServer({
 });
 const stranger = certificate();
 const PASSWORD = 'secret';
+const ROUTE_SQL = "SELECT CASE WHEN ssl THEN 'TLS' ELSE 'plain' END AS route FROM pg_stat_ssl";
 
 beforeAll(async () => {
   for (const user of ['either', 'plain_only', 'tls_only']) await createUser(server(), { user, password: PASSWORD });
@@ -36,11 +38,36 @@ async function open(backend: PostgresBackend, timeoutMs = 15_000) {
 
 /** How the server sees the connection, or the error. */
 function route(parameters: string, user = 'either'): Promise<string> {
-  const sql = "SELECT CASE WHEN ssl THEN 'TLS' ELSE 'plain' END AS route FROM pg_stat_ssl WHERE pid = $1";
+  const sql = `${ROUTE_SQL} WHERE pid = $1`;
   return open(backendOf(parameters, { user })).then(
     async ({ pid }) => (await server().query(sql, [pid]))[0]?.route,
     ({ sqlState, message }) => `${sqlState} ${message}`,
   );
+}
+
+/** What a statement gives on a connection of the stock driver, or the error. */
+async function askOwn(backend: PostgresBackend, sql: string, connectTimeoutMs = 15_000): Promise<unknown> {
+  try {
+    const connection = await connectPostgres(backend, {
+      database: backend.database,
+      purpose: 'test',
+      connectTimeoutMs,
+    });
+    return (await connection.run([sql]).finally(() => connection.end()))[0]?.[0]?.[0];
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+const ownRoute = (parameters: string, user = 'either'): Promise<unknown> =>
+  askOwn(backendOf(parameters, { user }), `${ROUTE_SQL} WHERE pid = pg_backend_pid()`);
+
+/** It answers the first message, and then stays silent. */
+async function portThatAnswers(answer: string | Buffer, parameters: string): Promise<PostgresBackend> {
+  const port = createServer((socket) => socket.on('error', () => {}).once('data', () => socket.write(answer)));
+  await once(port.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void port.close());
+  return { ...backendOf(parameters), port: (port.address() as AddressInfo).port };
 }
 
 async function reconfigure(sql: string): Promise<void> {
@@ -64,19 +91,36 @@ test.each([
   ['prefer', 'TLS', 'plain', 'TLS'],
   ['require', 'TLS', '28000', 'TLS'],
 ])("sslmode=%s meets the server's host rules as libpq does", async (mode, ...expected) => {
-  const routes = [];
-  for (const user of ['either', 'plain_only', 'tls_only']) routes.push(await route(`sslmode=${mode}`, user));
-  expect(routes.map((text) => text.split(' ')[0])).toEqual(expected);
+  for (const [index, user] of ['either', 'plain_only', 'tls_only'].entries()) {
+    expect((await route(`sslmode=${mode}`, user)).split(' ')[0]).toBe(expected[index]);
+    expect(await ownRoute(`sslmode=${mode}`, user)).toContain(expected[index]?.replace('28000', 'pg_hba.conf rejects'));
+  }
 });
 
 test('a refusal that follows the password is not tried again without TLS', async () => {
   await createUser(server(), { user: 'locked', password: PASSWORD, attributes: 'NOLOGIN' });
   expect(await route('sslmode=prefer', 'locked')).toBe('28000 role "locked" is not permitted to log in');
+  expect(await ownRoute('sslmode=prefer', 'locked')).toBe('role "locked" is not permitted to log in');
   expect(
     server()
       .log()
       .match(/role "locked" is not permitted/g),
-  ).toHaveLength(1);
+  ).toHaveLength(2);
+});
+
+test("the gateway's own connections take nothing from PG* variables", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('PGOPTIONS', '-c default_transaction_read_only=on');
+  vi.stubEnv('PGREPLICATION', 'true');
+  vi.stubEnv('PGSSLNEGOTIATION', 'direct');
+  expect(await askOwn(backendOf('sslmode=prefer'), 'SHOW transaction_read_only')).toBe('off');
+});
+
+test("the time limit of the gateway's own connections covers their set-up", async () => {
+  const ready = Buffer.concat([message('R', Buffer.alloc(4)), message('Z', Buffer.from('I'))]);
+  expect(await askOwn(await portThatAnswers(ready, 'sslmode=disable'), 'SELECT 1', 200)).toBe(
+    'no answer within 200 ms',
+  );
 });
 
 test('a Unix socket needs no TLS', async () => {
@@ -104,6 +148,7 @@ test('verify-ca checks the signer, and verify-full the name too', async () => {
   }
   expect(await route('sslmode=verify-ca')).toMatch(/^08001 .*TLS failed/);
   expect(await route(`sslmode=prefer&sslrootcert=${stranger.certFile}`)).toBe('plain');
+  expect(await ownRoute(`sslmode=prefer&sslrootcert=${stranger.certFile}`)).toBe('plain');
 });
 
 test.each(['-newkey ed25519', '-newkey rsa:2048 -sha512 -sigopt rsa_padding_mode:pss'])(
@@ -118,7 +163,7 @@ test.each(['-newkey ed25519', '-newkey rsa:2048 -sha512 -sigopt rsa_padding_mode
 test('a server without TLS serves prefer, and fails require', async () => {
   await reconfigure('ALTER SYSTEM SET ssl = off');
   onTestFinished(() => reconfigure('ALTER SYSTEM RESET ssl'));
-  expect(await route('sslmode=prefer')).toBe('plain');
+  expect([await route('sslmode=prefer'), await ownRoute('sslmode=prefer')]).toEqual(['plain', 'plain']);
   expect(await route('sslmode=require')).toMatch(/^08001 .*does not offer TLS/);
 });
 
@@ -127,9 +172,6 @@ test.each([
   ['stalls in the handshake', 'S', 'no answer within 200 ms'],
   ['is no PostgreSQL', 'HTTP/1.1 400 Bad Request\r\n', 'unexpected answer'],
 ])('a port that %s is given up', async (_, answer, reason) => {
-  const port = createServer((socket) => socket.on('error', () => {}).once('data', () => socket.write(answer)));
-  await once(port.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void port.close());
-  const backend = { ...backendOf('sslmode=prefer'), port: (port.address() as AddressInfo).port };
+  const backend = await portThatAnswers(answer, 'sslmode=prefer');
   await expect(open(backend, answer.length > 1 ? undefined : 200)).rejects.toThrow(reason);
 });

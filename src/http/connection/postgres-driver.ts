@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { SqlError } from '../../errors.js';
+import { pgDefaults } from '../../own-connections/pg-defaults.js';
 import { ignoreError } from '../../wire/exchange.js';
 import type { Column } from '../api/contract/index.js';
 import { APPLICATION_NAME, type Driver, type DriverLogin, type ResultSink, type TextRow } from './driver.js';
@@ -10,10 +11,8 @@ const NUMBER_TYPES: readonly string[] = ['int2', 'int4', 'int8', 'float4', 'floa
 const WRITE_TAG = /^(?:INSERT|UPDATE|DELETE|MERGE) .*?(\d+)$/;
 
 export function startPostgres(socket: LocalSocket, login: DriverLogin): Driver {
-  // The driver takes whatever is left unsaid from the gateway's own PG* variables.
-  const unsaid = { ssl: false, sslnegotiation: 'postgres', options: ' ', replication: 'off', client_encoding: 'UTF8' };
   const client = new pg.Client({
-    ...unsaid,
+    ...pgDefaults(),
     ...login,
     application_name: APPLICATION_NAME,
     stream: (): LocalSocket => socket,

@@ -1,7 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { TLSSocket } from 'node:tls';
 import { endPointHash } from '../../accounts/end-point-hash.js';
-import { clientProof, deriveKeys, type ScramKeys, sameSecret, serverSignature } from '../../accounts/scram.js';
+import {
+  clientProof,
+  deriveKeys,
+  MAX_ITERATIONS,
+  type ScramKeys,
+  sameSecret,
+  serverSignature,
+} from '../../accounts/scram.js';
 import type { Md5Secret, PlainSecret } from '../../accounts/secret.js';
 import { SqlError } from '../../errors.js';
 import { ServerError } from '../protocol/backend.js';
@@ -22,8 +29,6 @@ import {
 } from './messages.js';
 
 const MESSAGE_BYTES = 1024 * 1024;
-/** Hashing cannot be interrupted, so a server may not ask for minutes of it. */
-const MAX_ITERATIONS = 10_000_000;
 
 export type Credentials = PlainSecret | Md5Secret | ScramKeys;
 

@@ -13,6 +13,7 @@ import {
   identifiedBy,
   knock,
   NATIVE,
+  ownConnectionHasTls,
   PLUGINS,
   programUser,
   SHA2,
@@ -290,6 +291,17 @@ test.each([
   const encrypted = door.query("SHOW STATUS LIKE 'Ssl_cipher'").then(([row]) => row?.Value !== '');
   if (typeof outcome === 'string') await expect(encrypted).rejects.toThrow(outcome);
   else expect(await encrypted).toBe(outcome);
+  const own = ownConnectionHasTls(`${server().url()}?${query}`);
+  if (typeof outcome === 'string') await expect(own).rejects.toThrow('certificate');
+  else expect(await own).toBe(outcome);
+});
+
+test("the gateway's own connections try again only where the other choice of TLS may help", async () => {
+  const account = await createUser(server(), { options: 'REQUIRE SSL' });
+  expect(await ownConnectionHasTls(`${server().url(account)}?sslmode=allow`)).toBe(true);
+  const tap = await tapInto(server());
+  await expect(ownConnectionHasTls(tap.url({ ...account, password: 'wrong' }))).rejects.toThrow('Access denied');
+  expect(tap.lastReplies).toHaveLength(1);
 });
 
 test.each(['catalog', 'passthrough'])('a flood of wrong passwords spares the server (%s)', async (method) => {

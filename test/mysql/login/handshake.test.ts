@@ -11,7 +11,19 @@ import { attempt as attemptPostgres, certificate, offering } from '../../login/s
 import { IS_MARIADB } from '../../support/mysql-server.js';
 import { eventually } from '../../support/wait.js';
 import { openDoor, URL_PROPERTY } from './door.js';
-import { attempt, createUser, greetingOf, knock, NATIVE, PLUGINS, rawClient, TLS, useServer } from './support.js';
+import {
+  attempt,
+  createUser,
+  greetingOf,
+  knock,
+  NATIVE,
+  ownConnectionHasTls,
+  PLUGINS,
+  rawClient,
+  TLS,
+  tapInto,
+  useServer,
+} from './support.js';
 
 const server = useServer();
 const CERTIFICATE = offering(certificate());
@@ -147,6 +159,13 @@ test('tls.required refuses a client without TLS', async () => {
 test('sslmode=require refuses a server without TLS', async () => {
   const door = await openDoor(server(), { [URL_PROPERTY]: `${server().url()}?sslmode=require` });
   expect(await attempt(door)).toMatch(/^1429 .*does not offer TLS/);
+  await expect(ownConnectionHasTls(`${server().url()}?sslmode=require`)).rejects.toThrow('secure connection');
+});
+
+test("the gateway's own connections break no handshake off, which would count towards max_connect_errors", async () => {
+  const tap = await tapInto(server());
+  expect(await ownConnectionHasTls(tap.url())).toBe(false);
+  expect(tap.lastReplies).toHaveLength(1);
 });
 
 test.each([

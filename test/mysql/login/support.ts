@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import type { ConnectionOptions } from 'mysql2/promise';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { parseServerUrl } from '../../../src/config/server-url.js';
 import { decodeGreeting } from '../../../src/mysql/login/greeting.js';
 import { PacketChannel } from '../../../src/mysql/login/packet-channel.js';
 import { Marker } from '../../../src/mysql/protocol/codes.js';
+import { connectMysql } from '../../../src/own-connections/mysql-connection.js';
 import { Exchange } from '../../../src/wire/exchange.js';
 import type { Account } from '../../login/support.js';
 import { MysqlEndpoint } from '../../support/mysql-endpoint.js';
@@ -54,6 +56,14 @@ export function attempt(endpoint: MysqlEndpoint, config: ConnectionOptions = {})
 /** Logs in and runs nothing. Gives `ok`, or the refusal. */
 export function knock(endpoint: MysqlEndpoint, config: ConnectionOptions = {}): Promise<string> {
   return endpoint.connect(config).then((client) => client.end().then(() => 'ok'), refusal);
+}
+
+/** Whether a connection of the gateway's own, through the stock driver, gets TLS with this URL. */
+export async function ownConnectionHasTls(url: string): Promise<boolean> {
+  const errand = { database: '', purpose: 'test', connectTimeoutMs: 15_000 };
+  const connection = await connectMysql(parseServerUrl('mysql', url, '/'), errand);
+  const [rows] = await connection.run(["SHOW STATUS LIKE 'Ssl_cipher'"]).finally(() => connection.end());
+  return rows?.[0]?.[1] !== '';
 }
 
 /** Connects from another loopback address. */
