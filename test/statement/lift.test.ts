@@ -85,6 +85,13 @@ test('a hint stays, and a number that stays makes another statement', async () =
   expect(second.statement.key).not.toBe(first.statement.key);
 });
 
+test('a cast that can fail keeps its number, so that it fails even where no row is found', async () => {
+  expect(await lift('SELECT FROM things WHERE id = 5::bigint AND i2 = 99999::int2')).toMatchObject({
+    sql: 'SELECT FROM things WHERE id = $1 ::bigint AND i2 = 99999::int2',
+    values: ['5'],
+  });
+});
+
 test('a statement is prepared anew when a column changes its type', async () => {
   const sql = "SELECT FROM visits WHERE at = '2020-01-02 10:00+09'";
   await client.ok('CREATE TABLE visits (at timestamp PRIMARY KEY)');

@@ -235,6 +235,9 @@ describe('what a statement leaves in its session', () => {
     ['INSERT INTO audited VALUES (1)', Residue.Incidental, []],
     ['INSERT INTO defaulted VALUES (1)', Residue.Incidental, []],
     ['DELETE FROM orders', Residue.Incidental, []],
+    ["ALTER TABLE items ADD owner text DEFAULT enter('a')", Residue.Incidental, []],
+    ['REFRESH MATERIALIZED VIEW totals', Residue.Incidental, []],
+    ['GRANT SELECT ON items TO PUBLIC', Residue.Incidental, []],
     ["SELECT set_config('a.b', 'c', false)", Residue.Inspectable, []],
     ['SELECT pg_advisory_lock(1)', Residue.Inspectable, []],
     ['SELECT slow()', Residue.Inspectable, []],
@@ -248,6 +251,8 @@ describe('what a statement leaves in its session', () => {
     ['DECLARE c CURSOR WITH HOLD FOR TABLE items', Residue.Inspectable, []],
     ['LISTEN news', Residue.Inspectable, []],
     ['SELECT setseed(0)', Residue.Permanent, []],
+    ["SELECT pg_backup_start('nightly')", Residue.Permanent, []],
+    ["SELECT pg_create_physical_replication_slot('copy', true, true)", Residue.Permanent, []],
     ["LOAD 'auto_explain'", Residue.Permanent, []],
   ])('%s', async (sql, residue, customSettings) => {
     expect(await planOf(sql)).toMatchObject({ residue, customSettings });

@@ -35,9 +35,13 @@ export const CHEAP_OPERATORS = words(
 const INSPECTABLE_FUNCTIONS = words(`
   set_config pg_advisory_lock pg_advisory_lock_shared pg_try_advisory_lock pg_try_advisory_lock_shared
   pg_advisory_unlock pg_advisory_unlock_shared pg_advisory_unlock_all
-  query_to_xml query_to_xml_and_xmlschema ts_stat`);
+  query_to_xml query_to_xml_and_xmlschema ts_stat ts_rewrite`);
 
-const PERMANENT_FUNCTIONS = words('setseed dblink_connect dblink_connect_u pg_replication_origin_session_setup');
+/** A backup and a temporary replication slot last as long as their session, and DISCARD ALL ends neither. */
+const PERMANENT_FUNCTIONS = words(`
+  setseed dblink_connect dblink_connect_u pg_replication_origin_session_setup pg_backup_start pg_start_backup
+  pg_create_physical_replication_slot pg_create_logical_replication_slot
+  pg_copy_physical_replication_slot pg_copy_logical_replication_slot`);
 
 export const SEQUENCE_READERS = words('currval lastval');
 export const SEQUENCE_WRITERS = words('nextval setval');

@@ -20,6 +20,8 @@ const DEFINITIONS = words('create alter drop');
 const CATALOG_CHANGES = words('create alter drop grant revoke reassign import attach detach do');
 const ACCESS_OBJECTS = words('role user group database owned');
 const INSPECTABLE = words('listen unlisten close discard drop do call');
+/** They can run a trigger, an event trigger, a new default or a view's query, none of which is looked up. */
+const MAY_RUN_USER_CODE = words('truncate alter refresh reindex grant revoke comment security import');
 const MODIFIERS = words('or replace global local temp temporary unlogged unique recursive constraint persistent');
 /** Words that the name of an object type goes on after. */
 const OBJECT_PREFIXES = words('materialized foreign data event access text search default large');
@@ -87,12 +89,8 @@ function governedCommand(tokens: Tokens, verb: string, object: string): Governed
   if (WRITES.has(verb)) return verb.toUpperCase() as GovernedCommand;
   if (QUERIES.has(verb) || CURSOR_COMMANDS.has(verb)) return 'SELECT';
   if (verb === 'copy') {
-    return textAt(
-      tokens,
-      findOuter(tokens, 0, (text) => text === 'from' || text === 'to'),
-    ) === 'from'
-      ? 'INSERT'
-      : 'SELECT';
+    const direction = findOuter(tokens, 0, (text) => text === 'from' || text === 'to');
+    return textAt(tokens, direction) === 'from' ? 'INSERT' : 'SELECT';
   }
   const fillsTable =
     verb === 'create' && object === 'table' && findOuter(tokens, 0, (text) => text === 'as') < tokens.length;
@@ -107,8 +105,7 @@ function residueOf(tokens: Tokens, verb: string): Residue {
     (token) => token.text.includes('pg_temp') && /^pg_temp(_\d+)?$/.test(nameOf(token) ?? ''),
   );
   if (INSPECTABLE.has(verb) || holdsCursor || namesTempSchema) return Residue.Inspectable;
-  // Its triggers are not looked up.
-  return verb === 'truncate' ? Residue.Incidental : Residue.None;
+  return MAY_RUN_USER_CODE.has(verb) ? Residue.Incidental : Residue.None;
 }
 
 function idleDatabase(tokens: Tokens, verb: string, readValue: (literal: Token) => string): string | undefined {

@@ -39,6 +39,12 @@ const CHEAP_NODES = words(`
   RangeVar ResTarget RowExpr SQLValueFunction SetToDefault SortBy String TypeCast
   SelectStmt InsertStmt UpdateStmt DeleteStmt`);
 const COMPARISONS = words('= <> < > <= >=');
+/** Another cast of a number can fail, which the text does even if no row is found, and a parameter does not. */
+const CASTS_THAT_FIT: ReadonlyMap<Kind, ReadonlySet<string>> = new Map([
+  [Kind.Int4, words('int4 int8 numeric')],
+  [Kind.Int8, words('int8 numeric')],
+  [Kind.Numeric, words('numeric')],
+]);
 const ONE_ROW_VALUES_FIELDS = words('valuesLists limitOption op');
 
 type Target = Pick<PointCandidate, 'command' | 'locksRow'> & {
@@ -207,5 +213,6 @@ function liftableToken(value: Node, tokens: Tokens, { tokenAt }: Skeleton): numb
   const at = literal !== undefined && 'A_Const' in literal ? tokenAt.get(literal.A_Const.location ?? -1) : undefined;
   if (at === undefined) return undefined;
   if (tokens[at]?.kind === Kind.String) return !isCast || textAt(tokens, at + 1) === '::' ? at : undefined;
-  return isNumber(tokens[textAt(tokens, at) === '-' ? at + 1 : at]?.kind ?? Kind.End) ? at : undefined;
+  const kind = tokens[textAt(tokens, at) === '-' ? at + 1 : at]?.kind ?? Kind.End;
+  return isNumber(kind) && (!isCast || CASTS_THAT_FIT.get(kind)?.has(stringsOf(names).at(-1) ?? '')) ? at : undefined;
 }
