@@ -164,6 +164,24 @@ test("signals reach one's own sessions, or anybody's from an admin", async () =>
   expect([admin, alice, other, bob].map(({ signals }) => signals)).toEqual([[], [], ['cancel'], ['terminate']]);
 });
 
+test('a query that DuckDB would run on other clients than PostgreSQL would signals nobody', async () => {
+  const { admin, connect } = await openCatalog();
+  const clients = [admin, connect('bob'), connect('bob')];
+  const bobs = "FROM hg_stat_activity WHERE usename = 'bob'";
+  for (const sql of [
+    `SELECT pg_terminate_backend(pid) ${bobs} ORDER BY pid LIMIT 1`,
+    `SELECT (SELECT "PG_CANCEL_BACKEND"(pid) ${bobs} ORDER BY pid FETCH FIRST 1 ROW ONLY)`,
+    `SELECT count(*) FROM (SELECT pg_terminate_backend(pid) ${bobs}) AS ended`,
+    "SELECT pid FROM hg_stat_activity WHERE usename IN (SELECT 'bob') AND pg_terminate_backend(pid)",
+  ]) {
+    await expect(admin.query(sql), sql).rejects.toMatchObject({ sqlState: '0A000' });
+  }
+  const first = `WITH oldest AS (SELECT pid ${bobs} ORDER BY pid LIMIT 1)
+    SELECT 1 IS DISTINCT FROM 2, count(*) FILTER (WHERE pg_terminate_backend(pid)) FROM oldest`;
+  expect(await admin.query(first)).toEqual([[true, 1n]]);
+  expect(clients.map(({ signals }) => signals)).toEqual([[], ['terminate'], []]);
+});
+
 test('digests and queues count every statement, with percentiles, in bounded memory', async () => {
   const { admin, catalog, config } = await openCatalog();
   config.queryLog.minDurationMs = Number.POSITIVE_INFINITY;

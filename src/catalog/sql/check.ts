@@ -1,6 +1,7 @@
 import { commandOf } from '../../engines/duckdb/commands.js';
 import { bare, isName, type Token } from '../../engines/duckdb/lexer.js';
 import { SqlError } from '../../errors.js';
+import { checkSignalCalls } from './signal-calls.js';
 
 /**
  * Functions that would write to the gateway's own output or describe its host, and those that run SQL unseen by
@@ -17,4 +18,5 @@ export function checkQuery(tokens: readonly Token[]): void {
     (token, at) => isName(token) && bare(tokens[at + 1]) === '(' && REFUSED_FUNCTION.test(token.value),
   );
   if (refused) throw new SqlError('42501', `a query on system tables may not call ${refused.value}`);
+  checkSignalCalls(tokens);
 }
