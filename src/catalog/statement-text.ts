@@ -14,13 +14,16 @@ function dialectOf({ rules }: SqlText): typeof mysql | typeof postgres {
   return rules.dialect === 'mysql' ? mysql : postgres;
 }
 
+function isHuge({ bytes }: SqlText): boolean {
+  return bytes.length > MAX_SCRUBBED_BYTES;
+}
+
 export function shownText(
   { text, statement }: Pick<StatementRun, 'text' | 'statement'>,
   maxLength: number,
   redact = false,
 ): string {
-  const withoutLiterals = redact || text.bytes.length > MAX_SCRUBBED_BYTES;
-  return truncate(withoutLiterals ? statement.normalized : dialectOf(text).scrubText(text), maxLength);
+  return truncate(redact || isHuge(text) ? statement.normalized : dialectOf(text).scrubText(text), maxLength);
 }
 
 /** A server may echo a value anywhere in a message, so redaction withholds all of it. */
@@ -29,7 +32,13 @@ export function shownMessage(
   redact: boolean,
 ): string | undefined {
   if (!error) return undefined;
-  const isHuge = text.bytes.length > MAX_SCRUBBED_BYTES;
-  if ((redact || isHuge) && !VALUE_FREE_STATE.test(error.sqlState)) return `error ${error.sqlState} (message redacted)`;
-  return truncate(isHuge ? error.message : dialectOf(text).scrubMessage(error.message, text), MAX_MESSAGE_LENGTH);
+  if ((redact || isHuge(text)) && !VALUE_FREE_STATE.test(error.sqlState))
+    return `error ${error.sqlState} (message redacted)`;
+  return truncate(isHuge(text) ? error.message : dialectOf(text).scrubMessage(error.message, text), MAX_MESSAGE_LENGTH);
+}
+
+/** Why another server did not run it, which may be that server's own message. */
+export function shownFallback({ text, detour }: StatementRun, redact: boolean): string | undefined {
+  if (detour?.fallback === undefined) return undefined;
+  return redact || isHuge(text) ? '(redacted)' : truncate(detour.fallback, MAX_MESSAGE_LENGTH);
 }

@@ -47,7 +47,9 @@ test('passwords, redacted values and the tail of a huge text never reach the dis
   for (const pad of ['', ' ']) await admin.finish(`SELECT ${pad}'${'😀'.repeat(50_000)}', 'tail'`, 500);
   config.queryLog.redactLiterals = true;
   await admin.finish("SELECT 'private'::int", 1, failure('invalid input: private'));
-  expect(await logged(admin, 'status')).toHaveLength(4);
+  const fallback = 'not on replica db-2:5432: relation "private" does not exist';
+  await admin.finish("SELECT 'private'::regclass FROM t", 500, { detour: { fallback } });
+  expect(await logged(admin, 'status')).toHaveLength(5);
   expect(onDisk(config)).not.toMatch(/hunter2|private|'tail'/);
 });
 

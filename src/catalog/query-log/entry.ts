@@ -1,6 +1,6 @@
 import { GatewayError } from '../../errors.js';
 import type { ClientActivity, StatementRun } from '../activity.js';
-import { shownMessage, shownText } from '../statement-text.js';
+import { shownFallback, shownMessage, shownText } from '../statement-text.js';
 import { defineTable, instantOf, type RecordOf } from '../tables/table.js';
 
 const MAX_QUERY_LENGTH = 16_384;
@@ -65,7 +65,7 @@ export function entryOf(
       reason: detour.reason,
       ran_on: detour.ranOn,
       replica: run.replica,
-      fallback: detour.fallback,
+      fallback: shownFallback(run, redact),
       estimated_cost: run.estimatedCost,
       trino_query_id: run.engineQueryId,
       shortcuts: run.shortcuts,
