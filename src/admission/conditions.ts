@@ -1,5 +1,5 @@
 import type { StatementFacts, TableName } from '../statement/plan.js';
-import { formatTablePattern, parseTablePattern, unquote } from './table-pattern.js';
+import { fold, formatTablePattern, parseTablePattern, unquote } from './table-pattern.js';
 import type { ClientFacts } from './ticket.js';
 
 export interface Subject {
@@ -56,16 +56,21 @@ function tables(tablesOf: (facts: StatementFacts) => readonly TableName[]): Cond
       tablesOf(facts).map(({ schema, name }) => formatTablePattern(schema === undefined ? [name] : [schema, name])),
     compile(values: readonly string[]): (subject: Subject) => boolean {
       const patterns = values.map((value) => parseTablePattern(value)?.reverse() ?? []);
-      return ({ facts, client }): boolean =>
-        tablesOf(facts).some((table) =>
+      return ({ facts, client }): boolean => {
+        // Only PostgreSQL stores a name folded. On the others, a table that was created as Orders keeps its capital.
+        const keepsCase = !facts.engineTypes.includes('postgres');
+        const is = (wanted: string | undefined, found: string): boolean =>
+          wanted === undefined || wanted === found || (keepsCase && wanted === fold(found));
+        return tablesOf(facts).some((table) =>
           patterns.some(
-            ([name, schema, database]) =>
-              name === table.name &&
+            ([name = '', schema, database]) =>
+              is(name, table.name) &&
               // A table of unknown schema may be the one meant, and a limit errs on the side of applying.
-              (schema === undefined || table.schema === undefined || schema === table.schema) &&
-              (database === undefined || database === (table.catalog ?? client.database)),
+              (table.schema === undefined || is(schema, table.schema)) &&
+              is(database, table.catalog ?? client.database),
           ),
         );
+      };
     },
   };
 }

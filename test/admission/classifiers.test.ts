@@ -37,6 +37,18 @@ test.each([
   expect(withValues(miss)).toBe('w.default_queue');
 });
 
+test.each([
+  ['Shop.Orders', 'w.q(c)'],
+  ['`Shop`.`Orders`', 'w.q(c)'],
+  ['`ORDERS`', 'w.default_queue'],
+])('on a server that keeps the case of names, a read of Shop.Orders is placed by %s in %s', (value, expected) => {
+  const { admission } = setUp(
+    queue('q', {}, [classifier('c', { read_table: [CONDITIONS.read_table.canonical(value)] })]),
+  );
+  const onMysql = { ...facts, readTables: [{ schema: 'Shop', name: 'Orders' }], engineTypes: ['mysql', 'HQE'] };
+  expect(describePlacement(admission.place(onMysql, client, []))).toBe(expected);
+});
+
 test('all conditions must hold, and a classifier without any matches nothing', () => {
   const both = classifier('c', { user_name: ['alice'], command_tag: ['SELECT'] });
   expect(placed(queue('q', {}, [both, classifier('empty', {})]))).toBe('w.default_queue');

@@ -1,3 +1,4 @@
+import { unquote } from '../../admission/table-pattern.js';
 import { GatewayError } from '../../errors.js';
 import type { CounterTableDefinition, TablePlace } from '../../hot-rows/strategies/definition.js';
 import type { RowTable } from '../../statement/rows/table.js';
@@ -15,15 +16,9 @@ export interface CounterColumn {
   readonly table: RowTable | undefined;
 }
 
-function unquote(part: string): string {
-  const [quote = ''] = /^["`]/.exec(part) ?? [];
-  return quote ? part.slice(1, -1).replaceAll(quote + quote, quote) : part;
-}
-
 /** As written, and then as a server folds a name without quotes. */
 function spellings(parts: readonly string[]): string[][] {
-  const folded = parts.map((part) => (unquote(part) === part ? part.toLowerCase() : unquote(part)));
-  return [parts.map(unquote), folded];
+  return [parts.map((part) => unquote(part) ?? part), parts.map((part) => unquote(part) ?? part.toLowerCase())];
 }
 
 /** Finds a column as the caller's own statements would. `mayBeGone`: one that has a strategy need not exist any more. */
