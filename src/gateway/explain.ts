@@ -2,7 +2,7 @@ import type { Explanation } from '../catalog/sources.js';
 import type { Config } from '../config/config.js';
 import { GatewayError } from '../errors.js';
 import type { RoutedClient } from '../routing/router.js';
-import type { SqlText } from '../statement/shape.js';
+import type { SqlText, StatementShape } from '../statement/shape.js';
 
 export interface Asker {
   readonly client: RoutedClient;
@@ -15,12 +15,20 @@ export async function explain(asker: Asker, sql: string, config: Config): Promis
   const text = await asker.read(sql);
   const [statement, second] = text.shape.statements;
   if (!statement || second) throw new GatewayError('bad-value', 'the text must hold exactly one statement');
-  const { facts, fixed, row, lastingEffect } = await asker.client.planOf(statement);
+  const executed = executedBy(statement, asker.client);
+  const { facts, fixed, row, lastingEffect } = await asker.client.planOf(executed ?? statement);
   return {
     facts,
     row,
     lastingEffect,
-    fixedPlan: config.fixedPlan.enabled && (fixed?.accepts([]) ?? false),
+    fixedPlan: config.fixedPlan.enabled && !executed && (fixed?.accepts([]) ?? false),
     tags: text.tags,
   };
+}
+
+/** The prepared statement that the queues judge an EXECUTE by. CREATE TABLE AS EXECUTE is a write of its own. */
+function executedBy(statement: StatementShape, client: RoutedClient): StatementShape | undefined {
+  const outer = statement.action;
+  const { action, governedAs } = outer.kind === 'explain' && outer.analyze ? outer.inner : statement;
+  return action.kind === 'execute' && governedAs !== 'INSERT' ? client.preparedAs(action.name) : undefined;
 }

@@ -94,6 +94,10 @@ onEachProtocol(
     test('sluice.explain says which condition failed', async ({ a, queue }) => {
       await queue(0, 0, { command_tag: 'DELETE' });
       expect((await a.ok(`CALL sluice.explain('${NOTES}')`)).rows[0]?.join()).toContain('command_tag');
+      await a.ok(isMysql ? "PREPARE p FROM 'DELETE FROM notes'" : 'PREPARE p AS DELETE FROM notes');
+      expect((await a.ok("CALL sluice.explain('EXECUTE p')")).rows[0]?.at(-1)).toBe(
+        'refused: the queue is a block list',
+      );
     });
 
     for (const [command, sql] of [
