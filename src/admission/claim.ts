@@ -13,7 +13,7 @@ export class Claim implements Ticket {
   runningSince: number | undefined = undefined;
   arrival = 0;
   isServed = false;
-  /** Only a waiter that may run over the limit has a timer of its own. */
+  /** Only a waiter that may run over the limit, or that awaits a lease, has a timer of its own. */
   stopTimer: (() => void) | undefined = undefined;
   /** What its slot of the warehouse is charged to, if it holds one. */
   share: Share | undefined = undefined;

@@ -61,8 +61,8 @@ export class Limits {
     return new GatewayError('queue-cleared', message);
   }
 
-  stillWaiting(running: number, waiting: number, crowding: Crowding): string {
-    return `still waiting in ${this.title}: ${running} running, ${waiting} waiting ${this.cite(crowding)}`;
+  stillWaiting(load: string, crowding: Crowding): string {
+    return `still waiting in ${this.title}: ${load} ${this.cite(crowding)}`;
   }
 
   private cite({ concurrency, userIsAtCap, sharedSlots, memory }: Crowding, ...others: string[]): string {

@@ -7,11 +7,9 @@ import type { Crowding, Limits } from './limits.js';
 import type { Outbox } from './outbox.js';
 import { type Scheduler, Share } from './scheduler.js';
 import type { Applicant, Demand, Placement, Ticket } from './ticket.js';
+import { WaitTimers } from './wait-timers.js';
 import { WaitingRoom } from './waiting-room.js';
 
-const NOTICE_AFTER_MS = 5000;
-/** An open transaction may hold a lock that the running statements need, and the server cannot see that deadlock. */
-const TRANSACTION_PATIENCE_MS = 1000;
 /** How long a statement with no room to wait in may wait all the same, for a slot that another gateway leaves idle. */
 const LEASE_PATIENCE_MS = 250;
 
@@ -41,8 +39,7 @@ export class Queue {
     () => this.room.next?.needs ?? 0,
   );
   private auto: AutoLimit | undefined;
-  /** One timer serves all the waiters, so that thousands of them cost the garbage collector little. */
-  private stopAlarm: (() => void) | undefined;
+  private readonly timers: WaitTimers;
   private stopStallTimer: (() => void) | undefined;
 
   constructor(
@@ -52,6 +49,11 @@ export class Queue {
     private readonly outbox: Outbox,
   ) {
     this.slots = new Allowance(scheduler.peers);
+    this.timers = new WaitTimers(this.room, clock, {
+      onWaitOver: (claim): void => this.endWait(claim),
+      onLongWait: (claim): void => this.notice(claim),
+      proceed: (): void => this.proceed(),
+    });
     this.configure(limits);
   }
 
@@ -104,8 +106,9 @@ export class Queue {
   }
 
   configure(limits: Limits): void {
-    const { room } = this;
+    const { room, timers } = this;
     this.limits = limits;
+    timers.timeoutMs = limits.isDryRun ? Number.POSITIVE_INFINITY : limits.timeoutMs;
     this.auto = limits.concurrency === 'auto' ? (this.auto ?? new AutoLimit(this.clock.now())) : undefined;
     this.share.weight = limits.weight;
     const perUser = limits.isDryRun ? Number.POSITIVE_INFINITY : limits.perUser;
@@ -113,12 +116,10 @@ export class Queue {
     room.setCap(perUser, isShared(perUser, this.scheduler.peers));
     if (room.sharesCap) this.scheduler.peers?.onPressure();
     this.fillSlots();
-    for (const claim of room.all.toArray()) this.review(claim);
-    for (const claim of room.all.toArray().reverse()) {
-      if (this.hasNoRoomFor(claim, room.outsideTransactions - 1)) this.refuse(claim, this.full(claim), 'refused');
-    }
+    for (const claim of room.all.toArray()) timers.review(claim);
+    for (const claim of room.all.toArray().reverse()) this.refuseIfSurplus(claim);
     this.fillSlots();
-    this.setAlarm();
+    timers.setAlarm();
   }
 
   /** Fails the waiters. */
@@ -170,8 +171,7 @@ export class Queue {
     claim.waitingSince = this.clock.now();
     this.room.enter(claim);
     if (claim.needs > 0) this.scheduler.memory.waiting++;
-    this.timeOverrun(claim);
-    if (this.room.all.unnoticed === claim) this.setAlarm();
+    this.timers.onEntered(claim);
     this.contend();
     if (this.isPartial(claim)) this.scheduler.peers?.onPressure();
   }
@@ -184,10 +184,12 @@ export class Queue {
 
   private awaitLease(claim: Claim): void {
     this.wait(claim);
-    if (this.mayOverrun(claim)) return;
-    claim.stopTimer = this.at(claim.waitingSince + LEASE_PATIENCE_MS, () => {
-      if (this.hasNoRoomFor(claim, this.room.outsideTransactions - 1)) this.refuse(claim, this.full(claim), 'refused');
-    });
+    if (this.room.mayOverrun(claim)) return;
+    this.timers.afterWaiting(claim, LEASE_PATIENCE_MS, () => this.refuseIfSurplus(claim));
+  }
+
+  private refuseIfSurplus(waiter: Claim): void {
+    if (this.hasNoRoomFor(waiter, this.room.outsideTransactions - 1)) this.refuse(waiter, this.full(waiter), 'refused');
   }
 
   /** Those that run beyond the limit stand for the waiters that there would be. */
@@ -233,56 +235,10 @@ export class Queue {
     this.run(this.room.next as Claim);
   }
 
-  /** A parked client that holds a slot may be waiting for one of its user's, who waits for that slot. */
-  private mayOverrun(claim: Claim): boolean {
-    return claim.demand.inTransaction || (claim.demand.holdsSlot && this.room.isParked(claim));
-  }
-
-  private get timeoutMs(): number {
-    return this.limits.isDryRun ? Number.POSITIVE_INFINITY : this.limits.timeoutMs;
-  }
-
-  private timeOverrun(claim: Claim): void {
-    claim.stopTimer?.();
-    if (!this.mayOverrun(claim)) return;
-    claim.stopTimer = this.at(claim.waitingSince + TRANSACTION_PATIENCE_MS, () => this.review(claim));
-  }
-
-  private setAlarm(): void {
-    const { oldest, unnoticed } = this.room.all;
-    const dueAt = Math.min(
-      oldest ? oldest.waitingSince + this.timeoutMs : Number.POSITIVE_INFINITY,
-      unnoticed ? unnoticed.waitingSince + NOTICE_AFTER_MS : Number.POSITIVE_INFINITY,
-    );
-    this.stopAlarm?.();
-    this.stopAlarm = Number.isFinite(dueAt) ? this.at(dueAt, () => this.onAlarm()) : undefined;
-  }
-
-  private onAlarm(): void {
-    const { all } = this.room;
-    const now = this.clock.now();
-    while (all.oldest && all.oldest.waitingSince + this.timeoutMs <= now) this.endWait(all.oldest);
-    while (all.unnoticed && all.unnoticed.waitingSince + NOTICE_AFTER_MS <= now) this.notice(all.unnoticed);
-    this.setAlarm();
-  }
-
-  private at(time: number, act: () => void): () => void {
-    return this.clock.after(Math.max(0, time - this.clock.now()), () => {
-      act();
-      this.proceed();
-    });
-  }
-
-  private review(claim: Claim): void {
-    const patienceMs = Math.min(this.timeoutMs, this.mayOverrun(claim) ? TRANSACTION_PATIENCE_MS : Infinity);
-    if (this.clock.now() < claim.waitingSince + patienceMs) this.timeOverrun(claim);
-    else this.endWait(claim);
-  }
-
   private endWait(claim: Claim): void {
     const { limits } = this;
     if (limits.isBlockList && !limits.isDryRun) this.refuse(claim, limits.blocked(), 'refused');
-    else if (!this.mayOverrun(claim)) this.refuse(claim, limits.timedOut(this.crowding(claim)), 'timedOut');
+    else if (!this.room.mayOverrun(claim)) this.refuse(claim, limits.timedOut(this.crowding(claim)), 'timedOut');
     else {
       this.totals.overLimit++;
       this.run(claim);
@@ -290,9 +246,9 @@ export class Queue {
   }
 
   private notice(claim: Claim): void {
-    const { all } = this.room;
-    all.unnoticed = claim.newer;
-    const message = this.limits.stillWaiting(this.running, all.size, this.crowding(claim));
+    const where = this.scheduler.peers ? ' on this gateway' : '';
+    const load = `${this.running} running, ${this.room.all.size} waiting${where}`;
+    const message = this.limits.stillWaiting(load, this.crowding(claim));
     this.outbox.add(() => claim.applicant?.onStillWaiting(message));
   }
 
@@ -318,11 +274,10 @@ export class Queue {
   }
 
   private leaveRoom(claim: Claim): void {
-    claim.stopTimer?.();
     claim.waitedMs = this.clock.now() - claim.waitingSince;
     this.room.leave(claim);
     if (claim.needs > 0) this.scheduler.memory.waiting--;
-    if (this.room.all.size === 0) this.setAlarm();
+    this.timers.onLeft(claim);
   }
 
   private run(claim: Claim): void {

@@ -1,6 +1,9 @@
 import type { GatewayError } from '../errors.js';
 import type { MemoryAmount } from './memory-pool.js';
 
+/** A client that has waited this long is told why. */
+export const NOTICE_AFTER_MS = 5000;
+
 /** What classifiers see of a client. A session makes a new object when one of these changes. */
 export interface ClientFacts {
   readonly warehouse: string;
@@ -35,7 +38,7 @@ export interface Demand {
 export interface Applicant {
   /** The ticket is now `running` or `refused`. */
   onDecided(ticket: Ticket): void;
-  /** Called once, after five seconds of waiting. */
+  /** Called once, after `NOTICE_AFTER_MS` of waiting. */
   onStillWaiting(message: string): void;
 }
 

@@ -67,8 +67,9 @@ export class WaitingRoom {
     for (let step = 0; step <= change; step++) this.advance(name);
   }
 
-  isParked({ line }: Claim): boolean {
-    return line !== this.newcomers && line !== this.insiders;
+  /** Others may be waiting for its client: for its locks or, if it is parked, for the slot that it holds. */
+  mayOverrun({ demand, line }: Claim): boolean {
+    return demand.inTransaction || (demand.holdsSlot && line !== this.newcomers && line !== this.insiders);
   }
 
   setCap(perUser: number, isShared: boolean): void {

@@ -1,11 +1,10 @@
 import type { Clock } from '../admission/clock.js';
 import type { Door } from '../admission/door.js';
+import { NOTICE_AFTER_MS } from '../admission/ticket.js';
 import type { StatementRun } from '../catalog/activity.js';
 import type { StatementShape } from '../statement/shape.js';
 import type { SlotHolder, Slots } from './slots.js';
 import type { Task } from './task.js';
-
-const NOTICE_AFTER_MS = 5000;
 
 /** Where one client waits while its warehouse is paused. */
 export class Doorway {
