@@ -2,6 +2,7 @@ import type { ListedClient, SignalAction } from '../cluster/topics.js';
 import type { Execution } from '../engines/engine.js';
 import { maySee, notAdmin } from './access.js';
 import type { ClientActivity } from './activity.js';
+import { warn } from './procedures/procedure.js';
 import type { Sources } from './sources.js';
 
 const SIGNALS = { pg_cancel_backend: 'cancel', pg_terminate_backend: 'terminate' } as const;
@@ -51,7 +52,7 @@ export async function signaller(
       void target[SIGNALS[name]]();
     } else if (!warned) {
       warned = true;
-      execution.notice({ severity: 'WARNING', sqlState: '01000', message: `PID ${pid} is not a client of Sluice` });
+      warn({ execution }, `PID ${pid} is not a client of Sluice`);
     }
     return target !== undefined;
   };

@@ -77,6 +77,10 @@ export class DuckDbWarehouse implements Warehouse, SessionWarehouse, EngineWareh
     return this.engine.indexes;
   }
 
+  follow(settings: WarehouseConfig): void {
+    this.settings = settings;
+  }
+
   async releaseDatabase(): Promise<void> {}
 
   async closeIdleConnections(): Promise<void> {}

@@ -10,8 +10,6 @@ import { withDeadline } from '../statement/lookups.js';
 import type { CatalogScope, TextRow } from '../statement/plan.js';
 import { type LoginCaches, PooledWarehouse, type Surroundings } from './pooled-warehouse.js';
 
-const PING_TIMEOUT_MS = 2000;
-
 export interface MysqlLogins extends LoginCaches {
   /** Runs as the backend URL's account. */
   catalogQuery(warehouse: string, sql: string, parameters: readonly string[]): Promise<TextRow[]>;
@@ -46,8 +44,8 @@ export class MysqlWarehouse extends PooledWarehouse<ServerLink, Account> impleme
     return new Account(home, tenant);
   }
 
-  protected ping(): Promise<boolean> {
-    return withDeadline(this.query('SELECT 1', []), PING_TIMEOUT_MS).then(
+  protected ping(timeoutMs: number): Promise<boolean> {
+    return withDeadline(this.query('SELECT 1', []), timeoutMs).then(
       () => true,
       () => false,
     );

@@ -20,6 +20,7 @@ const FIRST_CONNECTION_LIMIT = 10;
 /** The rest is left to the server's other users, and to the logins' own connections. */
 const SHARE_OF_SERVER = 0.9;
 const KEPT_FOR_LOGINS = 2;
+const PING_TIMEOUT_MS = 2000;
 
 /** What the logins keep of a warehouse. */
 export interface LoginCaches {
@@ -73,7 +74,7 @@ export abstract class PooledWarehouse<
 
   protected abstract newAccount(home: AccountHome<Link>, tenant: Tenant<Link>): Account;
 
-  protected abstract ping(): Promise<boolean>;
+  protected abstract ping(timeoutMs: number): Promise<boolean>;
 
   separatePoolFor(account: Account): Account {
     return this.accountOf(this.separate, account);
@@ -142,7 +143,7 @@ export abstract class PooledWarehouse<
     const { servers } = this;
     // A replica that is silent must not hold up the answer.
     await servers?.primary.check();
-    this.setUp(servers ? servers.primary.sighting !== undefined : await this.ping());
+    this.setUp(servers ? servers.primary.sighting !== undefined : await this.ping(PING_TIMEOUT_MS));
     return this.isUp;
   }
 

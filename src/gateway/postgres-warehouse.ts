@@ -14,8 +14,6 @@ import { PooledTenancy } from '../postgres/session/pooled-tenancy.js';
 import type { Tenancy } from '../postgres/session/tenancy.js';
 import { PooledWarehouse, type Surroundings } from './pooled-warehouse.js';
 
-const PING_TIMEOUT_MS = 2000;
-
 export class PostgresWarehouse extends PooledWarehouse<ServerLink, Account> implements SessionWarehouse {
   readonly planner: Planner;
   readonly planCache: PlanCache;
@@ -53,7 +51,7 @@ export class PostgresWarehouse extends PooledWarehouse<ServerLink, Account> impl
     return new Account(home, tenant, ({ connectionsAllowed }) => this.onServerAllows(connectionsAllowed));
   }
 
-  protected ping(): Promise<boolean> {
-    return pingServer(this.backend as PostgresBackend, PING_TIMEOUT_MS);
+  protected ping(timeoutMs: number): Promise<boolean> {
+    return pingServer(this.backend as PostgresBackend, timeoutMs);
   }
 }

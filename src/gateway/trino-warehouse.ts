@@ -80,6 +80,10 @@ export class TrinoWarehouse implements Warehouse, SessionWarehouse, TrinoHome {
     return this.serverless;
   }
 
+  follow(settings: WarehouseConfig): void {
+    this.settings = settings;
+  }
+
   async releaseDatabase(): Promise<void> {}
 
   async closeIdleConnections(): Promise<void> {

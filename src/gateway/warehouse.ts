@@ -8,14 +8,14 @@ import type { CachingPlanner } from '../statement/caching-planner.js';
 
 /** A running warehouse. A reload that gives it another URL replaces it. */
 export interface Warehouse {
-  settings: WarehouseConfig;
+  readonly settings: WarehouseConfig;
   readonly planner: CachingPlanner;
   readonly planCache?: { activity(): PlanCacheActivity };
   readonly fileIndexes?: FileIndexes | undefined;
   /** As of the last contact. */
   readonly isUp: boolean;
-  /** Call it before `settings` is replaced. */
-  follow?(settings: WarehouseConfig, servers: ServerSet | undefined): void;
+  /** Takes on the settings of a reload, or of a new primary. */
+  follow(settings: WarehouseConfig, servers: ServerSet | undefined): void;
   leaveReplica?(replica: WatchedServer): void;
   /** Asks the backend now. */
   answers(): Promise<boolean>;

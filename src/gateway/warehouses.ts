@@ -59,32 +59,14 @@ export class Warehouses {
     for (const [name, warehouse] of this.current) {
       const settings = warehouses.get(name);
       if (settings && isDeepStrictEqual(configuredBackend(settings), configuredBackend(warehouse.settings))) continue;
-      warehouse.follow?.(warehouse.settings, undefined);
+      warehouse.follow(warehouse.settings, undefined);
       this.current.delete(name);
       this.leaving.add(warehouse);
       outdated.push(warehouse);
     }
     for (const [name, settings] of warehouses) {
-      if (this.current.has(name)) continue;
-      const { backend } = settings;
-      const { config, logins } = this;
-      const around = {
-        config,
-        log: this.logOf(name),
-        neighbour: (other: string): Warehouse | undefined => this.get(other),
-      };
-      if (backend.kind === 'postgres') {
-        this.current.set(name, new PostgresWarehouse(settings, { ...around, logins: logins.postgres }));
-      } else if (backend.kind === 'mysql') {
-        this.current.set(name, new MysqlWarehouse(settings, { ...around, logins: logins.mysql }));
-      } else if (backend.kind === 'trino') {
-        this.current.set(name, new TrinoWarehouse(settings, backend, around));
-      }
-    }
-    for (const [name, warehouse] of this.current) {
-      const settings = warehouses.get(name) as WarehouseConfig;
-      warehouse.follow?.(settings, this.topology.of(name));
-      warehouse.settings = settings;
+      if (!this.current.has(name)) this.current.set(name, this.create(settings));
+      this.get(name)?.follow(settings, this.topology.of(name));
     }
     return outdated;
   }
@@ -96,6 +78,23 @@ export class Warehouses {
   async close(): Promise<void> {
     clearInterval(this.sweeper);
     await Promise.all(this.all().map((warehouse) => warehouse.close()));
+  }
+
+  private create(settings: WarehouseConfig): Warehouse {
+    const { name, backend } = settings;
+    const { config, logins } = this;
+    const neighbour = (other: string): Warehouse | undefined => this.get(other);
+    const around = { config, log: this.logOf(name), neighbour };
+    switch (backend.kind) {
+      case 'postgres':
+        return new PostgresWarehouse(settings, { ...around, logins: logins.postgres });
+      case 'mysql':
+        return new MysqlWarehouse(settings, { ...around, logins: logins.mysql });
+      case 'trino':
+        return new TrinoWarehouse(settings, backend, around);
+      case 'duckdb':
+        throw new Error(`warehouse ${name} is DuckDB, which is opened only at start-up`);
+    }
   }
 
   private sweep(): void {

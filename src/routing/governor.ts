@@ -58,7 +58,7 @@ export class Governor {
   private *tryReplica(job: Job, suspected: Suspected): Task<boolean | undefined> {
     const { replicaReads, facts } = this.client;
     const { run, route } = job;
-    if (!job.isFresh || job.needsPrimary || whyCannotMove(job) !== undefined) return undefined;
+    if (!job.isFresh || job.needsPrimary || whyBound(job, false) !== undefined) return undefined;
     const replica = replicaReads.choose(facts.database, run.statement, route);
     if (!replica) return undefined;
     const { server } = replica;
@@ -174,7 +174,7 @@ export class Governor {
     yield* take();
     yield* doorway.pass(run, take);
     if (job.hasServerAt(SERVERLESS)) {
-      const failure = whyBound(job) ?? (yield* job.runOnServerAt(SERVERLESS));
+      const failure = whyBound(job, job.isTied) ?? (yield* job.runOnServerAt(SERVERLESS));
       if (failure === undefined) return;
       detourOf(run).fallback ??= failure;
     }
@@ -190,7 +190,7 @@ export class Governor {
       const { state } = this.admission.warehouse(warehouse).door;
       return state === 'running' ? undefined : `it is ${state}`;
     };
-    let failure = whyClosed() ?? whyBound(job);
+    let failure = whyClosed() ?? whyBound(job, job.isTied);
     if (failure === undefined) {
       const judged = route.plans.at(-1)?.facts;
       const placements = judged ? [this.admission.place(judged, { ...facts, warehouse }, run.text.tags)] : [];
@@ -211,16 +211,11 @@ export class Governor {
   }
 }
 
-/** Why only its own warehouse can run it. */
-function whyBound(job: Job): string | undefined {
-  return job.obstacle ?? (job.isTied ? 'its session is tied to one connection' : whyCannotMove(job));
-}
-
-function whyCannotMove(job: Job): string | undefined {
-  if (job.obstacle !== undefined) return job.obstacle;
-  return job.route.plans.every(({ fitsReplica }) => fitsReplica)
-    ? undefined
-    : "it writes, or reads its server's own state";
+/** Why only its own warehouse can run it. `isTied` is false where its connection may yet be given back. */
+function whyBound({ obstacle, route }: Job, isTied: boolean): string | undefined {
+  if (obstacle !== undefined) return obstacle;
+  if (isTied) return 'its session is tied to one connection';
+  return route.plans.every(({ fitsReplica }) => fitsReplica) ? undefined : "it writes, or reads its server's own state";
 }
 
 /** The server does not say when each statement of one message ends, so they share the lowest threshold in force. */

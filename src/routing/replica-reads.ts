@@ -11,6 +11,7 @@ const WRITES_NOTHING: ReadonlySet<string> = new Set([
 /** Drivers and health checks tell a primary from a replica by these. */
 const ASKS_ABOUT_SERVER =
   /@@|\b(?:current_setting|inet_server_\w+|txid_\w+|pg_(?:is_|last_|current_|postmaster_|conf_)\w+)\b/i;
+const asked: WeakMap<StatementShape, boolean> = new WeakMap();
 
 export interface ReplicaSource {
   readonly servers?: ServerSet | undefined;
@@ -49,12 +50,18 @@ export class ReplicaReads {
   }
 
   /** A read of no table costs the primary little, and is usually about the server itself. */
-  choose(database: string, { normalized }: StatementShape, { plans }: Route): Replica | undefined {
+  choose(database: string, statement: StatementShape, { plans }: Route): Replica | undefined {
     const { servers } = this.warehouse;
     if (!servers?.settings.readsOnReplicas) return undefined;
     const table = plans.at(-1)?.facts.readTables[0];
-    if (!table || ASKS_ABOUT_SERVER.test(normalized)) return undefined;
+    if (!table || asksAboutServer(statement)) return undefined;
     const server = servers.replicaFor(JSON.stringify([database, table.schema, table.name]), this.wroteAt);
     return server && { server, mustCatchUp: servers.settings.maxLagMs === 0 };
   }
+}
+
+/** The answer is kept for as long as the shape is cached. */
+function asksAboutServer(statement: StatementShape): boolean {
+  if (!asked.has(statement)) asked.set(statement, ASKS_ABOUT_SERVER.test(statement.normalized));
+  return asked.get(statement) === true;
 }

@@ -24,6 +24,6 @@ export interface Procedure {
   run(call: Call, ...values: string[]): Promise<readonly Row[]> | Promise<void>;
 }
 
-export function warn({ execution }: Call, message: string): void {
+export function warn({ execution }: Pick<Call, 'execution'>, message: string): void {
   execution.notice({ severity: 'WARNING', sqlState: '01000', message });
 }

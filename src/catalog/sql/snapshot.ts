@@ -1,7 +1,9 @@
 import { listValue } from '@duckdb/node-api';
 import { sqlName } from '../../engines/duckdb/parameters.js';
 import type { Runner } from '../../engines/duckdb/runner.js';
+import type { Execution } from '../../engines/engine.js';
 import type { ClientActivity } from '../activity.js';
+import { warn } from '../procedures/procedure.js';
 import { QUERY_LOG } from '../query-log/entry.js';
 import type { Sources } from '../sources.js';
 import type { Table } from '../tables/table.js';
@@ -24,16 +26,16 @@ export class Snapshot {
     private readonly runner: Runner,
     private readonly sources: Sources,
     private readonly viewer: ClientActivity,
-    private readonly signal: AbortSignal,
-    private readonly warn: (message: string) => void,
+    private readonly execution: Execution,
   ) {}
 
   async load(table: Table): Promise<void> {
     if (table === QUERY_LOG) return this.sources.queryLog.withFiles((files) => this.loadLog(table, files));
-    await table.refresh?.(this.sources, this.viewer);
+    const { sources, viewer, execution } = this;
     let batch: object[] = [];
     const rows =
-      table.rows?.(this.sources, this.viewer) ?? (await table.gather?.(this.sources, this.viewer, this.warn));
+      table.rows?.(sources, viewer) ??
+      (await table.gather?.(sources, viewer, (message) => warn({ execution }, message)));
     for (const row of rows ?? []) {
       if (batch.push(row) < BATCH_ROWS) continue;
       await this.insert(table, batch);
@@ -46,7 +48,7 @@ export class Snapshot {
     const structure = JSON.stringify([Object.fromEntries(columnTypes(table))]);
     const sql = `INSERT INTO ${table.schema}.${table.name}
       SELECT item.* FROM (SELECT unnest(from_json($1, '${structure}')) AS item)`;
-    await this.runner.use(this.signal, (db) => db.run(sql, [JSON.stringify(rows)]));
+    await this.runner.use(this.execution.signal, (db) => db.run(sql, [JSON.stringify(rows)]));
   }
 
   private async loadLog(table: Table, files: readonly string[]): Promise<void> {
@@ -59,6 +61,8 @@ export class Snapshot {
     const oldest = String(Date.now() - this.sources.config().queryLog.retentionMs);
     const { isAdmin, facts } = this.viewer;
     const patterns = listValue(files.map((file) => file.replace(/[*?[]/g, '[$&]')));
-    await this.runner.use(this.signal, (db) => db.run(sql, [patterns, oldest, isAdmin, facts.user, facts.warehouse]));
+    await this.runner.use(this.execution.signal, (db) =>
+      db.run(sql, [patterns, oldest, isAdmin, facts.user, facts.warehouse]),
+    );
   }
 }

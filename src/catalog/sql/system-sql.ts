@@ -71,7 +71,7 @@ export class SystemSql {
 
   private execute(query: Query, values: readonly Argument[], execution: Execution): Promise<Result> {
     return this.inSandbox(query, execution.signal, execution, async (statement, signal) =>
-      this.results.hold(await statement.execute(values, { signal, notice: (notice) => execution.notice(notice) })),
+      this.results.hold(await statement.execute(values, withSignal(execution, signal))),
     );
   }
 
@@ -97,8 +97,10 @@ export class SystemSql {
       try {
         const ownPid = `CREATE OR REPLACE MACRO pg_backend_pid() AS ${client.pid}::INTEGER`;
         await runner.run([ownPid, ...tables.map(createTableSql)].join('; '));
-        if (execution)
-          await this.load(runner, tables, client, { signal, notice: (notice) => execution.notice(notice) });
+        if (execution) {
+          const snapshot = new Snapshot(runner, this.sources, client, withSignal(execution, signal));
+          for (const table of tables) await snapshot.load(table);
+        }
         if (signals) {
           const send: Signaller = execution ? await signaller(this.sources, client, execution) : (): null => null;
           registerSignalFunctions(runner.connection, send, (error) => (signalFailure = error));
@@ -122,13 +124,10 @@ export class SystemSql {
       }
     });
   }
+}
 
-  private async load(runner: Runner, tables: Table[], client: ClientActivity, execution: Execution): Promise<void> {
-    const snapshot = new Snapshot(runner, this.sources, client, execution.signal, (message) =>
-      execution.notice({ severity: 'WARNING', sqlState: '01000', message }),
-    );
-    for (const table of tables) await snapshot.load(table);
-  }
+function withSignal(execution: Execution, signal: AbortSignal): Execution {
+  return { signal, notice: (notice): void => execution.notice(notice) };
 }
 
 /** False if that fails, which must not cost the client its result. */

@@ -5,7 +5,7 @@ import { SERVERLESS_SLOTS } from './big-queries.js';
 import { HOT_ROWS } from './hot-rows.js';
 import { MAINTENANCE } from './maintenance.js';
 import { DIGESTS, QUEUES } from './statistics.js';
-import { defineTable, type Table } from './table.js';
+import { type Columns, defineTable, type RecordOf, type Table } from './table.js';
 
 /** The tables that show one gateway, by the names of those that show them all. */
 const GATHERED: Readonly<Record<string, Table>> = {
@@ -27,7 +27,7 @@ function gathered([name, { columns }]: [string, Table]): Table {
     schema: 'sluice',
     name,
     columns: { gateway: 'text', ...columns },
-    async gather(sources, { isAdmin, facts }, warn): Promise<object[]> {
+    async gather(sources, { isAdmin, facts }, warn): Promise<RecordOf<Columns>[]> {
       const viewer = { isAdmin, facts };
       const own = { gateway: sources.config().cluster.gatewayName, value: ownRows(name, sources, viewer) };
       const { answers = [], gap } = (await sources.cluster?.bus.ask('rows', { table: name, viewer })) ?? {};

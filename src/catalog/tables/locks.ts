@@ -1,4 +1,3 @@
-import type { Viewer } from '../../cluster/topics.js';
 import type { LockChain, LockReport, LockTarget } from '../../hot-rows/diagnosis/report.js';
 import { maySee } from '../access.js';
 import { defineTable, instantOf, type RecordOf, type Table } from './table.js';
@@ -34,9 +33,6 @@ const LOCK_WAIT_COLUMNS = {
 } as const;
 
 type LockWaitRow = RecordOf<typeof LOCK_WAIT_COLUMNS>;
-
-/** From `refresh` to `rows`. A client runs one statement at a time. */
-const reports = new WeakMap<Viewer, (readonly [warehouse: string, report: LockReport])[]>();
 
 function* rowsOf(warehouse: string, report: LockReport): Iterable<Partial<LockWaitRow>> {
   const note = report.gaps.join(' ') || undefined;
@@ -90,17 +86,10 @@ const LOCK_WAITS = defineTable({
   schema: 'sluice',
   name: 'lock_waits',
   columns: LOCK_WAIT_COLUMNS,
-  async refresh({ config, hotRows }, viewer) {
+  async gather({ config, hotRows }, viewer) {
     const names = viewer.isAdmin ? [...config().warehouses.keys()] : [];
-    reports.set(
-      viewer,
-      await Promise.all(names.map(async (name) => [name, await hotRows.locks.report(name)] as const)),
-    );
-  },
-  *rows(_sources, viewer) {
-    const found = reports.get(viewer) ?? [];
-    reports.delete(viewer);
-    for (const [warehouse, report] of found) yield* rowsOf(warehouse, report) as Iterable<LockWaitRow>;
+    const rows = await Promise.all(names.map(async (name) => [...rowsOf(name, await hotRows.locks.report(name))]));
+    return rows.flat() as LockWaitRow[];
   },
 });
 

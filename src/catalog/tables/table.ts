@@ -11,12 +11,10 @@ export interface Table<C extends Columns = Columns> {
   readonly schema: 'hologres' | 'sluice' | 'main';
   readonly name: string;
   readonly columns: C;
-  /** Runs before `rows`. */
-  refresh?(sources: Sources, viewer: Viewer): Promise<unknown>;
   /** Only the rows that the viewer may see. Absent for the query log, which DuckDB loads from its files. */
   rows?(sources: Sources, viewer: Viewer): Iterable<RecordOf<NoInfer<C>>>;
-  /** In place of `rows`, for those that other gateways have a part of. */
-  gather?(sources: Sources, viewer: Viewer, warn: (message: string) => void): Promise<Iterable<object>>;
+  /** In place of `rows`, where servers or other gateways must be asked. */
+  gather?(sources: Sources, viewer: Viewer, warn: (message: string) => void): Promise<Iterable<RecordOf<NoInfer<C>>>>;
 }
 
 /** Has the compiler check the rows against the columns. */

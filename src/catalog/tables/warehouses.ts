@@ -34,9 +34,10 @@ export const WAREHOUSES = defineTable({
     slots_in_use: 'int32',
     held: 'int32',
   },
-  refresh: checkServers,
-  rows: ({ config, admission, definitions, warehouseIsUp }) =>
-    [...config().warehouses.values()].map(({ name, backend, poolMode, poolSize }, index) => {
+  async gather(sources) {
+    const { config, admission, definitions, warehouseIsUp } = sources;
+    await checkServers(sources);
+    return [...config().warehouses.values()].map(({ name, backend, poolMode, poolSize }, index) => {
       const { door, scheduler } = admission.warehouse(name);
       const target = door.state === 'running' ? STATUS.running : STATUS.stopped;
       const hasFailed = target === STATUS.running && !warehouseIsUp(name);
@@ -57,7 +58,8 @@ export const WAREHOUSES = defineTable({
         slots_in_use: scheduler.running,
         held: door.waiting,
       };
-    }),
+    });
+  },
 });
 
 export const MEMORY = defineTable({
