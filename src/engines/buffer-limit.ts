@@ -2,9 +2,6 @@ import type { MemoryLimits } from '../config/memory-limits.js';
 import { SqlError } from '../errors.js';
 import type { Prepared, Result, Row } from './engine.js';
 
-/** A query may have a write in its WITH. To take a read for one only spares it the check. */
-const MAY_WRITE = /[()]\s*(insert|update|delete|merge)\b/i;
-
 /** A client, as far as its memory goes. */
 export interface MemoryUser {
   /** Of the statements that it is running. */
@@ -17,14 +14,14 @@ export interface MemoryUser {
  * Fails a read whose unsent rows take more than its total leaves them. They grow only by a fetch, so each one checks.
  * A write has committed before its rows are sent, and must not be reported as failed.
  */
-export function withBufferLimit(prepared: Prepared, text: string, user: MemoryUser): Prepared {
+export function withBufferLimit(prepared: Prepared, user: MemoryUser): Prepared {
   const isRead = prepared.command === 'SELECT' || prepared.copy?.direction === 'out';
-  if (!isRead) return prepared;
+  if (!isRead || prepared.mayWrite) return prepared;
   return {
     ...prepared,
     execute(values, execution): Promise<Result> {
       const running = prepared.execute(values, execution);
-      if (user.memoryLimits()?.buffers === undefined || MAY_WRITE.test(text)) return running;
+      if (user.memoryLimits()?.buffers === undefined) return running;
       return running.then((result) => ({
         get rowCount(): number | undefined {
           return result.rowCount;

@@ -117,6 +117,8 @@ export interface Prepared {
   /** For an engine that must ask a server. It leaves `columns` undefined, and each result brings its own. */
   describe?(signal: AbortSignal): Promise<readonly Column[] | undefined>;
   readonly copy?: Copy;
+  /** A query that may have a write in its WITH. */
+  readonly mayWrite?: boolean | undefined;
   /** It drops the client's prepared statement of that name, or all of them, including those that the adapter holds. */
   readonly deallocates?: { readonly name: string | undefined };
   /** Outside `begin` it commits by itself, before its result ends. Several results may be open at once. */

@@ -1,7 +1,7 @@
 import type { Cursor } from '../engines/duckdb/cursor.js';
-import { isName } from '../engines/duckdb/lexer.js';
+import { fold, isName } from '../engines/duckdb/lexer.js';
 import { SqlError } from '../errors.js';
-import { fold, isKind, type KindName } from './definition.js';
+import { isKind, type KindName } from './definition.js';
 
 const MAX_NAME_BYTES = 63;
 
@@ -62,8 +62,8 @@ function readCreate(cursor: Cursor, isUnique: boolean): IndexCommand | undefined
   const early = cursor.accept('using') ? indexName(cursor) : undefined;
   cursor.expect('on');
   if (early === undefined && !isName(cursor.tokens[cursor.at])) return undefined;
-  const view = [exactName(cursor)];
-  while (cursor.accept('.')) view.push(exactName(cursor));
+  const view = [fold(cursor.name())];
+  while (cursor.accept('.')) view.push(fold(cursor.name()));
   const kind = early ?? (cursor.accept('using') ? indexName(cursor) : '');
   if (!isKind(kind)) {
     if (early === undefined) return { verb: 'create-on-table', name };
@@ -74,17 +74,10 @@ function readCreate(cursor: Cursor, isUnique: boolean): IndexCommand | undefined
     throw new SqlError('42602', `the name of a file index takes 1 to ${MAX_NAME_BYTES} bytes`);
   }
   cursor.expect('(');
-  const column = exactName(cursor);
+  const column = fold(cursor.name());
   if (cursor.peek() === ',' || cursor.peek() === '(')
     throw new SqlError('0A000', 'a file index takes one plain column');
   cursor.expect(')');
   cursor.finish();
   return { verb: 'create', name, ifNotExists, kind, view, column };
-}
-
-/** The lexer folds more letters than DuckDB does. */
-function exactName(cursor: Cursor): string {
-  const token = cursor.tokens[cursor.at];
-  const name = cursor.name();
-  return fold(token?.kind === 'word' ? cursor.text.slice(token.start, token.end) : name);
 }

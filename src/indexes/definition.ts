@@ -46,6 +46,3 @@ export interface IndexData {
 export interface LoadedIndex extends IndexData {
   readonly bytes: number;
 }
-
-/** DuckDB's names ignore the case of ASCII letters only. */
-export const fold = (name: string): string => name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());

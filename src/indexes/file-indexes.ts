@@ -4,10 +4,11 @@ import { FIRST_WAREHOUSE, type LiveConfig } from '../config/config.js';
 import { valueOrDefault } from '../config/engine-values.js';
 import { contains, type FileRules, realPath } from '../engines/duckdb/file-access.js';
 import type { Token } from '../engines/duckdb/lexer.js';
+import { fold } from '../engines/duckdb/lexer.js';
 import { GatewayError, SqlError } from '../errors.js';
 import { Build, type Progress } from './build.js';
 import type { WithRunner } from './database.js';
-import { type Definition, fold, type LoadedIndex } from './definition.js';
+import type { Definition, LoadedIndex } from './definition.js';
 import { IndexCache } from './storage/cache.js';
 import { Damage } from './storage/format.js';
 import { Store } from './storage/store.js';
@@ -45,7 +46,7 @@ export class FileIndexes {
   readonly views: Views;
   readonly cache: IndexCache<Index>;
   readonly withRunner: WithRunner;
-  /** In lower case, as the lexer gives names. */
+  /** Folded. */
   private viewNames: ReadonlySet<string> = new Set();
 
   private constructor(
@@ -81,7 +82,7 @@ export class FileIndexes {
   }
 
   mayCover(tokens: readonly Token[]): boolean {
-    return this.viewNames.size > 0 && tokens.some(({ value }) => this.viewNames.has(value.toLowerCase()));
+    return this.viewNames.size > 0 && tokens.some(({ value }) => this.viewNames.has(fold(value)));
   }
 
   /** Those on views of this folded name, in any schema. */
@@ -176,7 +177,7 @@ export class FileIndexes {
 
   private listViews(): void {
     this.viewNames = new Set(
-      [...this.byName.values()].flatMap(({ definition }) => definition?.view.toLowerCase() ?? []),
+      [...this.byName.values()].flatMap(({ definition }) => (definition ? fold(definition.view) : [])),
     );
   }
 

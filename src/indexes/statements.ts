@@ -1,3 +1,4 @@
+import { fold } from '../engines/duckdb/lexer.js';
 import { localStatement } from '../engines/duckdb/local-statement.js';
 import type { Workspace } from '../engines/duckdb/workspace.js';
 import type { Execution, Prepared } from '../engines/engine.js';
@@ -5,7 +6,6 @@ import { GatewayError, SqlError } from '../errors.js';
 import type { Progress } from './build.js';
 import type { CreateIndex, DropIndex, IndexCommand } from './commands.js';
 import { read } from './database.js';
-import { fold } from './definition.js';
 import type { DefinedIndex, FileIndexes, Index } from './file-indexes.js';
 import { STATUS_COLUMNS, statusOf } from './status.js';
 import type { ViewNames } from './view-names.js';
@@ -133,7 +133,7 @@ export class IndexStatements {
   }
 
   private async isOnTable(name: string, signal: AbortSignal): Promise<boolean> {
-    const sql = 'FROM duckdb_indexes() WHERE lower(index_name) = $1';
-    return (await read(this.workspace.runner, signal, sql, name)).currentRowCount > 0;
+    const found = await read(this.workspace.runner, signal, 'SELECT index_name FROM duckdb_indexes()');
+    return found.getRows().some(([each]) => String(each).toLowerCase() === name);
   }
 }

@@ -1,4 +1,4 @@
-import { fold } from './definition.js';
+import { fold } from '../engines/duckdb/lexer.js';
 import type { FileIndexes, Index } from './file-indexes.js';
 import { layoutOf } from './layout.js';
 import type { ViewNames } from './view-names.js';

@@ -1,6 +1,6 @@
+import { fold } from '../engines/duckdb/lexer.js';
 import type { Workspace } from '../engines/duckdb/workspace.js';
 import { read } from './database.js';
-import { fold } from './definition.js';
 
 const MAX_REMEMBERED = 100;
 const NAMESAKES = `

@@ -1,5 +1,5 @@
+import { fold } from '../engines/duckdb/lexer.js';
 import { SqlError } from '../errors.js';
-import { fold } from './definition.js';
 import { descendants, type Node } from './syntax-tree.js';
 
 const words = (list: string): ReadonlySet<string> => new Set(list.split(' '));

@@ -1,10 +1,9 @@
 import { type DuckDBType, DuckDBTypeId, quotedString } from '@duckdb/node-api';
 import { Cursor } from '../engines/duckdb/cursor.js';
-import { bare, type Token } from '../engines/duckdb/lexer.js';
+import { bare, fold, type Token } from '../engines/duckdb/lexer.js';
 import type { Runner } from '../engines/duckdb/runner.js';
 import { SqlError } from '../errors.js';
 import { describe, read } from './database.js';
-import { fold } from './definition.js';
 import { keyMaker } from './keys.js';
 import { descendants, type Node, parseQuery, startOf } from './syntax-tree.js';
 import { checkRowByRow, readerOf, unfit } from './view-rules.js';

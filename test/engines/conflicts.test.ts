@@ -23,6 +23,8 @@ beforeAll(async () => {
     create index on_x on t (x, "Odd name"); create index on_e on t ((e + 1));
     insert into t (id, n, u, x) values (1, 0, 'a', '${UUID}1'), (2, 0, 'b', '${UUID}2');
     create table plain (id int primary key, n int, x int); create index on_plain on plain (x);
+    create table İŞ (id int primary key, n int); create table ΟΔΟΣ (id int primary key, n int);
+    insert into İŞ values (1, 0); insert into ΟΔΟΣ values (1, 0);
     create table checked (id int primary key, n int, cap int, check (cap > id));
     create table watched (id int primary key, n int); create table log (n int); create table source (n int);
     insert into plain values (1, 0, 0); insert into checked values (1, 0, 9); insert into watched values (1, 0);
@@ -76,6 +78,8 @@ describe('a write fails beside an update of its row, and beside a delete', () =>
     ['plain', 'insert or replace into plain values (1, 5, 5)'],
     ['plain', 'insert or replace into plain by name select 1 as id, 5 as n'],
     ['plain', 'merge into plain using (select 1 as id, 5 as n, 5 as x) s using (id) when matched then update'],
+    ['İŞ', 'update İŞ set n = 5'],
+    ['ΟΔΟΣ', 'update "ΟΔΟΣ" set n = 5 returning n'],
     ['checked', 'update checked set n = 5'],
     ['checked', upsert('checked', 'n = 5')],
     ['checked', merge('checked', 'update set n = 5')],

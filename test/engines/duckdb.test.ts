@@ -67,6 +67,28 @@ test.each([
   await expect(embedded.endpoint.query(`create table habit (${column})`)).rejects.toMatchObject({ hint });
 });
 
+test("a client's setting is not written into what outlasts the statement", async () => {
+  const client = await embedded.connect();
+  const tenant = "current_setting('app.tenant')";
+  await client.ok("set app.tenant = 'a'", `create table copied as select ${tenant} as tenant`);
+  expect(await client.value('select tenant from copied')).toBe('a');
+  for (const sql of [
+    `create view mine as select ${tenant}`,
+    `explain analyze create macro mine() as ${tenant}`,
+    `alter table copied alter tenant set default ${tenant}`,
+    `prepare mine as select ${tenant}`,
+  ]) {
+    expect((await client.query(sql)).errorText, sql).toContain('current_setting cannot stand');
+  }
+});
+
+test('a PREPARE does not replace one whose name differs in case', async () => {
+  const client = await embedded.connect();
+  await client.ok('prepare "A" as select 1');
+  expect(await client.error('prepare a as select 2')).toBe('42P05');
+  expect(await client.value('execute "A"')).toBe('1');
+});
+
 test('a column that will round its values says so', async () => {
   const client = await embedded.connect();
   const notices = async (sql: string) => (await client.ok(sql)).all('NoticeResponse').join();
@@ -287,4 +309,16 @@ describe('files', () => {
     expect(await again.query('select a, a = $1 from public.kept', ['1'])).toEqual([['1', 't']]);
     await again.close();
   });
+});
+
+test.each([
+  'create temp table own (a int)',
+  'create temp table own as select 1',
+  'explain analyze create temp sequence own',
+])('a session shares no result after %s', async (sql) => {
+  const session = await embedded.engine.connect({ user: 'ada', database: 'sluice', settings: new Map() });
+  expect(session.stateKey).toBeDefined();
+  (await session.prepare(sql, [], new AbortController().signal)).close();
+  expect(session.stateKey).toBeUndefined();
+  await session.close();
 });

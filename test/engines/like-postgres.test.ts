@@ -79,6 +79,13 @@ const STORIES: Record<string, (string | Buffer[])[]> = {
     "select current_setting('a.b') as a, current_setting('a.c', true) as b", 'set nope = 1', 'show nope', "set server_version = '1'",
     "set time zone 'Nowhere'", [m.unnamed("select set_config('TimeZone', $1, false)", ['Asia/Tokyo']), S], 'show search_path',
     'set search_path = nope, "$user", public', 'show search_path', 'select current_schema()::text as a', "set datestyle = 'iso, dmy'", 'discard all', ROWS],
+  'escapes in constants': [copy("copy t from stdin with delimiter as E'\\x7c' null as E'\\\\N'", '4|\\N|1\n'), 'select v from t where id = 4',
+    "set a.b = E'\\\\\\n\\303\\251é\\u00e9\\U0001F600\\''''", 'show a.b', "select set_config('a.b', E'\\t', false)", "set a.b = 'a\\n'", 'show a.b',
+    "select E'\\\\x0102'::bytea as a, cast('\\x0102' as bytea) as b, '\\x01' as bytea"],
+  'only ASCII letters are folded': ['set a.b = Éa', 'show a.b', 'begin', 'create schema İŞ', 'set local search_path = İŞ',
+    'select current_schema()::text as a', 'rollback', 'prepare Éa as select 1 as a', 'execute "Éa"', 'deallocate ÉA'],
+  'a byte order mark is part of its text': ["copy (select chr(65279) || repeat('é', id * 3) from t order by id) to stdout",
+    [m.parse('', 'select chr(65279) || v as a from t order by id'), m.bind('', [], { resultFormats: [1] }), m.execute(), S]],
   'PREPARE': ['prepare a as select v from t where id = $1', 'execute a(1)', 'prepare b as insert into t (id) values ($1)', 'execute b(4)',
     'prepare a as select 1', 'deallocate a', 'execute a(1)'],
   'COPY': [copy('copy t from stdin', '4\ta\\tb\\\\\\', 'n\\x41\\101é\t1.5\n5\t\\N\t\\N\n\\.\n'), 'copy t to stdout',
@@ -105,6 +112,15 @@ test.each(Object.entries(STORIES))('%s', async (_, steps) => {
   );
   expect(transcripts[0]).toEqual(transcripts[1]);
 });
+
+test.each(["'+02:00'", "'-3'", '2', "'UTC+2'", "interval '+02:00' hour to minute"])(
+  'the time zone %s lies on the same side of UTC',
+  async (zone) => {
+    const sql = `set time zone ${zone}; select '2020-01-01 00:00Z'::timestamptz`;
+    const [ours, theirs] = await Promise.all((await both()).map((client) => client.value(sql)));
+    expect(ours).toBe(theirs);
+  },
+);
 
 test('errors while a statement runs have the same SQLSTATE', async () => {
   const [ours, theirs] = await both();

@@ -133,6 +133,8 @@ describe('a limit', () => {
     );
     await admin.query('CREATE TABLE written (s text)');
     expect(await read(`INSERT INTO written ${rows} RETURNING s`, 'SELECT count(*) > 0 FROM written')).toBe('no error');
+    const inWith = `WITH gone AS (/* all */ DELETE FROM written RETURNING s) SELECT s FROM gone`;
+    expect(await read(inWith, 'SELECT count(*) = 0 FROM written')).toBe('no error');
     await admin.query('DROP TABLE written');
   });
 

@@ -5,6 +5,7 @@ import { carrierOf, toDuckDb } from './arguments.js';
 import { startsQuery } from './commands.js';
 import type { PrepareSql } from './compound.js';
 import type { Cursor } from './cursor.js';
+import { constantOf } from './lexer.js';
 import type { Workspace } from './workspace.js';
 
 /** COPY FROM STDIN and TO STDOUT. Undefined for a file, which is DuckDB's own business. */
@@ -59,10 +60,7 @@ async function load(
 /** Both `(FORMAT csv, HEADER)` and the older `CSV HEADER`. */
 function copyOptions(cursor: Cursor): Map<string, string> {
   const options = new Map<string, string>();
-  const value = (): string => {
-    const token = cursor.next();
-    return /^e'\\t'$/i.test(cursor.text.slice(token.start, token.end)) ? '\t' : token.value;
-  };
+  const value = (): string => constantOf(cursor.text, cursor.next());
   cursor.accept('with');
   if (cursor.accept('(')) {
     cursor.list(() => {

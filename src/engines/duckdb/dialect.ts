@@ -1,5 +1,9 @@
 import { quotedString } from '@duckdb/node-api';
-import { applyEdits, bare, type Edit, type Token } from './lexer.js';
+import { SqlError } from '../../errors.js';
+import { commandOf } from './commands.js';
+import { Cursor } from './cursor.js';
+import { applyEdits, bare, constantOf, type Edit, type Token } from './lexer.js';
+import { innerStatement } from './permissions.js';
 import { definitionOf, SERVER_VERSION } from './setting-definitions.js';
 import type { Settings } from './settings.js';
 
@@ -35,10 +39,11 @@ export function translate(text: string, tokens: readonly Token[], settings: Sett
       at += count - 1;
       edits.push({ start: token.start, end: (tokens[at] as Token).end, text: ` ${by} ` });
     };
-    if (token.kind === 'string' && ahead(1) === '::' && ahead(2) === 'bytea') {
+    if (token.kind === 'string' && (ahead(1) === '::' || ahead(1) === 'as') && ahead(2) === 'bytea') {
       // DuckDB's \x stands for one byte only.
-      if (/^'\\x[\da-f]*'$/i.test(text.slice(token.start, token.end)))
-        replace(1, `from_hex('${token.value.slice(2)}')`);
+      const hex = /^\\x([\da-f]*)$/i.exec(constantOf(text, token))?.[1];
+      const isCast = ahead(1) === '::' || (ahead(-1) === '(' && ahead(-2).endsWith('cast'));
+      if (hex !== undefined && isCast) replace(1, `from_hex('${hex}')`);
     } else if (ahead(0) === 'pg_catalog' && ahead(1) === '.') {
       if (ahead(3) === '(' || ahead(-1) === '::') replace(2, '');
     } else if (ahead(0) === 'collate' && ahead(1) === 'pg_catalog' && ahead(3) === 'default') {
@@ -49,10 +54,23 @@ export function translate(text: string, tokens: readonly Token[], settings: Sett
       const name = tokens[at + 2]?.value as string;
       const length = ahead(3) === ')' ? 4 : ahead(3) === ',' && ahead(4) === 'true' && ahead(5) === ')' ? 6 : 0;
       if (length === 0 || definitionOf(name) === undefined) continue;
+      if (!readsSettings && isKept(text, tokens)) throw settingNotKept(name);
       const value = length === 4 ? settings.get(name) : settings.find(name);
       readsSettings = true;
       replace(length, `CAST(${value === undefined ? 'NULL' : quotedString(value)} AS VARCHAR)`);
     }
   }
   return { text: applyEdits(text, edits), readsSettings };
+}
+
+/** Its expressions are evaluated later, perhaps for other clients. Those of CREATE TABLE AS are not. */
+function isKept(text: string, tokens: readonly Token[]): boolean {
+  const statement = bare(tokens[0]) === 'explain' ? innerStatement(new Cursor(text, tokens)).tokens : tokens;
+  return /^(CREATE|ALTER|PREPARE)/.test(commandOf(statement).name);
+}
+
+function settingNotKept(name: string): SqlError {
+  return new SqlError('0A000', 'current_setting cannot stand in a definition or a PREPARE on the embedded DuckDB', {
+    detail: `It would keep the value that "${name}" has now, for every later use.`,
+  });
 }

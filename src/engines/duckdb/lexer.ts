@@ -2,7 +2,7 @@ import { SqlError } from '../../errors.js';
 
 export interface Token {
   readonly kind: 'word' | 'quoted' | 'string' | 'number' | 'parameter' | 'symbol';
-  /** A word in lower case, a name or string without its quotes, a parameter's number. Backslash escapes stay. */
+  /** A folded word, a name or string without its quotes, a parameter's number. Escapes stay: see `constantOf`. */
   readonly value: string;
   readonly start: number;
   readonly end: number;
@@ -22,6 +22,15 @@ const TOKEN = new RegExp(
   'y',
 );
 
+const NOT_ASCII = /[\u0080-\uffff]/;
+const ESCAPE = /\\(?:([0-7]{1,3})|x([\da-fA-F]{1,2})|u([\da-fA-F]{4})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|(.))/gs;
+const CONTROLS: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+
+/** DuckDB's names, like PostgreSQL's, ignore the case of ASCII letters only. */
+export function fold(name: string): string {
+  return NOT_ASCII.test(name) ? name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()) : name.toLowerCase();
+}
+
 export function tokenize(text: string): Token[] {
   const tokens: Token[] = [];
   for (let start = 0, end = 0; start < text.length; start = end) {
@@ -35,7 +44,7 @@ export function tokenize(text: string): Token[] {
       const value = text.slice(end, close).replaceAll(quote + quote, quote);
       end = close + 1;
       tokens.push({ kind: quote === '"' ? 'quoted' : 'string', value, start, end });
-    } else if (word !== undefined) tokens.push({ kind: 'word', value: word.toLowerCase(), start, end });
+    } else if (word !== undefined) tokens.push({ kind: 'word', value: fold(word), start, end });
     else if (number !== undefined) tokens.push({ kind: 'number', value: number, start, end });
     else if (parameter !== undefined) tokens.push({ kind: 'parameter', value: parameter, start, end });
     else if (dollars !== undefined) {
@@ -71,6 +80,19 @@ function commentEnd(text: string, from: number): number {
 
 function unterminated(what: string): SqlError {
   return new SqlError('42601', `unterminated ${what}`);
+}
+
+/** A token's value, with the escapes of an `E'…'` string resolved. `text` is what the token is from. */
+export function constantOf(text: string, { kind, value, start }: Token): string {
+  if (kind !== 'string' || !/e/i.test(text.charAt(start))) return value;
+  // An octal or hexadecimal escape stands for a byte, so a character here stands for one too.
+  const bytesOf = (characters: string): string => Buffer.from(characters).toString('latin1');
+  const bytes = bytesOf(value).replace(ESCAPE, (_, octal, hex, short, long, other) => {
+    if (other !== undefined) return CONTROLS[other] ?? other;
+    if (short ?? long) return bytesOf(String.fromCodePoint(Number.parseInt(short ?? long, 16)));
+    return String.fromCharCode(Number.parseInt(octal ?? hex, octal ? 8 : 16) & 0xff);
+  });
+  return Buffer.from(bytes, 'latin1').toString();
 }
 
 /** The keyword or symbol that a token is, or '' for any other token. */

@@ -4,6 +4,7 @@ import type { Prepared } from '../engine.js';
 import { type Command, commandOf } from './commands.js';
 import { type Write, writesOf } from './conflicts/writes.js';
 import type { Cursor } from './cursor.js';
+import { fold } from './lexer.js';
 import { localStatement } from './local-statement.js';
 import { innerStatement } from './permissions.js';
 import type { Workspace } from './workspace.js';
@@ -17,6 +18,7 @@ interface Named {
 
 /** SQL's PREPARE, EXECUTE and DEALLOCATE, and DISCARD ALL. */
 export class NamedStatements {
+  /** By folded name: DuckDB would let `"A"` replace `a`. */
   private readonly commands = new Map<string, Named>();
 
   constructor(private readonly workspace: Workspace) {}
@@ -26,12 +28,12 @@ export class NamedStatements {
     cursor.expect('prepare');
     const name = cursor.name();
     return localStatement('PREPARE', async ({ signal }) => {
-      if (this.commands.has(name)) throw new SqlError('42P05', `prepared statement "${name}" already exists`);
+      if (this.commands.has(fold(name))) throw new SqlError('42P05', `prepared statement "${name}" already exists`);
       if (this.commands.size >= MAX_STATEMENTS) {
         throw new GatewayError('limit-exceeded', `a session may PREPARE ${MAX_STATEMENTS} statements`);
       }
       await this.workspace.runner.run(cursor.text, signal);
-      this.commands.set(name, { command: commandOf(tokens), writes: writesOf(tokens) });
+      this.commands.set(fold(name), { command: commandOf(tokens), writes: writesOf(tokens) });
     });
   }
 
@@ -41,10 +43,8 @@ export class NamedStatements {
     return this.find(cursor.name()).command;
   }
 
-  /** DuckDB finds the statement whatever the case of its name. */
   writesOf(name: string): readonly Write[] {
-    const sameName = ([other]: [string, Named]): boolean => other.toLowerCase() === name.toLowerCase();
-    return (this.commands.get(name) ?? [...this.commands].find(sameName)?.[1])?.writes ?? [];
+    return this.commands.get(fold(name))?.writes ?? [];
   }
 
   deallocate(cursor: Cursor): Prepared {
@@ -82,7 +82,7 @@ export class NamedStatements {
   }
 
   private find(name: string): Named {
-    const named = this.commands.get(name);
+    const named = this.commands.get(fold(name));
     if (named === undefined) throw new SqlError('26000', `prepared statement "${name}" does not exist`);
     return named;
   }
@@ -91,7 +91,7 @@ export class NamedStatements {
     for (const name of names) {
       this.find(name);
       await this.workspace.runner.run(`DEALLOCATE ${quotedIdentifier(name)}`);
-      this.commands.delete(name);
+      this.commands.delete(fold(name));
     }
   }
 }

@@ -41,7 +41,9 @@ export function rowsOf(runner: Runner, result: DuckDBResult, columns: readonly C
     async next(): Promise<Row[] | undefined> {
       const [current, end = 0] = (await nextBatch(Number.POSITIVE_INFINITY)) ?? [];
       if (!current) return undefined;
-      const readers = converters.map((convert, index) => readerOf(current, index, convert));
+      const readers = converters.map((convert, index) =>
+        isText[index] ? textReaderOf(current, index) : readerOf(current, index, convert),
+      );
       const rows: Row[] = [];
       for (; at < end; at++) rows.push(readers.map((read) => read(at)));
       return rows;
@@ -69,6 +71,11 @@ function readerOf(chunk: DuckDBDataChunk, index: number, convert: Convert): (row
     const value = vector.getItem(row);
     return value === null ? null : convert(value as never);
   };
+}
+
+function textReaderOf(chunk: DuckDBDataChunk, index: number): (row: number) => Value {
+  const column = new TextColumn(chunk, index);
+  return (row) => column.read(row);
 }
 
 function formatted(read: (row: number) => Value, column: number, format: FormatValue): FieldWriter {

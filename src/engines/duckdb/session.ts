@@ -7,7 +7,8 @@ import { durationMs } from './setting-definitions.js';
 import type { Seat } from './tuning/seat.js';
 import type { Workspace } from './workspace.js';
 
-const MAKES_TEMPORARY = /^(?=.*\bcreate\b).*\btemp(?:orary)?\b/is;
+/** By the text, since the command of a CREATE TABLE AS is SELECT. A split statement starts with its first word. */
+const MAKES_TEMPORARY = /^(?=create|explain)(?=.*\bcreate\b).*\btemp(?:orary)?\b/is;
 
 /** One client's connection to the embedded DuckDB. */
 export class DuckDbSession implements EngineSession {
@@ -40,8 +41,8 @@ export class DuckDbSession implements EngineSession {
   }
 
   async prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared> {
-    const prepared = withBufferLimit(await this.planner.prepare(text, types, signal), text, this.seat.client);
-    this.mayHaveOwnObjects ||= /^(?:CREATE|EXPLAIN|PREPARE)/.test(prepared.command) && MAKES_TEMPORARY.test(text);
+    const prepared = withBufferLimit(await this.planner.prepare(text, types, signal), this.seat.client);
+    this.mayHaveOwnObjects ||= MAKES_TEMPORARY.test(text);
     return {
       ...prepared,
       execute: (values, execution): Promise<Result> =>

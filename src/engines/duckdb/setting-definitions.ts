@@ -56,11 +56,11 @@ const duration: Check = (value, name) => {
   return ms === 0 ? '0' : `${ms / size}${unit}`;
 };
 
-/** A bare number counts hours east, while `UTC+2` and `Etc/GMT+2` count them west. */
+/** A bare number counts hours east, while `+02:00`, `UTC+2` and `Etc/GMT+2` count them west. */
 const timeZone: Check = (value, name) => {
   if (/^(etc\/)?(utc|gmt|z)$/i.test(value)) return 'UTC';
-  const [, prefix, hours] = /^(utc|gmt)?([+-]?\d\d?)(?::00)?$/i.exec(value) ?? [];
-  const west = Number(hours) * (prefix ? 1 : -1);
+  const [, prefix, hours, minutes] = /^(utc|gmt)?([+-]?\d\d?)(:00)?$/i.exec(value) ?? [];
+  const west = Number(hours) * (prefix || minutes ? 1 : -1);
   const zone = hours === undefined ? value : `Etc/GMT${west < 0 ? '' : '+'}${west}`;
   try {
     // Newer runtimes take `+05:30` for a zone, with the opposite sign to PostgreSQL's.

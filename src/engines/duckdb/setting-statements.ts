@@ -3,7 +3,7 @@ import { SqlError } from '../../errors.js';
 import type { Execution, Prepared } from '../engine.js';
 import { transactionModes } from './commands.js';
 import type { Cursor } from './cursor.js';
-import { bare } from './lexer.js';
+import { bare, constantOf } from './lexer.js';
 import { localStatement } from './local-statement.js';
 import { definitionOf, SETTINGS } from './setting-definitions.js';
 import type { Workspace } from './workspace.js';
@@ -33,7 +33,9 @@ export function prepareSet(cursor: Cursor, workspace: SettingsHolder): Prepared 
   if (!cursor.accept('to')) cursor.accept('=');
   const reset = cursor.accept('default') || (name === 'timezone' && cursor.accept('local'));
   const isInterval = name === 'timezone' && cursor.accept('interval');
-  const value = reset ? undefined : cursor.list(() => settingValue(cursor, name === 'search_path')).join(', ');
+  const written = reset ? undefined : cursor.list(() => settingValue(cursor, name === 'search_path')).join(', ');
+  // An interval counts east, as a bare number does.
+  const value = isInterval ? written?.replace(/:00$/, '') : written;
   if (isInterval && cursor.accept('hour')) cursor.accept('to', 'minute');
   cursor.finish();
   return localStatement('SET', async (execution) => {
@@ -83,7 +85,7 @@ export function prepareSetConfig(cursor: Cursor, workspace: SettingsHolder): Pre
     'SELECT',
     async (_, values) => {
       const [name = '', value = '', local = ''] = operands.map((token) =>
-        token.kind === 'parameter' ? String(values[Number(token.value) - 1] ?? '') : token.value,
+        token.kind === 'parameter' ? String(values[Number(token.value) - 1] ?? '') : constantOf(cursor.text, token),
       );
       await workspace.set(name.toLowerCase(), value, /^(t|true|on|1)$/i.test(local));
       return [[workspace.settings.find(name) ?? value]];
@@ -110,7 +112,7 @@ function settingValue(cursor: Cursor, isSchema: boolean): string {
   if (cursor.tokens[cursor.at]?.kind === 'symbol' || cursor.tokens[cursor.at]?.kind === 'parameter') {
     throw cursor.unexpected();
   }
-  const { value } = cursor.next();
+  const value = constantOf(cursor.text, cursor.next());
   return isSchema && !/^[a-z_][a-z\d_]*$/.test(value) ? quotedIdentifier(value) : sign + value;
 }
 

@@ -96,6 +96,7 @@ export async function prepareStatement(
     const streams = columns && command.name === 'SELECT' && !command.mayWrite && !tokens.some(movesSequence);
     return {
       command: command.name,
+      mayWrite: command.mayWrite,
       parameters: parameters.map(({ type }) => type),
       columns,
       close: (): void => statement.destroySync(),

@@ -8,8 +8,8 @@ const MOST_INLINE = 12;
 const MOST_RUN_BYTES = 1024 * 1024;
 
 /**
- * Writes a chunk's VARCHAR values as the bytes that they are. The library's own reader calls native code and decodes for
- * each one. Here, strings that lie next to each other in memory are fetched in one call.
+ * Gives a chunk's VARCHAR values as the bytes that they are. The library's own reader calls native code for each one,
+ * and drops a byte order mark. Here, strings that lie next to each other in memory are fetched in one call.
  */
 export class TextColumn {
   private readonly entries: Buffer;
@@ -36,9 +36,21 @@ export class TextColumn {
       out.bytes(this.entries, row * ENTRY_BYTES + 4, row * ENTRY_BYTES + 4 + length);
       return;
     }
+    const start = this.placeInRun(row, length);
+    out.bytes(this.run, start, start + length);
+  }
+
+  read(row: number): string | null {
+    const length = this.lengthAt(row);
+    if (length < 0) return null;
+    const start = length <= MOST_INLINE ? row * ENTRY_BYTES + 4 : this.placeInRun(row, length);
+    return (length <= MOST_INLINE ? this.entries : this.run).toString('utf8', start, start + length);
+  }
+
+  private placeInRun(row: number, length: number): number {
     const address = this.addressAt(row);
     if (address < this.runAddress || address + length > this.runAddress + this.run.length) this.fetchRun(row);
-    out.bytes(this.run, address - this.runAddress, address - this.runAddress + length);
+    return address - this.runAddress;
   }
 
   /** Only bytes of the strings themselves are read. Stored ones lie in descending order, and computed ones ascending. */

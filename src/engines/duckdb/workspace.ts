@@ -4,6 +4,7 @@ import type { SessionIndexes } from '../../indexes/session-indexes.js';
 import type { Bindings } from './conflicts/claims.js';
 import type { Entry, Ledger } from './conflicts/ledger.js';
 import type { Write } from './conflicts/writes.js';
+import { fold } from './lexer.js';
 import { type Runner, uninterrupted } from './runner.js';
 import { durationMs } from './setting-definitions.js';
 import type { Settings } from './settings.js';
@@ -160,13 +161,11 @@ export class Workspace {
   private async applySearchPath(path: string): Promise<void> {
     const wanted = [...path.matchAll(/"((?:[^"]|"")*)"|[^\s,]+/g)]
       .map(([plain, quoted]) => quoted?.replaceAll('""', '"') ?? plain)
-      .map((name) => (name === '$user' ? this.user : name).toLowerCase());
+      .map((name) => fold(name === '$user' ? this.user : name));
     const schemas = await this.runner.use(uninterrupted(), (connection) =>
-      connection.runAndReadAll(
-        'SELECT lower(schema_name) FROM duckdb_schemas() WHERE database_name = current_database()',
-      ),
+      connection.runAndReadAll('SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database()'),
     );
-    const existing = new Set(schemas.getRows().flat());
+    const existing = new Set(schemas.getRows().map(([name]) => fold(String(name))));
     const found = wanted.filter((name) => existing.has(name)).map(quotedIdentifier);
     await this.runner.run(`SET SESSION search_path = ${quotedString(found.join(',') || 'main')}`);
   }

@@ -1,5 +1,6 @@
 import { TypedFastBitSet } from 'typedfastbitset';
-import { type Definition, fold, type IndexData, KINDS } from '../definition.js';
+import { fold } from '../../engines/duckdb/lexer.js';
+import { type Definition, type IndexData, KINDS } from '../definition.js';
 import { overlap, type Range, type Test } from '../keys.js';
 import type { Layout } from '../layout.js';
 import { Pace } from '../pace.js';

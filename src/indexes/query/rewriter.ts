@@ -2,8 +2,7 @@ import { quotedIdentifier } from '@duckdb/node-api';
 import type { Shortcut } from '../../catalog/shortcuts.js';
 import { columnNamer } from '../../engines/duckdb/column-names.js';
 import { Cursor } from '../../engines/duckdb/cursor.js';
-import { applyEdits, bare, type Edit, isName, type Token } from '../../engines/duckdb/lexer.js';
-import { fold } from '../definition.js';
+import { applyEdits, bare, type Edit, fold, isName, type Token } from '../../engines/duckdb/lexer.js';
 import type { FileIndexes } from '../file-indexes.js';
 import type { Snapshot } from '../files/listing.js';
 import { layoutOf } from '../layout.js';
@@ -96,17 +95,13 @@ export class Rewriter {
     const first = tokens.findIndex((token) => token.start === start);
     const written = tokens.slice(first, first + 2 * scan.path.length - 1);
     const isAsParsed = written.every((token, at) =>
-      at % 2 === 1
-        ? bare(token) === '.'
-        : isName(token) && token.value.toLowerCase() === scan.path[at / 2]?.toLowerCase(),
+      at % 2 === 1 ? bare(token) === '.' : isName(token) && fold(token.value) === scan.path[at / 2],
     );
     const last = written.at(-1) as Token;
     // A subquery has no schema, by which a column could be named.
     const hasLongColumn = tokens.some(
       ({ value }, at) =>
-        value.toLowerCase() === last?.value.toLowerCase() &&
-        bare(tokens[at - 1]) === '.' &&
-        bare(tokens[at + 1]) === '.',
+        fold(value) === scan.path.at(-1) && bare(tokens[at - 1]) === '.' && bare(tokens[at + 1]) === '.',
     );
     const after = new Cursor(text, tokens.slice(first + written.length)).peek();
     const isPlain = bare(tokens[first - 1]) !== 'only' && after !== '*' && after !== ':';

@@ -1,4 +1,4 @@
-import { fold } from '../definition.js';
+import { fold } from '../../engines/duckdb/lexer.js';
 import { descendants, type Node } from '../syntax-tree.js';
 
 export type Operator = 'in' | 'any' | 'between' | '<' | '<=' | '>' | '>=';

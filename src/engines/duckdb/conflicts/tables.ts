@@ -1,5 +1,5 @@
 import { quotedIdentifier } from '@duckdb/node-api';
-import { tokenize } from '../lexer.js';
+import { fold, tokenize } from '../lexer.js';
 import { nameOf, namesIn, nest, split, type Term } from './terms.js';
 import { type Write, writesOf } from './writes.js';
 
@@ -33,13 +33,14 @@ export interface Named {
   readonly indexed: readonly string[];
 }
 
+/** `lower` folds more letters than DuckDB's names do, so this may also find other tables. */
 const OBJECTS = `
-  SELECT 'table', schema_name, table_name, sql FROM duckdb_tables() WHERE lower(table_name) = $1
-  UNION ALL SELECT 'index', schema_name, table_name, sql FROM duckdb_indexes() WHERE lower(table_name) = $1
-  UNION ALL SELECT 'indexed', schema_name, table_name, '' FROM duckdb_indexes() WHERE lower(index_name) = $1
-  UNION ALL SELECT 'trigger', event_manipulation, table_name, sql FROM duckdb_triggers() WHERE lower(table_name) = $1
+  SELECT 'table', schema_name, table_name, sql FROM duckdb_tables() WHERE lower(table_name) = lower($1)
+  UNION ALL SELECT 'index', schema_name, table_name, sql FROM duckdb_indexes() WHERE lower(table_name) = lower($1)
+  UNION ALL SELECT 'indexed', schema_name, table_name, '' FROM duckdb_indexes() WHERE lower(index_name) = lower($1)
+  UNION ALL SELECT 'trigger', event_manipulation, table_name, sql FROM duckdb_triggers() WHERE lower(table_name) = lower($1)
   UNION ALL SELECT constraint_type, schema_name, table_name, to_json(constraint_column_names)::VARCHAR
-    FROM duckdb_constraints() WHERE lower(table_name) = $1`;
+    FROM duckdb_constraints() WHERE lower(table_name) = lower($1)`;
 
 /** `text` is the object's SQL, or a constraint's columns as JSON. A trigger has its event for a `scope`, not its schema. */
 type CatalogRow = [kind: string, scope: string, table: string, text: string];
@@ -69,7 +70,8 @@ export class Tables {
   }
 
   private async load(name: string): Promise<Named> {
-    const rows = (await this.query(OBJECTS, [name])) as CatalogRow[];
+    const found = (await this.query(OBJECTS, [name])) as CatalogRow[];
+    const rows = found.filter(([kind, , table]) => kind === 'indexed' || fold(table) === name);
     const ofKind = (wanted: string): CatalogRow[] => rows.filter(([kind]) => kind === wanted);
     const hasUpdateTrigger = ofKind('trigger').some(([, event]) => event === 'UPDATE');
     const tables: Table[] = [];
@@ -85,7 +87,7 @@ export class Tables {
       triggered: ofKind('trigger').flatMap(([, , , sql]) =>
         writesOf(tokenize(sql)).filter(({ action }) => action !== 'define'),
       ),
-      indexed: ofKind('indexed').map(([, , table]) => table.toLowerCase()),
+      indexed: ofKind('indexed').map(([, , table]) => fold(table)),
     };
   }
 }
@@ -96,7 +98,7 @@ function unlessDropped(error: { sqlState?: string }): [] {
 }
 
 function tableOf(types: readonly [string, string][], rows: readonly CatalogRow[], hasUpdateTrigger: boolean): Table {
-  const columns = types.map(([name]) => name.toLowerCase());
+  const columns = types.map(([name]) => fold(name));
   const [moving, unique] = [new Set<string>(), new Set<string>()];
   const doubtful = new Set(hasUpdateTrigger ? columns : []);
   const checked: string[] = [];
@@ -112,7 +114,7 @@ function tableOf(types: readonly [string, string][], rows: readonly CatalogRow[]
         if (column !== undefined && text.startsWith('CREATE UNIQUE')) unique.add(column);
       }
     } else if (kind === 'CHECK' || kind === 'UNIQUE' || kind.endsWith(' KEY')) {
-      const names = new Set((JSON.parse(text) as string[]).map((name) => name.toLowerCase()));
+      const names = new Set((JSON.parse(text) as string[]).map(fold));
       for (const name of names) {
         if (kind !== 'CHECK') moving.add(name);
         else if (names.size > 1) checked.push(name);

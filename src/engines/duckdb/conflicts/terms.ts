@@ -1,4 +1,4 @@
-import { bare, isName, type Token } from '../lexer.js';
+import { bare, fold, isName, type Token } from '../lexer.js';
 
 /** A token, or all that stands between a pair of brackets. */
 export type Term = Token | Term[];
@@ -25,7 +25,7 @@ export function wordOf(term: Term | undefined): string {
 /** DuckDB ignores case even in quoted names, and takes a string for a table's name. */
 export function nameOf(term: Term | undefined): string | undefined {
   if (Array.isArray(term)) return undefined;
-  return term?.kind === 'string' || isName(term) ? term.value.toLowerCase() : undefined;
+  return term?.kind === 'string' || isName(term) ? fold(term.value) : undefined;
 }
 
 /** The names in a term, or in a list of them. */
