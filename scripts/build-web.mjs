@@ -1,24 +1,13 @@
 // Bundles web/ into dist/web/, unless that was built from exactly these sources.
 import './install.mjs';
-import { createHash } from 'node:crypto';
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { run } from './run.mjs';
+import { buildIfChanged, filesUnder } from './sources.mjs';
 
-const STAMP = 'dist/web/.sources';
 const FONTS = ['@fontsource-variable/inter', '@fontsource-variable/jetbrains-mono'];
 
 // The pages take only types from src/, so a change there does not change the bundle.
-const sources = readdirSync('web', { recursive: true })
-  .map((name) => join('web', name))
-  .filter((path) => statSync(path).isFile())
-  .sort();
-
-const hash = createHash('sha256');
-for (const path of [...sources, 'package-lock.json']) hash.update(path).update(readFileSync(path));
-const digest = hash.digest('hex');
-
-if (![STAMP, 'dist/web/index.html'].every(existsSync) || readFileSync(STAMP, 'utf8') !== digest) {
+buildIfChanged({ sources: filesUnder('web'), outputs: ['dist/web/index.html'], stamp: 'dist/web/.sources' }, () => {
   // Under a test runner's or a developer's NODE_ENV, React would bundle its slow development build.
   process.env.NODE_ENV = 'production';
   run('node_modules/.bin/vite', ['build', 'web', '--logLevel', 'warn']);
@@ -26,5 +15,4 @@ if (![STAMP, 'dist/web/index.html'].every(existsSync) || readFileSync(STAMP, 'ut
   for (const font of FONTS) {
     appendFileSync('dist/web/licenses.txt', `\n## ${font}\n\n${readFileSync(`node_modules/${font}/LICENSE`, 'utf8')}`);
   }
-  writeFileSync(STAMP, digest);
-}
+});
