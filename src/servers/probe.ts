@@ -56,16 +56,21 @@ async function probeMysql(connection: Connection): Promise<Sighting> {
     ? '@@global.log_bin, @@global.gtid_current_pos'
     : "@@global.gtid_mode = 'ON', @@global.gtid_executed";
   const [rows, sources = []] = await connection.run([
-    `SELECT @@global.read_only + 0, ${gtids}`,
+    `SELECT @@global.read_only, ${gtids}`,
     isMariaDb ? 'SHOW ALL SLAVES STATUS' : 'SHOW REPLICA STATUS',
   ]);
-  const [isReadOnly, logsWrites, position] = (rows?.[0] ?? []) as readonly string[];
+  const [readOnly, logsWrites, position] = (rows?.[0] ?? []) as readonly string[];
   // A MariaDB replica knows its position without a binary log of its own.
   const isTracked = logsWrites === '1' || (isMariaDb && sources.length > 0);
   const read = isMariaDb ? readMariaDbPosition : readMysqlPosition;
   return {
-    isWritable: isReadOnly === '0',
+    isWritable: allowsWrites(readOnly as string),
     hasSource: sources.length > 0,
     position: isTracked ? read(position as string) : undefined,
   };
+}
+
+/** From MariaDB 12 on, `read_only` is a word such as ON or NO_LOCK, each of which is 0 as a number. */
+export function allowsWrites(readOnly: string): boolean {
+  return readOnly === '0' || readOnly === 'OFF';
 }

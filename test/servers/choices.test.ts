@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
 import { Balancer } from '../../src/servers/balancer.js';
 import { covers, readMariaDbPosition, readMysqlPosition, upTo } from '../../src/servers/position.js';
+import { allowsWrites } from '../../src/servers/probe.js';
 import { Progress } from '../../src/servers/progress.js';
 import { RIVALRY_MS, Succession } from '../../src/servers/succession.js';
 
@@ -125,6 +126,10 @@ test('positions compare as sets, and only within one history', () => {
     false,
     false,
   ]);
+});
+
+test('read_only is understood as a number and as a word', () => {
+  expect(['0', '1', 'OFF', 'ON', 'NO_LOCK', 'NO_LOCK_NO_ADMIN'].filter(allowsWrites)).toEqual(['0', 'OFF']);
 });
 
 test('a replica is as fresh as the last position of the primary that it has reached', () => {
