@@ -3,6 +3,7 @@ import type { ServerBackend } from '../config/config.js';
 import { isOutage } from '../routing/recovery.js';
 import { unreachable } from '../wire/server-socket.js';
 import type { ServerSet } from './server-set.js';
+import { unlessGivenUp } from './unless-given-up.js';
 
 /** Opens a connection to the primary. During a failover it waits for the new one, for up to `pool.connect-timeout`. */
 export async function connectPrimary<Link extends { readonly stream: Duplex }>(
@@ -25,20 +26,12 @@ export async function connectPrimary<Link extends { readonly stream: Duplex }>(
 }
 
 /** A frozen server would keep the attempt, and the pool's turn to open a connection, until its timeout. */
-async function unlessMoved<Link extends { readonly stream: Duplex }>(
+function unlessMoved<Link extends { readonly stream: Duplex }>(
   servers: ServerSet,
   opening: Promise<Link>,
 ): Promise<Link | undefined> {
-  let stopListening = (): void => {};
-  const moved = new Promise<undefined>((resolve) => {
-    stopListening = servers.onMove(() => resolve(undefined));
-  });
-  const link = await Promise.race([opening, moved]).finally(stopListening);
-  if (!link) {
-    opening.then(
-      ({ stream }) => stream.destroy(),
-      () => {},
-    );
-  }
-  return link;
+  const over = new AbortController();
+  return unlessGivenUp(opening, servers.moved(over.signal), ({ stream }) => stream.destroy()).finally(() =>
+    over.abort(),
+  );
 }

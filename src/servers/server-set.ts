@@ -122,10 +122,9 @@ export class ServerSet implements Watcher {
     await once(this.events, 'reviewed');
   }
 
-  /** Returns the function that ends the calls. */
-  onMove(listener: () => void): () => void {
-    this.events.on('moved', listener);
-    return (): void => void this.events.off('moved', listener);
+  /** Settles when the primary is another. */
+  async moved(signal: AbortSignal): Promise<void> {
+    await once(this.events, 'moved', { signal });
   }
 
   /** The most that it may be behind. */

@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import type { ServerBackend } from '../config/config.js';
 import { addressOf } from '../config/server-address.js';
 import { type Connection, messageOf } from '../own-connections/connection.js';
 import { connectProbe, probe, type Sighting } from './probe.js';
+import { unlessGivenUp } from './unless-given-up.js';
 
 export interface Watcher {
   /** Undefined: leave the server alone for now. */
@@ -93,16 +95,8 @@ export class WatchedServer {
     }
     silence.throwIfAborted();
     const opening = connectProbe(backend, Math.max(1, deadline - performance.now()) + 50);
-    const late = new Promise<never>((_, reject) => silence.addEventListener('abort', reject));
-    try {
-      this.connection = await Promise.race([opening, late]);
-    } catch (error) {
-      opening.then(
-        (connection) => connection.destroy(),
-        () => {},
-      );
-      throw error;
-    }
+    this.connection = await unlessGivenUp(opening, once(silence, 'abort'), (late) => late.destroy());
+    if (!this.connection) throw silence.reason;
     return probe(backend, this.connection);
   }
 
