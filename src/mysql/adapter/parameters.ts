@@ -1,8 +1,9 @@
 import type { Argument, ValueType } from '../../engines/engine.js';
+import { EXECUTE_HEAD_BYTES } from '../protocol/codes.js';
+import { FIXED_SIZES, FieldType } from '../protocol/columns.js';
 import { PayloadReader } from '../protocol/reader.js';
 import { unpackDateTime, unpackTime } from './calendar.js';
 import type { Charset } from './charsets.js';
-import { FIXED_SIZES, FieldType } from './columns.js';
 import { hasBit } from './rows.js';
 
 /** A COM_STMT_EXECUTE, with what earlier commands said about its statement. */
@@ -15,8 +16,6 @@ export interface BinaryExecution {
   readonly longData: ReadonlyMap<number, Buffer[]>;
 }
 
-/** The command, statement id, cursor flags and iteration count. */
-const HEAD_BYTES = 10;
 const UNSIGNED = 0x80;
 
 /** Text, or the bytes of a string. */
@@ -48,7 +47,7 @@ function readValue(reader: PayloadReader, type: FieldType, isUnsigned: boolean):
 export function readArguments(execution: BinaryExecution, wanted: readonly ValueType[], charset: Charset): Argument[] {
   const { payload, parameterCount, longData } = execution;
   if (parameterCount === 0) return [];
-  const reader = new PayloadReader(payload, HEAD_BYTES);
+  const reader = new PayloadReader(payload, EXECUTE_HEAD_BYTES);
   const nulls = reader.bytes(Math.ceil(parameterCount / 8));
   if (reader.int(1) !== 0) reader.skip(2 * parameterCount);
   const types = new PayloadReader(execution.types);

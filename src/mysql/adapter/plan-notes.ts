@@ -1,6 +1,6 @@
+import { readColumnDefinition } from '../protocol/columns.js';
 import { counted } from '../protocol/fields.js';
 import { PayloadReader } from '../protocol/reader.js';
-import { readColumnDefinition } from './columns.js';
 import { joinRow, splitRow } from './rows.js';
 
 const SEPARATOR = '; ';

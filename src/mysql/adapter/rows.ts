@@ -1,5 +1,5 @@
+import { FIXED_SIZES, type FieldType } from '../protocol/columns.js';
 import { PayloadReader } from '../protocol/reader.js';
-import { FIXED_SIZES, type FieldType } from './columns.js';
 
 /** A row's values as they travel, each with its length if it has one. Null is NULL. */
 export type Fields = readonly (Buffer | null)[];

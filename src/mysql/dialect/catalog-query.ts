@@ -8,6 +8,7 @@ import {
   type Routine,
   type Server,
   type Table,
+  type Trigger,
 } from './catalog.js';
 import { isGranted, parseGrants } from './grants.js';
 import { Inquiry, NO_ROWS, OF_TABLES } from './inquiry.js';
@@ -62,6 +63,12 @@ function indexesOf(rows: readonly TextRow[]): Index[] {
   });
 }
 
+/** From MariaDB 12 on, one trigger can have several events. */
+function triggersOf([events, text, mode]: TextRow, server: Server): Trigger[] {
+  const body = usageOfBody(text, mode ?? '', [], server);
+  return (events ?? '').split(',').map((event) => ({ event: event.trim(), body }));
+}
+
 /** MariaDB does not search by the hash that keeps a long column unique. */
 function usableKey({ isMariaDb, version }: Server): string {
   const condition = "non_unique = 0 AND index_type = 'BTREE'";
@@ -105,10 +112,7 @@ async function fetchTables(inquiry: Inquiry): Promise<(Table | undefined)[]> {
       columns: columns(name).map(columnOf),
       indexes: indexesOf(indexes(name)),
       triggers: isGranted(server.grants, 'TRIGGER', { schema, name })
-        ? triggers(name).map(([event, body, mode]) => ({
-            event: event ?? '',
-            body: usageOfBody(body, mode ?? '', [], server),
-          }))
+        ? triggers(name).flatMap((row) => triggersOf(row, server))
         : undefined,
       view: type === 'VIEW' ? usageOfExpression(views(name)[0]?.[0], server) : undefined,
       readAt: inquiry.startedAt,

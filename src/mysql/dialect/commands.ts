@@ -7,6 +7,7 @@ import { NO_USAGE, Trait, withTraits } from './usage.js';
 import { UsageScan } from './usage-scan.js';
 
 export const OTHER_TRANSACTION: Reading = { action: { kind: 'other-transaction' } };
+const END = /^(commit|rollback)(?: work)?(?: and no chain|( and chain))?(?: no release|( release))?$/;
 
 /** BEGIN and START. */
 export function readBegin(tokens: Tokens): Reading {
@@ -18,11 +19,11 @@ export function readBegin(tokens: Tokens): Reading {
   };
 }
 
-/** COMMIT and ROLLBACK. With RELEASE, which ends the connection, the server must see it. */
+/** COMMIT and ROLLBACK. RELEASE closes the connection, so that must not go to another client. */
 export function readEnd(tokens: Tokens): Reading {
-  const [, kind, chain] =
-    /^(commit|rollback)(?: work)?(?: and no chain|( and chain))?(?: no release)?$/.exec(phraseAt(tokens, 0, 8)) ?? [];
+  const [, kind, chain, releases] = END.exec(phraseAt(tokens, 0, 8)) ?? [];
   if (kind !== 'commit' && kind !== 'rollback') return OTHER_TRANSACTION;
+  if (releases !== undefined) return { ...OTHER_TRANSACTION, hold: 'session' };
   return { action: { kind, chain: chain !== undefined } };
 }
 
@@ -81,9 +82,14 @@ export function killedToken(tokens: Tokens): Token | undefined {
 }
 
 export function readKill(tokens: Tokens, context: Context): Reading {
-  if (killedToken(tokens) === undefined) return { usage: new UsageScan(tokens, context.isMariaDb).scan(2).usage() };
-  const terminate = !tokens.some(({ word }) => word === 'query');
-  return { action: { kind: 'signal', parameter: undefined, terminate } };
+  const mentions = (wanted: string): boolean => tokens.some(({ word }) => word === wanted);
+  const terminate = !mentions('query');
+  if (killedToken(tokens) !== undefined) return { action: { kind: 'signal', parameter: undefined, terminate } };
+  return {
+    usage: new UsageScan(tokens, context.isMariaDb).scan(2).usage(),
+    // A client that kills its own connection must go with it.
+    hold: terminate && mentions('connection_id') ? 'session' : undefined,
+  };
 }
 
 export function readFlush(tokens: Tokens): Reading {

@@ -1,16 +1,9 @@
 import type { FixedPlan } from '../../statement/plan.js';
 import { words } from '../../statement/words.js';
+import { DECIMAL_TYPES, FieldType, FLOAT_TYPES, INTEGER_TYPES, STRING_TYPES, TIME_TYPES } from '../protocol/columns.js';
 import type { Catalog, Table } from './catalog.js';
 import { Kind } from './lexer.js';
 import type { Equality, Point } from './point.js';
-
-/** The protocol's type codes, by what a value of the type is compared as. */
-const INTEGERS = [0x01, 0x02, 0x03, 0x08, 0x09, 0x0d];
-const DECIMALS = [0x00, 0xf6];
-const FLOATS = [0x04, 0x05];
-const TIMES = [0x07, 0x0a, 0x0b, 0x0c];
-const STRINGS = [0x0f, 0xf9, 0xfa, 0xfb, 0xfc, 0xfd, 0xfe];
-const NULL = 0x06;
 
 /** The values that the server looks up in an index of the type, without converting the column. */
 interface Matching {
@@ -24,13 +17,19 @@ const MATCHING: ReadonlyMap<string, Matching> = new Map(
     // Drivers bind numbers as doubles or strings. The server converts them to the column's type to search its index.
     'tinyint smallint mediumint int bigint': {
       literals: [Kind.Integer, Kind.Digits],
-      parameters: [...INTEGERS, ...DECIMALS, ...FLOATS, ...STRINGS],
+      parameters: [...INTEGER_TYPES, ...DECIMAL_TYPES, ...FLOAT_TYPES, ...STRING_TYPES],
     },
-    decimal: { literals: [Kind.Integer, Kind.Decimal, Kind.Digits], parameters: [...INTEGERS, ...DECIMALS] },
-    'char varchar tinytext text mediumtext longtext enum uuid inet4 inet6': { literals: TEXT, parameters: STRINGS },
-    'binary varbinary tinyblob blob mediumblob longblob': { literals: [...TEXT, Kind.Binary], parameters: STRINGS },
-    'date datetime timestamp time': { literals: TEXT, parameters: [...TIMES, ...STRINGS] },
-    year: { literals: [Kind.Integer, Kind.Digits], parameters: INTEGERS },
+    decimal: { literals: [Kind.Integer, Kind.Decimal, Kind.Digits], parameters: [...INTEGER_TYPES, ...DECIMAL_TYPES] },
+    'char varchar tinytext text mediumtext longtext enum uuid inet4 inet6': {
+      literals: TEXT,
+      parameters: STRING_TYPES,
+    },
+    'binary varbinary tinyblob blob mediumblob longblob': {
+      literals: [...TEXT, Kind.Binary],
+      parameters: STRING_TYPES,
+    },
+    'date datetime timestamp time': { literals: TEXT, parameters: [...TIME_TYPES, ...STRING_TYPES] },
+    year: { literals: [Kind.Integer, Kind.Digits], parameters: INTEGER_TYPES },
   }).flatMap(([types, matching]) => types.split(' ').map((type) => [type, matching] as const)),
 );
 
@@ -58,7 +57,7 @@ class PointPlan implements FixedPlan {
     return this.keys.some((needs) =>
       needs.every(({ parameter, types }) => {
         const type = parameterTypes[parameter];
-        return type !== undefined && ((type & 0xff) === NULL || types.includes(type & 0xff));
+        return type !== undefined && ((type & 0xff) === FieldType.Null || types.includes(type & 0xff));
       }),
     );
   }

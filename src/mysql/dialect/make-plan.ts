@@ -52,6 +52,8 @@ export function makePlan(statement: Statement, catalog: Catalog | undefined, con
       reach.variance || (reach.traits & ASKED_OF_SESSION ? 'it reads or sets a variable of its session' : false),
     insertId: insertIdOf(statement, reach),
     runsStoredCode: isOpaque || reach.runsStoredCode,
+    isTransactional:
+      statement.governedAs !== undefined && [...reach.read, ...reach.written].some((table) => table.isTransactional),
     whyNotAtomic: action.kind === 'insert-overwrite' ? whyNotAtomic(statement, reach, catalog) : undefined,
   };
 }

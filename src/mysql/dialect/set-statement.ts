@@ -98,7 +98,9 @@ function readAssignments(tokens: Tokens, context: Context): Reading {
       scan.scan(start + assignment.valueStart, end);
       if (isBare ? isLocal(name, context) || !isOfSession(lastScope) : !isOfSession(assignment.scope)) continue;
       if (isGatewaySetting(name) && items.length === 1) return { action: { kind: 'gateway' } };
-      else if (INSERT_ID_VARIABLES.has(name)) scan.traits |= Trait.SetsInsertId;
+      // From then on any statement may read the id, so the connection must have the client's.
+      if (name === 'sql_auto_is_null') scan.traits |= Trait.ReadsInsertId;
+      if (INSERT_ID_VARIABLES.has(name)) scan.traits |= Trait.SetsInsertId;
       else if (UNCARRIED.has(name) || !/^[a-z0-9_.]+$/.test(name)) hold = 'session';
       else {
         const linked = LINKED.get(name) ?? [name];

@@ -62,6 +62,8 @@ export interface MysqlPlan extends Plan {
   readonly insertId: 'reported' | 'ask-if-reported' | 'ask';
   /** It may run a stored function, procedure or trigger. */
   readonly runsStoredCode: boolean;
+  /** It is known to read or write a table that has transactions. */
+  readonly isTransactional: boolean;
   /** Why an INSERT OVERWRITE cannot run as a DELETE and an INSERT in one transaction, as a clause: "it reads …". */
   readonly whyNotAtomic: string | undefined;
   /** For a statement that locks one row: the server's global time limits, time zone and language. */

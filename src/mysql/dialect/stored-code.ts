@@ -43,7 +43,7 @@ export function usageOfBody(
   return readBody(tokens, new TextContext(source, { count: 0, bytesLeft: 0 }).inProgram(parameters)).usage;
 }
 
-/** What a view's query or a column's default uses. The server has written it out, in its own way. */
+/** What a view's query uses. The server has written it out, in its own way. */
 export function usageOfExpression(definition: string | null | undefined, flavour: Flavour): Usage {
   if (!definition) return UNREADABLE;
   const { tokens, isWhole } = tokenize(

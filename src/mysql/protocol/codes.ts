@@ -1,6 +1,8 @@
 /** A payload of this length is continued in the next packet. */
 export const FULL_PACKET = 0xffffff;
 export const HEADER_BYTES = 4;
+/** Of a COM_STMT_EXECUTE: the command, the statement's id, the cursor flags and the iteration count. */
+export const EXECUTE_HEAD_BYTES = 10;
 
 export enum Command {
   Quit = 0x01,
@@ -78,6 +80,7 @@ export enum Status {
   CursorExists = 0x0040,
   LastRowSent = 0x0080,
   NoBackslashEscapes = 0x0200,
+  OutParameters = 0x1000,
   InReadOnlyTransaction = 0x2000,
   /** MariaDB only. */
   AnsiQuotes = 0x8000,

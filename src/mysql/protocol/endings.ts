@@ -1,7 +1,9 @@
-import { Capability, Marker } from './codes.js';
-import { count, int } from './fields.js';
+import { Capability, Command, Marker } from './codes.js';
+import { count, int, packets } from './fields.js';
 
-// The packets that end a reply, or a part of one.
+// The packets that end a session, a reply, or a part of one.
+
+export const QUIT: Buffer = packets(Buffer.of(Command.Quit), 0);
 
 export function okPayload(status: number, warnings = 0, marker: Marker = Marker.Ok): Buffer {
   return Buffer.concat([Buffer.of(marker), count(0), count(0), int(2, status), int(2, warnings)]);

@@ -2,8 +2,6 @@ import { Fifo } from '../../pool/fifo.js';
 import { FULL_PACKET, HEADER_BYTES, Marker, Status } from '../protocol/codes.js';
 import { decodeOutcome, Outcome } from '../protocol/outcome.js';
 
-const OUT_PARAMETERS = 0x1000;
-
 /** What answers a command. */
 export enum Reply {
   /** OK, ERR or result sets, for as long as they say that more follow. */
@@ -130,7 +128,7 @@ export class ReplyReader {
       listener.onPart(Part.Definition, chunk, from, to);
     } else if (this.phase === Phase.DefinitionsEnd) {
       this.phase = Phase.Rows;
-      this.hasOutParameters = (chunk.readUInt16LE(to - 2) & OUT_PARAMETERS) !== 0;
+      this.hasOutParameters = (chunk.readUInt16LE(to - 2) & Status.OutParameters) !== 0;
       const outcome = reply === Reply.Cursor ? this.decode(chunk, from, to) : undefined;
       if (outcome?.status && outcome.status & Status.CursorExists) this.conclude(listener, outcome, chunk, from, to);
       else listener.onPart(Part.DefinitionsEnd, chunk, from, to);

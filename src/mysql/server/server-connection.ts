@@ -2,13 +2,13 @@ import { LRUCache } from 'lru-cache';
 import { ByteWriter } from '../../wire/byte-writer.js';
 import { ServerStream } from '../../wire/server-stream.js';
 import { Capability, Command, FULL_PACKET, HEADER_BYTES, Status } from '../protocol/codes.js';
+import { QUIT } from '../protocol/endings.js';
 import { int, packets } from '../protocol/fields.js';
 import type { ServerLink } from '../server-link.js';
 import { Answer } from './answer.js';
 import { Reply, type ReplyListener, ReplyReader } from './reply-reader.js';
 import { SessionState } from './session-state.js';
 
-const QUIT: Buffer = packets(Buffer.of(Command.Quit), 0);
 const header: Buffer = Buffer.alloc(HEADER_BYTES);
 
 /** A prepared statement, as a connection's cache knows it before and after its first run. */

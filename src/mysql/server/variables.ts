@@ -1,8 +1,18 @@
-import { readColumnDefinition } from '../adapter/columns.js';
+import {
+  DECIMAL_TYPES,
+  type FieldType,
+  FLOAT_TYPES,
+  INTEGER_TYPES,
+  readColumnDefinition,
+} from '../protocol/columns.js';
 import type { Answer } from './answer.js';
 
-/** The column types of numbers. */
-const NUMERIC: ReadonlySet<number> = new Set([0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x08, 0x09, 0xf6]);
+const NUMERIC: ReadonlySet<FieldType> = new Set([...INTEGER_TYPES, ...DECIMAL_TYPES, ...FLOAT_TYPES]);
+/** MariaDB casts a boolean variable to these. One spelling keeps equal states equal. */
+const SWITCHES: ReadonlyMap<string, string> = new Map([
+  ['OFF', '0'],
+  ['ON', '1'],
+]);
 
 /**
  * Selects expressions so that `literalsOf` can read them in any session. Bytes escape `character_set_results`, and the
@@ -29,7 +39,8 @@ export function literalsOf(answer: Answer, values: readonly (Buffer | null)[] = 
     const { name, type, collation } = readColumnDefinition(answer.definitions[2 * index] as Buffer);
     // This variable really holds a collation, which labels every column of text. Its name leaves that out.
     if (name === sessionVariable('character_set_results')) return `${collation}`;
-    if (NUMERIC.has(type) && /^[-+.\de]+$/i.test(text)) return text;
+    const number = NUMERIC.has(type) ? (SWITCHES.get(text) ?? text) : '';
+    if (/^[-+.\de]+$/i.test(number)) return number;
     return /^[\w ,.:=+*/-]+$/.test(text) ? `'${text}'` : `_utf8mb4 x'${value.toString('hex')}'`;
   });
 }

@@ -13,6 +13,12 @@ import { ConnectionLost } from './endings.js';
 import type { Relay } from './relay.js';
 import { keepingSupplied } from './supplied-variables.js';
 
+/** Under the first a COMMIT closes the connection. Under the second `id IS NULL` finds the connection's last insert. */
+const PINNING_VALUES = [
+  ['completion_type', "'RELEASE'"],
+  ['sql_auto_is_null', '1'],
+] as const;
+
 /** A command that a server has answered. */
 export interface Answered {
   readonly statements: readonly StatementShape[];
@@ -67,7 +73,7 @@ function noteHoldings(client: Client, connection: ServerConnection, { statements
   // One statement can give several results, so after an error only the earlier of those that cannot are certain.
   const completed = relay.outcome?.error ? Math.min(relay.results, firstCall(statements)) : statements.length;
   client.status = (connection.replies.status & SESSION_FLAGS) | (client.holdsBegin ? Status.InTransaction : 0);
-  client.holdings.add(statements as readonly Statement[], plans, completed, client.status);
+  client.holdings.add(statements as readonly Statement[], plans as readonly MysqlPlan[], completed, client.status);
   for (let index = 0; index < completed; index++) {
     const { action } = statements[index] as StatementShape;
     if (action.kind === 'prepare')
@@ -133,6 +139,7 @@ function adoptValues(
       relay.outcome?.error && !variables.has(name) && literals[index] === connection.originals.get(name);
     if (!isUntouched) variables.set(name, literals[index] as string);
   }
+  client.holdings.forGood ||= PINNING_VALUES.some(([name, literal]) => variables.get(name) === literal);
   if (statements.some((statement) => detailsOf(statement).countsFoundRows))
     client.diagnostics.foundRows = BigInt(`${values[0]}`);
   const database = values[1]?.toString() ?? '';

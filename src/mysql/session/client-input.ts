@@ -1,12 +1,11 @@
 import type { LiveConfig } from '../../config/config.js';
 import { Fifo } from '../../pool/fifo.js';
-import { Command, FULL_PACKET, HEADER_BYTES } from '../protocol/codes.js';
+import { FULL_PACKET, HEADER_BYTES } from '../protocol/codes.js';
+import { QUIT } from '../protocol/endings.js';
 import { MysqlError } from '../protocol/errors.js';
-import { packets } from '../protocol/fields.js';
 import { HangUp } from './endings.js';
 
 const READ_AHEAD_BYTES = 256 * 1024;
-const QUIT: Buffer = packets(Buffer.of(Command.Quit), 0);
 const EMPTY: Buffer = Buffer.alloc(0);
 
 /** A client's payloads, checked for order and size as soon as their headers are here. */

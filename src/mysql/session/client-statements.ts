@@ -1,16 +1,17 @@
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, type SqlError } from '../../errors.js';
 import type { SqlText } from '../../statement/shape.js';
+import { EXECUTE_HEAD_BYTES } from '../protocol/codes.js';
+import { FieldType } from '../protocol/columns.js';
 import { MysqlError } from '../protocol/errors.js';
 import { PayloadReader } from '../protocol/reader.js';
 import type { SessionState } from '../server/session-state.js';
 import type { Execution } from './request.js';
 
 const NO_LONG_DATA: ReadonlyMap<number, Buffer[]> = new Map();
-/** The command, the statement's id, the flags and the iteration count. */
-const EXECUTE_HEAD_BYTES = 10;
+/** On MariaDB this names the statement that was prepared last, so a client need not wait for its id. */
+const LATEST_ID = 0xffffffff;
 const READ_ONLY_CURSOR = 1;
-const NULL_TYPE = 0x06;
 /** What keeping a piece of long data costs beyond its bytes. */
 const PIECE_BYTES = 128;
 
@@ -54,7 +55,7 @@ export class ClientStatement {
     this.typeCodes = [...types].filter((_byte, index) => index % 2 === 0);
     // A NULL changes no type on the server, and must not multiply the keys of a statement with many parameters.
     this.boundTypes = this.typeCodes.map((code, index) =>
-      code === NULL_TYPE ? (boundTypes[index] ?? code) : types.readUInt16LE(2 * index),
+      code === FieldType.Null ? (boundTypes[index] ?? code) : types.readUInt16LE(2 * index),
     );
     this.key = this.boundTypes.join() + this.unusedKey;
   }
@@ -66,16 +67,19 @@ export class ClientStatements {
   private lastId = 0;
   private longDataBytes = 0;
 
-  constructor(private readonly config: LiveConfig) {}
+  constructor(
+    private readonly config: LiveConfig,
+    private readonly isMariaDb: boolean,
+  ) {}
 
-  /** Throws if the client may hold no more. */
+  /** Call before a prepare can fail, so that `LATEST_ID` then names nothing. Throws if the client may hold no more. */
   nextId(): number {
+    do this.lastId = (this.lastId % (LATEST_ID - 1)) + 1;
+    while (this.statements?.has(this.lastId));
     const limit = this.config().maxPreparedStatements;
     if ((this.statements?.size ?? 0) >= limit) {
       throw new MysqlError(1461, '42000', `this client holds max-prepared-statements (${limit}) already`);
     }
-    do this.lastId = (this.lastId % 0xfffffffe) + 1;
-    while (this.statements?.has(this.lastId));
     return this.lastId;
   }
 
@@ -91,7 +95,7 @@ export class ClientStatements {
 
   /** The statement that a command names. */
   find(payload: Buffer): ClientStatement | undefined {
-    return payload.length < 5 ? undefined : this.statements?.get(payload.readUInt32LE(1));
+    return payload.length < 5 ? undefined : this.statements?.get(this.idIn(payload));
   }
 
   get(payload: Buffer, command: string): ClientStatement {
@@ -105,12 +109,7 @@ export class ClientStatements {
     const statement = this.find(payload);
     if (!statement) return;
     this.dropLongData(statement);
-    this.statements?.delete(payload.readUInt32LE(1));
-  }
-
-  clear(): void {
-    this.statements = undefined;
-    this.longDataBytes = 0;
+    this.statements?.delete(this.idIn(payload));
   }
 
   /** It is kept until the execution, since no connection is chosen before then. */
@@ -156,6 +155,11 @@ export class ClientStatements {
       longData,
       wantsCursor,
     };
+  }
+
+  private idIn(payload: Buffer): number {
+    const id = payload.readUInt32LE(1);
+    return id === LATEST_ID && this.isMariaDb ? this.lastId : id;
   }
 }
 

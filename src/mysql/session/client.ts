@@ -104,7 +104,7 @@ export class Client implements RoutedClient, GovernedClient {
     this.outgoing = new Outgoing(output, capabilities);
     this.warehouse = warehouse;
     this.wake = wake;
-    this.statements = new ClientStatements(warehouse.config);
+    this.statements = new ClientStatements(warehouse.config, identity.server.isMariaDb);
     this.runs = new Runs(recorder);
     this.queues = admission.warehouse(identity.warehouse);
     this.slots = new Slots(admission, this);

@@ -1,5 +1,5 @@
 import { GatewayError } from '../../errors.js';
-import type { Task } from '../../routing/task.js';
+import { awaitPromise, type Task } from '../../routing/task.js';
 import type { SqlText } from '../../statement/shape.js';
 import { detailsOf } from '../dialect/statement.js';
 import { overwriteParts } from '../dialect/texts.js';
@@ -68,10 +68,11 @@ export class Commands {
   }
 
   /** It goes to a server every time, since the columns of a cached one may be out of date. */
-  *prepare(text: SqlText): Task {
+  *prepare(reading: SqlText | Promise<SqlText>): Task {
     const { client } = this;
     const { statements, state } = client;
     const id = statements.nextId();
+    const text = reading instanceof Promise ? yield* awaitPromise(reading, client) : reading;
     const [first, second] = text.shape.statements;
     const run = first && client.runs.start(text, false);
     if (first?.action.kind === 'gateway' && !second) {

@@ -1,27 +1,15 @@
 import type { WarningsQuery } from '../dialect/statement.js';
-import { counted, int } from '../protocol/fields.js';
+import { BINARY_COLLATION, ColumnFlag, encodeColumn, FieldType, FREE_DECIMALS } from '../protocol/columns.js';
+import { counted } from '../protocol/fields.js';
 import { PayloadReader } from '../protocol/reader.js';
 
-const TEXT = { charset: 33, type: 0xfd, flags: 0x01, decimals: 0x1f };
-const NUMBER = { charset: 63, type: 0x03, flags: 0xa1, decimals: 0 };
+const TEXT = { collation: 33, type: FieldType.VarString, flags: ColumnFlag.NotNull, decimals: FREE_DECIMALS };
+const NUMBER = { collation: BINARY_COLLATION, flags: ColumnFlag.Unsigned | ColumnFlag.Binary, decimals: 0 };
 const COLUMNS: readonly Buffer[] = [
-  column('Level', 21, TEXT),
-  column('Code', 4, NUMBER),
-  column('Message', 1536, TEXT),
+  encodeColumn('Level', { ...TEXT, width: 21 }),
+  encodeColumn('Code', { ...NUMBER, width: 4, type: FieldType.Long, flags: NUMBER.flags | ColumnFlag.NotNull }),
+  encodeColumn('Message', { ...TEXT, width: 1536 }),
 ];
-
-function column(name: string, length: number, { charset, type, flags, decimals }: typeof TEXT): Buffer {
-  const names = ['def', '', '', '', name, ''].map(counted);
-  return Buffer.concat([
-    ...names,
-    int(1, 12),
-    int(2, charset),
-    int(4, length),
-    int(1, type),
-    int(2, flags),
-    int(3, decimals),
-  ]);
-}
 
 /** The answer to SHOW WARNINGS after one statement, kept because its connection will serve others. */
 export class Conditions {
@@ -59,7 +47,7 @@ export class Conditions {
     const rows = this.select(errorsOnly);
     if (!countOnly) return [this.columns, rows.slice(offset, offset + limit)];
     const name = errorsOnly ? '@@session.error_count' : '@@session.warning_count';
-    return [[column(name, 21, { ...NUMBER, type: 0x08, flags: 0xa0 })], [counted(`${rows.length}`)]];
+    return [[encodeColumn(name, { ...NUMBER, width: 21, type: FieldType.LongLong })], [counted(`${rows.length}`)]];
   }
 
   private select(errorsOnly: boolean): readonly Buffer[] {

@@ -142,14 +142,10 @@ export class Conversation {
       }
       case Command.StmtPrepare:
         // The statement outlives the chunk that it came in, and must not keep that alive.
-        return this.prepare(this.texts.read(Buffer.from(payload.subarray(1)), client.rules));
+        return this.commands.prepare(this.texts.read(Buffer.from(payload.subarray(1)), client.rules));
       default:
         return this.commands.run(payload);
     }
-  }
-
-  private *prepare(reading: SqlText | Promise<SqlText>): Task {
-    yield* this.commands.prepare(reading instanceof Promise ? yield* awaitPromise(reading, this.client) : reading);
   }
 
   /** Several statements go to the server as they came, unless the gateway must see to one of them. */
@@ -176,9 +172,12 @@ export class Conversation {
   }
 }
 
-function needsOwnCommand(statement: StatementShape, index: number): boolean {
-  const { action, showsWarnings, changesDatabase } = detailsOf(statement);
+function needsOwnCommand(statement: StatementShape, index: number, all: readonly StatementShape[]): boolean {
+  const { action, showsWarnings, changesDatabase, usage } = detailsOf(statement);
   if (action.kind === 'gateway' || action.kind === 'signal' || action.kind === 'insert-overwrite') return true;
+  // Only a text's first statement is given the client's own FOUND_ROWS().
+  const mayBeStale = index > 0 && all[index - 1]?.commandTag !== 'SELECT';
+  if (mayBeStale && usage.functions.some(({ name }) => name === 'found_rows')) return true;
   // What follows a USE must be planned in the new database.
   return changesDatabase || (showsWarnings !== undefined && index === 0);
 }

@@ -1,5 +1,5 @@
-import { type Plan, Residue } from '../../statement/plan.js';
-import { detailsOf, type Statement } from '../dialect/statement.js';
+import { Residue } from '../../statement/plan.js';
+import type { MysqlPlan, Statement } from '../dialect/statement.js';
 import { Status } from '../protocol/codes.js';
 
 /** What a client has on its connection that no other connection could be given. */
@@ -10,19 +10,25 @@ export class Holdings {
   hasNamedLocks = false;
   hasTableLocks = false;
   cursors = 0;
-  /** A SET TRANSACTION that has yet to apply. */
-  nextTransaction = false;
+  /** A SET TRANSACTION. A server keeps it through statements on tables without transactions, and SET autocommit. */
+  private hasCharacteristics = false;
+  private inTransaction = false;
   /** FLUSH TABLES WITH READ LOCK outlasts a BEGIN, which LOCK TABLES does not. */
   private globalLock = false;
   /** Without autocommit a server keeps savepoints and metadata locks until the commit, but may report no transaction. */
   private unreportedTransaction = false;
 
   get isEmpty(): boolean {
-    return !(this.isLasting || this.nextTransaction || this.unreportedTransaction || this.cursors > 0);
+    return !(this.isLasting || this.hasCharacteristics || this.unreportedTransaction || this.cursors > 0);
   }
 
   get isLasting(): boolean {
     return this.forGood || this.hasTableLocks;
+  }
+
+  /** A SET TRANSACTION has yet to apply. */
+  get nextTransaction(): boolean {
+    return this.hasCharacteristics && !this.inTransaction;
   }
 
   /** Others may be waiting for it to finish. */
@@ -31,35 +37,38 @@ export class Holdings {
   }
 
   /** Call when a text has been answered. `completed`: how many of its statements certainly succeeded. */
-  add(statements: readonly Statement[], plans: readonly Plan[], completed: number, status: number): void {
+  add(statements: readonly Statement[], plans: readonly MysqlPlan[], completed: number, status: number): void {
+    const autocommit = (status & Status.Autocommit) !== 0;
+    this.inTransaction = (status & Status.InTransaction) !== 0;
     for (const { residue } of plans) this.forGood ||= residue >= Residue.Inspectable;
+    if (statements.length === 1 && completed === 1 && plans[0]?.isTransactional && autocommit) this.onTableUsed(status);
     for (let index = 0; index < statements.length; index++) {
-      const statement = detailsOf(statements[index] as Statement);
+      const statement = statements[index] as Statement;
       if (index < completed) this.letGo(statement);
-      this.take(statement, (status & Status.Autocommit) !== 0);
+      this.take(statement, autocommit);
     }
-    if (status & Status.Autocommit) this.unreportedTransaction = false;
+    if (autocommit) this.unreportedTransaction = false;
   }
 
-  /** Call when a statement of the gateway's has used a table in the client's place. */
+  /** A table with transactions has been used, by the client or by the gateway in its place. */
   onTableUsed(status: number): void {
+    this.inTransaction = (status & Status.InTransaction) !== 0;
     this.unreportedTransaction = (status & Status.Autocommit) === 0;
-    this.nextTransaction = false;
+    this.hasCharacteristics &&= this.inTransaction || this.unreportedTransaction;
   }
 
-  private letGo({ action: { kind }, unlocksTables, changesCatalog, governedAs, usesTables }: Statement): void {
+  private letGo({ action: { kind }, unlocksTables, changesCatalog }: Statement): void {
     if (unlocksTables || (kind === 'begin' && !this.globalLock)) this.hasTableLocks = this.globalLock = false;
-    if (kind === 'commit' || kind === 'rollback' || kind === 'begin' || changesCatalog) {
-      this.unreportedTransaction = this.nextTransaction = false;
-    }
-    if (governedAs && usesTables) this.nextTransaction = false;
+    const endsTransaction = kind === 'commit' || kind === 'rollback' || changesCatalog;
+    if (endsTransaction || kind === 'begin') this.unreportedTransaction = false;
+    if (endsTransaction && !this.inTransaction) this.hasCharacteristics = false;
   }
 
   private take({ action, hold, usesTables, changesCatalog, normalized }: Statement, autocommit: boolean): void {
     if (!autocommit && !changesCatalog)
       this.unreportedTransaction ||= usesTables || action.kind === 'other-transaction';
     if (hold === undefined) return;
-    this.nextTransaction ||= hold === 'next-transaction';
+    this.hasCharacteristics ||= hold === 'next-transaction';
     this.hasTableLocks ||= hold === 'table-locks';
     this.globalLock ||= hold === 'table-locks' && /^flush/i.test(normalized);
     this.hasTemporaryTables ||= hold === 'temporary-tables';

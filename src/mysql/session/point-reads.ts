@@ -6,9 +6,7 @@ import type { Outcome } from '../protocol/outcome.js';
 import { SharedRead } from '../shared-reads/read.js';
 import type { Client } from './client.js';
 import { queryInterrupted } from './endings.js';
-import type { Request } from './request.js';
-
-const NO_TYPES: readonly number[] = [];
+import { parameterTypesOf, type Request } from './request.js';
 
 /** A client's way into the shared pipelines. It is the busiest path, so it makes no generator. */
 export class PointReads {
@@ -40,7 +38,7 @@ export class PointReads {
     client.planIn(state.database);
     const plan = client.planOf(statement);
     if (plan instanceof Promise || plan.fixed?.kind !== 'shared-read' || plan.readsSequenceState) return false;
-    if (!this.router.isFixed(plan, execution?.statement.typeCodes ?? NO_TYPES)) return false;
+    if (!this.router.isFixed(plan, parameterTypesOf(execution))) return false;
     if (client.rowWork.isBehind(plan)) return false;
     const command = execution?.payload ?? query;
     // The reply is passed on with the server's packet numbers, which are the client's only after a single packet.

@@ -14,14 +14,16 @@ const MOST_TRIES = 3;
 
 /** Whether a client's statement can be sent as things are. */
 export function isReady(client: Client, connection: ServerConnection): boolean {
-  const showsOthersWarnings =
-    connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions;
   return (
     connection.state.key === client.serverState.key &&
     !isSoiledFor(connection, client.tenancy) &&
     !client.holdsBegin &&
-    !showsOthersWarnings
+    !showsOthersWarnings(connection, client)
   );
+}
+
+function showsOthersWarnings({ warnings }: ServerConnection, { diagnostics }: Client): boolean {
+  return warnings !== undefined && warnings !== diagnostics.conditions;
 }
 
 /**
@@ -46,7 +48,7 @@ export function* getConnection(client: Client, lane: Lane, leavesDatabase = fals
 export function* setUp(client: Client, connection: ServerConnection, state: SessionState): Task {
   if (isSoiledFor(connection, client.tenancy)) yield* check(client, connection, resetSession(connection));
   const answers = connection.state.key === state.key ? [] : setUpSession(connection, state);
-  if (connection.warnings !== undefined && connection.warnings !== client.diagnostics.conditions) {
+  if (showsOthersWarnings(connection, client)) {
     connection.warnings = undefined;
     connection.ask(Command.Query, CLEAR_WARNINGS);
   }

@@ -17,11 +17,9 @@ import type { Client } from './client.js';
 import type { GatewayAnswers } from './gateway-answers.js';
 import { answerLocally, kill } from './local-answers.js';
 import type { Relay } from './relay.js';
-import type { Request } from './request.js';
+import { parameterTypesOf, type Request } from './request.js';
 import { RequestJob } from './request-job.js';
 import { Sender } from './sender.js';
-
-const NO_TYPES: readonly number[] = [];
 
 export interface RunnerParts {
   readonly client: Client;
@@ -58,7 +56,7 @@ export class RequestRunner {
     if (answerLocally(client, request)) return true;
     if (!doorway.isOpen && (doorway.isHeld || !statements.every(endsTransaction))) yield* doorway.pass(run);
 
-    const types = execution?.statement.typeCodes ?? NO_TYPES;
+    const types = parameterTypesOf(execution);
     client.planIn((execution?.statement.context ?? client.state).database);
     const route =
       router.routeAtOnce(text, types, client.isAutocommit) ?? (yield* router.route(text, types, client.isAutocommit));

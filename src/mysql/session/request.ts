@@ -1,6 +1,8 @@
 import type { SqlText } from '../../statement/shape.js';
 import type { ClientStatement } from './client-statements.js';
 
+const NO_TYPES: readonly number[] = [];
+
 /** One run of a prepared statement. */
 export interface Execution {
   readonly statement: ClientStatement;
@@ -18,4 +20,8 @@ export interface Request {
   readonly execution: Execution | undefined;
   /** It is one statement of several that the gateway has taken apart, and not the last. */
   readonly moreFollow: boolean;
+}
+
+export function parameterTypesOf(execution: Execution | undefined): readonly number[] {
+  return execution?.statement.typeCodes ?? NO_TYPES;
 }

@@ -24,6 +24,8 @@ const RESULT_VARIABLES = [
   'time_zone',
 ];
 const WHO = "CONCAT_WS(' ', @@hostname, @@port, @@server_id)";
+/** From MariaDB 12 on it is a word, and no longer a number. */
+const IS_READ_ONLY = "(CAST(@@global.read_only AS CHAR) NOT IN ('0', 'OFF'))";
 /** A cancel is noticed between two waits. */
 const WAIT_SECONDS = 0.05;
 const DEFAULTS_KEPT_MS = 5000;
@@ -93,7 +95,7 @@ function* recentOrigin(client: Client): Task<Origin> {
 }
 
 function* whyBehind(client: Client, away: ServerConnection, origin: Origin): Task<string | undefined> {
-  const there = away.ask(Command.Query, selectValues([WHO, '@@global.read_only + 0']));
+  const there = away.ask(Command.Query, selectValues([WHO, IS_READ_ONLY]));
   yield* client.collect(away);
   if (there.error) return there.error.message;
   const [who, isReadOnly] = literalsOf(there);

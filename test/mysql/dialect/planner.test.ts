@@ -183,6 +183,17 @@ test.each([
   expect(await planOf(sql)).toMatchObject({ lastingEffect, fitsReplica });
 });
 
+test('a trigger counts for each of its events, which MariaDB 12 lists with commas', async () => {
+  const listing = {
+    query: (options) =>
+      admin.query({ ...options, sql: options.sql.replace('event_manipulation', "CONCAT('DELETE,', $&)") }),
+  };
+  expect((await planOf('DELETE FROM audited')).lastingEffect).toBeUndefined();
+  for (const sql of ['DELETE FROM audited', 'UPDATE audited SET n = 1']) {
+    expect((await plannerOn(listing)(sql)).lastingEffect).toBe('audited has a trigger');
+  }
+});
+
 test('what the account is not shown is not taken for absent', async () => {
   const [reader, member] = await Promise.all(
     ['reader', 'member'].map((user) => connect({ user, password: 'throwaway' })),

@@ -61,6 +61,14 @@ sameAsDirect('LAST_INSERT_ID changes only when it would on the server', async ({
   expect(await (await connect()).value('SELECT last_insert_id()')).toBe('0');
 });
 
+sameAsDirect("under sql_auto_is_null, IS NULL finds the client's own row", async ({ a, b, widenPool }) => {
+  await a.ok('SET sql_auto_is_null = 1', INSERT);
+  b.send(INSERT);
+  await widenPool();
+  await b.read();
+  expect(await a.rows('SELECT id FROM notes WHERE id IS NULL')).toEqual([['1']]);
+});
+
 sameAsDirect("ROW_COUNT and FOUND_ROWS are the client's own", async ({ a, b, switchServer }) => {
   const both = 'SELECT row_count(), FOUND_ROWS() AS found';
   const prepared = await a.prepare(both);
@@ -87,7 +95,7 @@ sameAsDirect("ROW_COUNT and FOUND_ROWS are the client's own", async ({ a, b, swi
   }
 });
 
-sameAsDirect('ROW_COUNT works inside other statements, and inside a transaction', async ({ a, b }) => {
+sameAsDirect('ROW_COUNT and FOUND_ROWS work inside other statements, and inside a transaction', async ({ a, b }) => {
   await a.ok('UPDATE items SET stock = 1 WHERE id < 4');
   await b.ok('DELETE FROM notes');
   expect(await a.value('SELECT name FROM items WHERE id = row_count()')).toBe('item 3');
@@ -100,6 +108,9 @@ sameAsDirect('ROW_COUNT works inside other statements, and inside a transaction'
   );
   expect(await b.value('SELECT n FROM notes')).toBe('5');
   expect(await a.value('UPDATE items SET stock = 3 WHERE id < 3; SELECT row_count()')).toBe('2');
+  await a.ok('SELECT * FROM items');
+  await b.ok('SELECT * FROM notes');
+  expect(await a.value('BEGIN; SELECT found_rows()')).toBe('5');
 });
 
 inBothFramings("warnings are the client's own", async ({ a, b, switchServer }) => {

@@ -140,6 +140,24 @@ sameAsDirect('a prepare that fails leaves nothing behind', async ({ a, b, direct
   await a.ok(execute(statement, [1]));
 });
 
+sameAsDirect('on MariaDB, the id -1 names the statement that was prepared last', async ({ a }) => {
+  const latest = { id: 0xffffffff, sql: 'the latest' };
+  const { rows } = await a.ask(wire.prepare('SELECT name FROM items WHERE id = ?'), execute(latest, [1]));
+  expect(rows).toEqual(IS_MARIADB ? [['item 1']] : []);
+  await a.ask('SELECT 1', execute(latest, [2]));
+  expect((await a.ask(wire.prepare('SELEC'), execute(latest, [1]))).code).toBe(1243);
+  expect((await a.ask(wire.prepare('SELECT 5'), wire.close(latest), execute(latest))).code).toBe(1243);
+});
+
+if (IS_MARIADB) {
+  sameAsDirect('clients with another old_mode share no statement', async ({ a, b }) => {
+    const sql = "SELECT charset(convert('a' USING utf8))";
+    await a.ok("SET old_mode = ''");
+    const [ofA, ofB] = [await a.prepare(sql), await b.prepare(sql)];
+    expect([await a.value(execute(ofA)), await b.value(execute(ofB))]).toEqual(['utf8mb4', 'utf8mb3']);
+  });
+}
+
 sameAsDirect('a new column shows in old and new statements', async ({ a, b, direct }) => {
   const sql = 'SELECT * FROM items WHERE id = ?';
   const old = await a.prepare(sql);

@@ -198,6 +198,37 @@ sameAsDirect('SET TRANSACTION applies to the next transaction of its own client'
   expect(await a.code('DELETE FROM items WHERE id = 1')).toBe(1792);
 });
 
+sameAsDirect('SET TRANSACTION binds no other client while the server keeps it', async ({ a, b, hold, widenPool }) => {
+  await widenPool();
+  await a.ok('CREATE TABLE loose (n int) ENGINE = MyISAM', 'SET TRANSACTION READ ONLY', 'SELECT * FROM loose');
+  await b.ok('DELETE FROM notes');
+  expect(await a.code('DELETE FROM notes')).toBe(1792);
+
+  await a.ok('SET autocommit = 0', 'SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED', 'SELECT * FROM notes');
+  await a.ok('SET autocommit = 1');
+  const commit = await hold('INSERT INTO notes (n) VALUES (1)');
+  expect(await b.value('SELECT count(*) FROM notes')).toBe('0');
+  await commit();
+});
+
+sameAsDirect('SET TRANSACTION pins no client once it is used up', async ({ a, b }) => {
+  for (const uses of [['SELECT * FROM items'], ['BEGIN', 'SELECT * FROM items', 'COMMIT']]) {
+    await a.ok('SET TRANSACTION READ ONLY', ...uses);
+    await b.ok('DELETE FROM notes');
+  }
+});
+
+sameAsDirect('a client that has the server close its connection goes with it, alone', async ({ b, connect }) => {
+  for (const ending of [['COMMIT RELEASE'], ['SET completion_type = 2', 'COMMIT'], ['KILL CONNECTION_ID()']]) {
+    const client = await connect();
+    await client.ok('BEGIN', 'SELECT 1');
+    b.send('INSERT INTO notes (n) VALUES (1)');
+    await client.offRecord(() => client.ask(...ending));
+    await client.closed();
+    expect((await b.read()).error).toBeUndefined();
+  }
+});
+
 sameAsDirect('the loser of a deadlock is out of its transaction', async ({ a, b, connect, running, widenPool }) => {
   await widenPool();
   await a.ok('BEGIN', 'UPDATE items SET stock = 1 WHERE id = 1');
