@@ -50,6 +50,17 @@ function mayRunCode({ facts, lastingEffect, runsStoredCode }: Plan & { readonly 
   return facts.command !== undefined && (runsStoredCode ?? lastingEffect !== undefined);
 }
 
+/** The plan of an EXECUTE is that of the prepared statement, which on MySQL may be a CALL, DDL or an unknown text. */
+function executesUnknown({ plans, run }: RowJob): boolean {
+  const executes = run.text.shape.statements.some(({ action }) => action.kind === 'execute');
+  return executes && plans.some((plan) => plan.facts.command === undefined || mayRunCode(plan));
+}
+
+/** MySQL's reads that list no table in their plans. */
+function readsUnlisted({ commandTag }: StatementShape): boolean {
+  return commandTag === 'HANDLER' || commandTag === 'CHECKSUM';
+}
+
 /** A `set_config` that lasts only for the transaction leaves no residue, so the text is asked too. */
 export function changesSettings({ plans, run }: RowJob): boolean {
   const sets = ({ commandTag, normalized }: StatementShape): boolean =>
@@ -70,11 +81,12 @@ export function touchOf(
   const { statements } = job.run.text.shape;
   const isWritten = plans.some(({ facts }) => names(facts.writeTables, table, inAnySchema));
   if (row) return { table, row: table.nameOf(row), writes: isWritten || row.plan.form.locks, isStrict: true };
-  const runsCode = plans.some(mayRunCode);
   const isRead = plans.some(({ facts }) => names(facts.readTables, table, inAnySchema));
   const locks = isRead && statements.some(({ normalized }) => /\bfor (?:no key )?update\b/i.test(normalized));
   if (locks || (isWritten && !statements.every(onlyInserts)))
     return { table, row: undefined, writes: true, isStrict: true };
-  if (statements.some(mayDoAnything)) return { table, row: undefined, writes: true, isStrict: false };
-  return isRead || runsCode ? { table, row: undefined, writes: false, isStrict: isRead && job.isPoint } : undefined;
+  if (statements.some(mayDoAnything) || executesUnknown(job))
+    return { table, row: undefined, writes: true, isStrict: false };
+  const mayRead = isRead || plans.some(mayRunCode) || statements.some(readsUnlisted);
+  return mayRead ? { table, row: undefined, writes: false, isStrict: isRead && job.isPoint } : undefined;
 }

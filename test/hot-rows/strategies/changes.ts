@@ -81,6 +81,37 @@ export function changes(rig: Rig): void {
     expect(await counter.stored()).toBe(3);
   });
 
+  test.runIf(rig.engine === 'mysql')('HANDLER and an EXECUTE of an unknown text are ordered too', async () => {
+    const counter = await rig.counter('window');
+    const { name, admin } = counter;
+    await admin.ok(`HANDLER ${name} OPEN`);
+    await counter.add(3);
+    expect((await admin.ok(`HANDLER ${name} READ FIRST`)).rows).toEqual([['1', 'one', '3']]);
+    await admin.ok(`HANDLER ${name} CLOSE`, `SET @text = CONCAT('DELETE FROM ', '${name}')`, 'PREPARE s FROM @text');
+    await counter.add(2);
+    await admin.ok('EXECUTE s');
+    await counter.add(1);
+    expect(await counter.shown('pending_rows, failures')).toEqual([['0', '0']]);
+  });
+
+  test.runIf(rig.engine === 'mysql')("shard: a role's rights go to that role, and a namesake's to nobody", async () => {
+    const counter = await rig.table();
+    const { name, direct } = counter;
+    await direct.ok('CREATE ROLE clerk', `GRANT SELECT ON ${name} TO clerk`);
+    if ((await direct.value('SELECT @@lower_case_table_names')) === '0') {
+      await direct.ok(`CREATE TABLE ${name.toUpperCase()} (id int)`, `GRANT SELECT ON ${name.toUpperCase()} TO bob`);
+    }
+    const accounts = "SELECT user, host FROM mysql.user WHERE user IN ('alice', 'clerk') ORDER BY 1, 2";
+    const before = (await direct.ok(accounts)).rows;
+    const grantees = `SELECT DISTINCT user, host FROM mysql.columns_priv WHERE table_name = '${name}_totals' ORDER BY 1`;
+    await counter.choose('shard', HELD.shard);
+    expect([(await direct.ok(accounts)).rows, (await direct.ok(grantees)).rows]).toEqual([before, before]);
+
+    await direct.ok(`REVOKE SELECT ON ${name} FROM clerk`);
+    await counter.choose('shard', HELD.shard);
+    expect((await direct.ok(grantees)).column).toEqual(['alice']);
+  });
+
   onPostgres('default privileges let nobody write the markers', async () => {
     const [admin, bob] = await Promise.all([rig.admin(), rig.connect(BOB)]);
     await admin.ok(

@@ -7,13 +7,18 @@ import type { Dialect, ObjectName } from './dialect.js';
 /** A deadlock's 1213 would tell the client that its transaction was rolled back. */
 const LOCK_WAIT_TIMEOUT = 1205;
 const EPOCH = "TIMESTAMP '1970-01-01 00:00:00'";
+/** MariaDB lists a role as `'name'@''`, which its GRANT takes for the account `'name'@'%'`. */
+const GRANTEE = `/*M! TRIM(TRAILING ${text("@''")} FROM */ grantee /*M! ) */`;
 
 function text(value: string): string {
   return `_utf8mb4 X'${Buffer.from(value).toString('hex')}'`;
 }
 
+/** MariaDB's lists of grants compare names without their case, even where `posts` and `Posts` are two tables. */
 function isNamed({ schema, name }: ObjectName): string {
-  return `table_schema = ${text(schema)} AND table_name = ${text(name)}`;
+  const is = (column: string, value: string): string =>
+    `${column} = ${text(value)} AND (@@lower_case_table_names > 0 OR HEX(${column}) = HEX(${text(value)}))`;
+  return `${is('table_schema', schema)} AND ${is('table_name', name)}`;
 }
 
 function isInstant({ type }: StoredColumn): boolean {
@@ -54,7 +59,7 @@ export const MYSQL: Dialect = {
       FROM information_schema.columns WHERE ${isNamed(table)}`,
   // A grant on the database covers a new table by itself. A grantee's own quotes come unescaped, so it is left out.
   grantsOn: (table): string =>
-    `SELECT * FROM (
+    `SELECT ${GRANTEE}, privilege_type, name FROM (
       SELECT grantee, privilege_type, NULL AS name FROM information_schema.table_privileges WHERE ${isNamed(table)}
       UNION ALL SELECT grantee, privilege_type, LOWER(column_name)
       FROM information_schema.column_privileges WHERE ${isNamed(table)}
