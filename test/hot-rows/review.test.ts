@@ -19,6 +19,8 @@ test.each([
   ['UPDATE `t` SET n = n + 1 WHERE id = 1; UPDATE "t" SET "n" = "n" + $1::int WHERE "id" = $2', [ROW, ROW]],
   [`DELIMITER //\nSET @'a//b' = 1//\n${HIT}//`, [ROW]],
   ['[mysqld]\nport = 3306\ninnodb_lock_wait_timeout = 120', ['lock-wait-timeout']],
+  ['[mysqld]\ninnodb-lock-wait-timeout = 120', ['lock-wait-timeout']],
+  ['[mysqld]\nloose_innodb_lock_wait_timeout=120', ['lock-wait-timeout']],
   ['SET GLOBAL innodb_lock_wait_timeout = 120', ['lock-wait-timeout']],
   ['SET autocommit = 0, @@session.INNODB_LOCK_WAIT_TIMEOUT := 51', ['lock-wait-timeout']],
   ['BEGIN; SELECT n FROM t WHERE id = ? FOR UPDATE; UPDATE t SET n = ? WHERE id = ?; COMMIT', ['lock-then-update']],

@@ -3,7 +3,7 @@ import { truncate } from '../../catalog/text.js';
 import type { Dialect, RowForm } from '../../statement/rows/form.js';
 import { rowFormOf } from '../../statement/rows/read-form.js';
 import { shownSql } from '../diagnosis/shown-sql.js';
-import { adviceOnSet } from './lock-timeout.js';
+import { adviceOnSet, withOptionsAsVariables } from './lock-timeout.js';
 import { type Advice, adviceOn, lockThenUpdate, mayBeSameRow } from './rules.js';
 import { type Piece, Unclosed } from './script-lexer.js';
 import { statementsOf } from './script-statements.js';
@@ -37,11 +37,10 @@ interface Spot {
 /** Without a dialect, the text's own signs choose one, and the other is tried if its quotes do not close. */
 export function reviewScript(text: string, dialect?: Dialect): Finding[] {
   // Text from a log may have colour codes, and text from a web page no-break spaces, which a lexer takes for letters.
-  const script = Buffer.from(
-    stripVTControlCharacters(text)
-      .replace(/\r\n?/g, '\n')
-      .replace(/[^\S\n\t]/g, ' '),
-  );
+  const plain = stripVTControlCharacters(text)
+    .replace(/\r\n?/g, '\n')
+    .replace(/[^\S\n\t]/g, ' ');
+  const script = Buffer.from(withOptionsAsVariables(plain));
   let failure: BadScript | undefined;
   for (const candidate of dialect ? [dialect] : likelyDialects(script.toString())) {
     const locate = locator(script);
