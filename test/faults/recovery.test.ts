@@ -1,9 +1,14 @@
+import { once } from 'node:events';
 import { appendFileSync, cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { Counter, expectRefusal, HELD, onEachServer, type Rig } from '../hot-rows/strategies/rig.js';
 import type { Gateway } from '../support/gateway.js';
+import { freePort } from '../support/ports.js';
 import { onPath } from '../support/programs.js';
+import { startRedis } from '../support/redis.js';
 import { runProgram } from '../support/run-program.js';
 import { scratch, scratchFile } from '../support/scratch.js';
 import { ALICE } from '../support/stage.js';
@@ -92,6 +97,30 @@ onEachServer((rig) => {
     await redis.command('CONFIG', 'SET', 'maxmemory', '0');
     await counter.choose('merge');
     await eventually(() => redis.command('KEYS', '*'), []);
+  });
+
+  test('a Redis that has become a replica is left for the one that its address now leads to', async () => {
+    const [old, successor] = await Promise.all([startRedis(), startRedis()]);
+    let primary = old;
+    const address = createServer((socket) => pipeline(socket, connect(primary.port, primary.host), socket, () => {}));
+    const port = await freePort();
+    await once(address.listen(port, '127.0.0.1'), 'listening');
+    onTestFinished(() => Promise.all([address.close(), old.stop(), successor.stop()]).then(() => {}));
+    const gateway = await rig.ownGateway({ set: { 'counters.redis-url': `redis://127.0.0.1:${port}` } });
+    const counter = await rig.table();
+    await rejoin(rig, counter, gateway);
+    await counter.choose('redis', HELD.redis);
+    await counter.add(3);
+
+    primary = successor;
+    await old.command('REPLICAOF', successor.host, String(successor.port));
+    let added = 3;
+    await eventually(async () => {
+      await counter.add(1);
+      added++;
+      return successor.command('DBSIZE');
+    }, 1);
+    expect(await counter.read()).toBe(added);
   });
 
   test('a second gateway takes over what the first has in Redis, and each amount counts once', async () => {

@@ -98,6 +98,7 @@ export class RedisLedger implements Ledger {
           this.log.warn({ cause: error.message }, 'Redis took no increment, so increments use merge');
         if (isAnswer) this.failedAt = performance.now();
         else this.link.reset();
+        this.link.leaveIfReplica(error);
         done(isAnswer && REFUSAL.test(error.message) ? 'refused' : 'unknown');
       },
     );
@@ -138,6 +139,11 @@ export class RedisLedger implements Ledger {
     throw new Error(`cannot use Redis: ${trouble}`);
   }
 
+  /** A new connection calls `takeOver` by itself. */
+  private retryTakeOver(cause: Error): void {
+    if (!this.link.leaveIfReplica(cause)) this.takeOver();
+  }
+
   private readonly takeOver = (): void => {
     this.loading = this.link.redis
       ?.eval(TAKE_OVER, 1, this.key)
@@ -147,7 +153,7 @@ export class RedisLedger implements Ledger {
       })
       .catch((error: Error) => {
         this.log.warn({ cause: error.message }, 'cannot read the increments that Redis holds');
-        setTimeout(() => this.owner && this.takeOver(), 5 * REST_AFTER_FAILURE_MS).unref();
+        setTimeout(() => this.owner && this.retryTakeOver(error), 5 * REST_AFTER_FAILURE_MS).unref();
       });
   };
 }

@@ -13,6 +13,13 @@ export class RedisLink extends RedisConnection {
     });
   }
 
+  /** Whether it connects anew. After a failover the old primary may be a replica, and its address lead to another. */
+  leaveIfReplica(error: Error): boolean {
+    const isReplica = error.message.includes('READONLY');
+    if (isReplica) this.redis?.disconnect(true);
+    return isReplica;
+  }
+
   /** False too if Redis does not say. */
   async isAppendOnly(): Promise<boolean> {
     const info = await this.redis?.info('persistence').catch(() => '');
