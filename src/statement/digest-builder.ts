@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 
 // Users store digests in classifiers, so nothing here may change. docs/fixed-plans.md gives the definition.
 
-const MAX_NORMALIZED_LENGTH = 65_536;
+export const MAX_NORMALIZED_LENGTH = 65_536;
 const MAX_HELD_TOKENS = 8192;
 
 export interface Digest {

@@ -23,7 +23,7 @@ export function tagsIn<Kind>(
 }
 
 /** The `key='value'` pairs that the inside of a comment starts with, each as `key=value`. */
-export function commentTags(comment: string): string[] {
+function commentTags(comment: string): string[] {
   return Array.from(
     comment.matchAll(PAIR),
     ([, key = '', value = '']) => `${percentDecode(key)}=${percentDecode(value.replace(/\\(.)/g, '$1'))}`,

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { scanSync } from 'libpg-query';
 import { expect, test } from 'vitest';
 import { isLiteral, Kind, Lexer } from '../../src/postgres/dialect/lexer.js';
-import { eachToken, literalValue, nameOf, sourceOf } from '../../src/postgres/dialect/tokens.js';
+import { literalValue } from '../../src/postgres/dialect/literal-value.js';
+import { eachToken, nameOf, sourceOf } from '../../src/postgres/dialect/tokens.js';
 import { soup, spaced, stringLiteral, tokens } from './arbitraries.js';
 import { seeded, UTF8 } from './support.js';
 

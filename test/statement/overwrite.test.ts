@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import { rewriteInsertOverwrite } from '../../src/postgres/dialect/texts.js';
+import { rewriteInsertOverwrite } from '../../src/postgres/dialect/overwrite.js';
 import { SYNC, unnamed } from '../support/messages.js';
 import { type Postgres, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/wait.js';

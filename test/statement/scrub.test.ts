@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { scrubMessage, scrubText } from '../../src/postgres/dialect/texts.js';
+import { scrubMessage, scrubText } from '../../src/postgres/dialect/scrub.js';
 import { gap, STRING_FORMS, spaced, tokens, trickyText } from './arbitraries.js';
 import { read, seeded } from './support.js';
 

@@ -1,15 +1,14 @@
 import type { DefElem, Node, SelectStmt, TransactionStmt, VariableSetStmt } from 'libpg-query';
 import type { Action } from '../../statement/shape.js';
 import { mayBeBuiltin } from './builtins.js';
+import { hasOnly, stringsOf, withoutCasts } from './nodes.js';
 import { qualifiedName, words } from './tokens.js';
-import { stringsOf } from './tree-usage.js';
 
 export const PLAIN: Action = { kind: 'plain' };
 
 /** Settings that end with the transaction or cannot be read back, so that there is nothing to carry over. */
 const UNCARRIED_SETTINGS = words('transaction_isolation transaction_read_only transaction_deferrable seed');
 const SIGNALS = words('pg_cancel_backend pg_terminate_backend');
-const BARE_SELECT_FIELDS = words('targetList limitOption op');
 
 export function actionOf(node: Node): Action {
   if ('TransactionStmt' in node) return transactionAction(node.TransactionStmt);
@@ -68,14 +67,10 @@ function signalAction(select: SelectStmt): Action | undefined {
   if (call === undefined || second !== undefined || !('FuncCall' in call)) return undefined;
   const routine = qualifiedName(stringsOf(call.FuncCall.funcname));
   if (!SIGNALS.has(routine.name) || !mayBeBuiltin(routine) || call.FuncCall.args?.length !== 1) return undefined;
-  if (!Object.keys(select).every((field) => BARE_SELECT_FIELDS.has(field))) return undefined;
+  if (!hasOnly(select, 'targetList')) return undefined;
   const pid = withoutCasts(call.FuncCall.args[0]);
   const terminate = routine.name === 'pg_terminate_backend';
   if (pid !== undefined && 'ParamRef' in pid) return { kind: 'signal', parameter: pid.ParamRef.number, terminate };
   const isPid = pid !== undefined && 'A_Const' in pid && ((pid.A_Const.ival?.ival ?? 0) > 0 || pid.A_Const.sval);
   return isPid ? { kind: 'signal', parameter: undefined, terminate } : undefined;
-}
-
-export function withoutCasts(node: Node | undefined): Node | undefined {
-  return node !== undefined && 'TypeCast' in node ? withoutCasts(node.TypeCast.arg) : node;
 }

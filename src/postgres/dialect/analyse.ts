@@ -1,10 +1,11 @@
 import { parseSync } from 'libpg-query';
 import type { Shape } from '../../statement/shape.js';
 import { analyseStatement, type Context } from './analyse-statement.js';
+import { literalValue } from './literal-value.js';
 import { skeletonOf } from './skeleton.js';
 import { rangesOf, splitTokens } from './split.js';
 import type { Statement } from './statement.js';
-import { eachToken, literalValue, type Source, type Token, type Tokens } from './tokens.js';
+import { eachToken, type Source, type Token, type Tokens } from './tokens.js';
 
 export interface Analysis {
   readonly shape: Shape;

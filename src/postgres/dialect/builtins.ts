@@ -32,6 +32,8 @@ export const CHEAP_OPERATORS = words(
   '= <> < > <= >= + - * / % || & | # << >> && -> ->> #> #>> #- @> <@ ? ?| ?& ~~ ~~* !~~ !~~*',
 );
 
+export const COMPARISONS = words('= <> < > <= >=');
+
 const INSPECTABLE_FUNCTIONS = words(`
   set_config pg_advisory_lock pg_advisory_lock_shared pg_try_advisory_lock pg_try_advisory_lock_shared
   pg_advisory_unlock pg_advisory_unlock_shared pg_advisory_unlock_all

@@ -2,7 +2,7 @@
 // It takes no lock on a user's table, which rules out pg_get_expr and its like: stored expressions are searched
 // for the functions that they call instead.
 
-const IS = 'OPERATOR(pg_catalog.=)';
+export const IS = 'OPERATOR(pg_catalog.=)';
 const IS_NOT = 'OPERATOR(pg_catalog.<>)';
 /** Objects that initdb made have lower OIDs. */
 const IS_USER_MADE = `OPERATOR(pg_catalog.>=) '16384'::pg_catalog.oid`;

@@ -85,7 +85,7 @@ type EntryKind = 'relation' | 'routine' | 'operator' | 'hooks';
 /** Unicode escapes can spell these. Asking about one would fail the query for the other names in it. */
 const IMPOSSIBLE_NAME = /[\0\p{Surrogate}]/u;
 
-export function entryKey(kind: EntryKind, { schema, name }: TableName): string {
+function entryKey(kind: EntryKind, { schema, name }: TableName): string {
   return JSON.stringify({ kind, schema, name });
 }
 

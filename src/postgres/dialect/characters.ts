@@ -5,7 +5,7 @@ export const OPERATOR = 8;
 /** An operator that holds one of these may end in `+` or `-`. */
 export const NON_SQL_OPERATOR = 16;
 export const HEX_DIGIT = 32;
-export const DOLLAR_SIGN = 64;
+const DOLLAR_SIGN = 64;
 export const NAME_PART = LETTER | DIGIT | DOLLAR_SIGN;
 
 const PATTERNS: readonly (readonly [number, RegExp])[] = [

@@ -4,9 +4,9 @@ import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { MINUS, QUOTE, SEMICOLON } from './characters.js';
 import { isAsciiSafe } from './encodings.js';
 import { integerKind, isLiteral, Kind, Lexer } from './lexer.js';
+import { mentionsRelativeTime } from './literal-value.js';
 import { ReadText } from './sql-text.js';
 import { detailsOf } from './statement.js';
-import { mentionsRelativeTime } from './tokens.js';
 import { INT4, INT8, NUMERIC } from './type-match.js';
 
 export interface LiftedStatement {

@@ -1,5 +1,6 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import { isKnownHarmless } from './builtins.js';
+import { hasOnly } from './nodes.js';
 import type { Usage } from './statement.js';
 import { closerOf, dottedNameAt, type Token, type Tokens, textAt, words } from './tokens.js';
 import type { TreeUsage } from './tree-usage.js';
@@ -18,7 +19,6 @@ export interface OverwriteForm {
 }
 
 const AFTER_TABLE = words('( overriding select with values table');
-const PLAIN_VALUES_FIELDS = words('valuesLists limitOption op');
 
 export function isOverwrite(tokens: Tokens): boolean {
   return textAt(tokens, 0) === 'insert' && textAt(tokens, 1) === 'overwrite';
@@ -50,7 +50,7 @@ export function overwriteForm(tokens: Tokens, node: Node, tree: TreeUsage, usage
 function methodOf(query: SelectStmt, tree: TreeUsage, usage: Usage): OverwriteForm['method'] {
   // A volatile function or a locking read would see the deletions of its own statement.
   if (!usage.functions.every(isKnownHarmless) || tree.nodeTypes.has('LockingClause')) return 'staged';
-  if (usage.reads.length === 0 && Object.keys(query).every((field) => PLAIN_VALUES_FIELDS.has(field))) return 'values';
+  if (usage.reads.length === 0 && hasOnly(query, 'valuesLists')) return 'values';
   const takesOffset = query.limitOffset === undefined && query.limitOption !== 'LIMIT_OPTION_WITH_TIES';
   return takesOffset && query.targetList?.some(isUntyped) ? 'direct' : 'staged';
 }

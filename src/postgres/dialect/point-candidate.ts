@@ -1,13 +1,12 @@
 import type { A_Const, A_Expr, Node, RangeVar } from 'libpg-query';
 import type { TableName } from '../../statement/plan.js';
-import { withoutCasts } from './actions.js';
-import { CHEAP_FUNCTIONS, CHEAP_OPERATORS, mayBeBuiltin } from './builtins.js';
+import { CHEAP_FUNCTIONS, CHEAP_OPERATORS, COMPARISONS, mayBeBuiltin } from './builtins.js';
 import { isLiteral, isNumber, Kind } from './lexer.js';
+import { castsParameterAlike, hasOnly, stringsOf, tableOf, typeNameOf, withoutCasts } from './nodes.js';
 import type { Skeleton } from './skeleton.js';
 import type { Usage } from './statement.js';
-import { qualifiedName, type Tokens, textAt, words } from './tokens.js';
-import { stringsOf, type TreeUsage, tableOf } from './tree-usage.js';
-import { BUILTIN_TYPES } from './type-match.js';
+import { type Tokens, textAt, words } from './tokens.js';
+import type { TreeUsage } from './tree-usage.js';
 
 /** A value that a column is compared with: a type's name, or a parameter whose type the client may declare. */
 export type Operand =
@@ -38,14 +37,12 @@ const CHEAP_NODES = words(`
   CollateClause ColumnRef FuncCall IndexElem Integer List LockingClause MinMaxExpr MultiAssignRef NullTest ParamRef
   RangeVar ResTarget RowExpr SQLValueFunction SetToDefault SortBy String TypeCast
   SelectStmt InsertStmt UpdateStmt DeleteStmt`);
-const COMPARISONS = words('= <> < > <= >=');
 /** Another cast of a number can fail, which the text does even if no row is found, and a parameter does not. */
 const CASTS_THAT_FIT: ReadonlyMap<Kind, ReadonlySet<string>> = new Map([
   [Kind.Int4, words('int4 int8 numeric')],
   [Kind.Int8, words('int8 numeric')],
   [Kind.Numeric, words('numeric')],
 ]);
-const ONE_ROW_VALUES_FIELDS = words('valuesLists limitOption op');
 
 type Target = Pick<PointCandidate, 'command' | 'locksRow'> & {
   readonly relation: RangeVar | undefined;
@@ -115,7 +112,7 @@ function targetOf(node: Node): Target | undefined {
 
 function isOneRow(source: Node): boolean {
   if (!('SelectStmt' in source) || source.SelectStmt.valuesLists?.length !== 1) return false;
-  return Object.keys(source.SelectStmt).every((field) => ONE_ROW_VALUES_FIELDS.has(field));
+  return hasOnly(source.SelectStmt, 'valuesLists');
 }
 
 function isCheap(tree: TreeUsage, usage: Usage): boolean {
@@ -181,8 +178,8 @@ function operandOf(value: Node, shared: ReadonlySet<number>): Operand | undefine
   }
   const inner = withoutCasts(value);
   if (!('TypeCast' in value) || inner === undefined || !('A_Const' in inner || 'ParamRef' in inner)) return undefined;
-  const { names, arrayBounds } = value.TypeCast.typeName ?? {};
-  return arrayBounds === undefined ? { kind: 'typed', type: qualifiedName(stringsOf(names)).name } : undefined;
+  const { typeName = {} } = value.TypeCast;
+  return typeName.arrayBounds === undefined ? { kind: 'typed', type: typeNameOf(typeName) } : undefined;
 }
 
 function literalOperand({ ival, fval, boolval, bsval }: A_Const): Operand {
@@ -206,13 +203,11 @@ function liftsOf(tokens: Tokens, starts: ReadonlySet<number | undefined>): Lift[
 
 /** The token at which the value starts, if it is a literal that means the same as a parameter. */
 function liftableToken(value: Node, tokens: Tokens, { tokenAt }: Skeleton): number | undefined {
-  // A type modifier, which a domain can hide, is applied to a literal otherwise than to a parameter.
-  const { names, typmods } = ('TypeCast' in value && value.TypeCast.typeName) || {};
-  const isCast = 'TypeCast' in value && typmods === undefined && BUILTIN_TYPES.has(stringsOf(names).at(-1) ?? '');
-  const literal = isCast ? value.TypeCast.arg : value;
-  const at = literal !== undefined && 'A_Const' in literal ? tokenAt.get(literal.A_Const.location ?? -1) : undefined;
+  const { typeName: cast, arg: literal = value } = 'TypeCast' in value ? value.TypeCast : {};
+  if (cast && !castsParameterAlike(cast)) return undefined;
+  const at = 'A_Const' in literal ? tokenAt.get(literal.A_Const.location ?? -1) : undefined;
   if (at === undefined) return undefined;
-  if (tokens[at]?.kind === Kind.String) return !isCast || textAt(tokens, at + 1) === '::' ? at : undefined;
+  if (tokens[at]?.kind === Kind.String) return !cast || textAt(tokens, at + 1) === '::' ? at : undefined;
   const kind = tokens[textAt(tokens, at) === '-' ? at + 1 : at]?.kind ?? Kind.End;
-  return isNumber(kind) && (!isCast || CASTS_THAT_FIT.get(kind)?.has(stringsOf(names).at(-1) ?? '')) ? at : undefined;
+  return isNumber(kind) && (!cast || CASTS_THAT_FIT.get(kind)?.has(typeNameOf(cast))) ? at : undefined;
 }

@@ -2,8 +2,9 @@ import { embeddedSecrets, MASK, MAX_SECRETS, maskSecrets, spellingsOf } from '..
 import type { SqlText } from '../../statement/shape.js';
 import { decode } from './encodings.js';
 import { isLiteral, Kind } from './lexer.js';
+import { literalValue } from './literal-value.js';
 import { detailsOf } from './statement.js';
-import { eachToken, literalValue, nameOf, type Token, words } from './tokens.js';
+import { eachToken, nameOf, type Token, words } from './tokens.js';
 
 /** Most texts have none of these, and need no second look. */
 const SUSPECT = /pass(?:w|ph)|pwd|secret|crypt|identified|_token|:\/\/|\b(?:role|user|group)\b/i;

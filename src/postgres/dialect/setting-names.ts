@@ -1,5 +1,6 @@
 import { Kind } from './lexer.js';
-import { dottedNameAt, eachToken, literalValue, nameOf, type Source, sourceOf, textAt, words } from './tokens.js';
+import { literalValue } from './literal-value.js';
+import { dottedNameAt, eachToken, nameOf, type Source, sourceOf, textAt, words } from './tokens.js';
 
 /** What stands before a SET that is a statement, not part of an UPDATE. */
 const BEFORE_A_STATEMENT = words('; begin then else loop');

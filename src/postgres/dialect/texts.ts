@@ -1,12 +1,12 @@
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { isLiteral, Kind, Lexer } from './lexer.js';
+import { literalValue, mentionsRelativeTime } from './literal-value.js';
 import { addSettingNames } from './setting-names.js';
 import { MAX_INLINE_BYTES, ReadText, statementRanges } from './sql-text.js';
 import { detailsOf } from './statement.js';
-import { eachToken, literalValue, mentionsRelativeTime } from './tokens.js';
+import { eachToken } from './tokens.js';
 
 export { rewriteInsertOverwrite } from './overwrite.js';
-export { scrubMessage, scrubText } from './scrub.js';
 
 const NO_NAMES: readonly string[] = Object.freeze([]);
 
@@ -22,7 +22,7 @@ export function hasRelativeTime(text: SqlText): boolean {
   const lexer = new Lexer(text.bytes, text.rules);
   for (let kind = lexer.next(); kind !== Kind.End; kind = lexer.next()) {
     const { start, end } = lexer;
-    if (kind === Kind.String && mentionsRelativeTime(literalValue(text, { kind, start, end, text: '' }))) return true;
+    if (kind === Kind.String && mentionsRelativeTime(literalValue(text, { kind, start, end }))) return true;
   }
   return false;
 }

@@ -1,8 +1,9 @@
 import type { A_Expr, ColumnRef, CopyStmt, FuncCall, Node, RangeVar, TypeName, WithClause } from 'libpg-query';
 import { NameSet } from '../../statement/facts.js';
-import { Residue, type TableName } from '../../statement/plan.js';
+import { Residue } from '../../statement/plan.js';
 import type { GovernedCommand } from '../../statement/shape.js';
 import { residueOfCall } from './builtins.js';
+import { stringsOf, tableOf } from './nodes.js';
 import type { Usage } from './statement.js';
 import { qualifiedName } from './tokens.js';
 
@@ -22,15 +23,6 @@ const WRITES: ReadonlyMap<string, GovernedCommand> = new Map([
 
 /** Well within any thread's stack, so that the same text always gets the same answer. An operator takes two. */
 const MAX_DEPTH = 2500;
-
-export function stringsOf(nodes: readonly Node[] | undefined): string[] {
-  return (nodes ?? []).map((node) => ('String' in node ? (node.String.sval ?? '') : '*'));
-}
-
-export function tableOf(relation: RangeVar | undefined): TableName {
-  const catalog = relation?.catalogname;
-  return { ...(catalog && { catalog }), schema: relation?.schemaname, name: relation?.relname ?? '' };
-}
 
 /** One walk over a parse tree, and what it found. Throws if the tree is too deep. */
 export class TreeUsage {

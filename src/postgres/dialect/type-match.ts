@@ -1,7 +1,7 @@
 export const INT8 = 20;
 export const INT4 = 23;
 export const NUMERIC = 1700;
-const INT2 = 21;
+export const INT2 = 21;
 const TEXT = 25;
 const BPCHAR = 1042;
 const VARCHAR = 1043;

@@ -57,7 +57,7 @@ export class CachedPlans {
     const offer = offerOf(step, plan);
     // The breaker takes the report of a Query for proof of its commit, which that of an Execute is not.
     if (!offer || (offer.isQuery && offer.statement.governedAs !== 'SELECT' && progress.onFinished)) return undefined;
-    const known = shapeOf(offer);
+    const known = formOfRepeated(offer);
     if (!known) return undefined;
     const { id, form } = known;
     const lifting = lift(offer.text, offer.literals, form, step.parameterTypes, offer.bind.values);
@@ -142,10 +142,12 @@ export class CachedPlans {
   }
 }
 
-function shapeOf({ statement, text }: Offer): { id: number; form: Form } | undefined {
+function formOfRepeated({ statement, text }: Offer): { id: number; form: Form } | undefined {
   const known = forms.get(statement);
-  if (!known) forms.set(statement, { id: ++shapesSeen, form: 'unread' });
-  if (!known) return undefined;
+  if (!known) {
+    forms.set(statement, { id: ++shapesSeen, form: 'unread' });
+    return undefined;
+  }
   if (known.form === 'unread') known.form = formOf(text);
   return known.form && { id: known.id, form: known.form };
 }

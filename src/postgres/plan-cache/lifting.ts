@@ -2,7 +2,8 @@ import type { SqlText } from '../../statement/shape.js';
 import { MINUS, QUOTE, SEMICOLON } from '../dialect/characters.js';
 import { isLiteral, Kind, Lexer } from '../dialect/lexer.js';
 import { numberType, PARAMETER_TYPES } from '../dialect/lift.js';
-import { eachToken, literalValue, mentionsRelativeTime } from '../dialect/tokens.js';
+import { literalValue, mentionsRelativeTime } from '../dialect/literal-value.js';
+import { eachToken } from '../dialect/tokens.js';
 import { isUndeclared } from '../dialect/type-match.js';
 import type { Bind } from '../protocol/frontend.js';
 import type { Form, Slot } from './form.js';
@@ -91,7 +92,7 @@ export class LiftedSql {
       // A word may follow a string directly, but not a parameter.
       copied = number ? 0 : end;
       if (kind !== Kind.String || number) continue;
-      this.freezesTime ||= mentionsRelativeTime(literalValue(text, { kind, start, end, text: '' }));
+      this.freezesTime ||= mentionsRelativeTime(literalValue(text, { kind, start, end }));
     }
     this.bytes = Buffer.from(sql, 'latin1');
   }

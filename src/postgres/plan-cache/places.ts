@@ -1,7 +1,7 @@
 import type { A_Expr, DeleteStmt, InsertStmt, Node, SelectStmt, TypeName, UpdateStmt } from 'libpg-query';
+import { COMPARISONS } from '../dialect/builtins.js';
+import { castsParameterAlike, stringsOf } from '../dialect/nodes.js';
 import { words } from '../dialect/tokens.js';
-import { stringsOf } from '../dialect/tree-usage.js';
-import { BUILTIN_TYPES } from '../dialect/type-match.js';
 
 /** A place where a parameter means what a literal does. */
 export interface Place {
@@ -16,7 +16,6 @@ type Query = SelectStmt &
   Pick<UpdateStmt, 'relation'>;
 
 const QUERIES = ['SelectStmt', 'InsertStmt', 'UpdateStmt', 'DeleteStmt'];
-const COMPARISONS = words('= <> < > <= >=');
 const EQUALITIES = words('= <>');
 const COMPARING = words('AEXPR_OP AEXPR_OP_ANY AEXPR_OP_ALL AEXPR_IN');
 const RANGES = words('AEXPR_BETWEEN AEXPR_NOT_BETWEEN');
@@ -83,8 +82,7 @@ export class Places {
 
   private addValue(node: Node, column?: string): void {
     const { typeName: cast, arg: value = node } = 'TypeCast' in node ? node.TypeCast : {};
-    // A type modifier, which a domain can hide, is applied to a literal otherwise than to a parameter.
-    if (cast && (cast.typmods || !BUILTIN_TYPES.has(stringsOf(cast.names).at(-1) ?? ''))) return;
+    if (cast && !castsParameterAlike(cast)) return;
     const { location } = ('A_Const' in value && value.A_Const) || ('ParamRef' in value && value.ParamRef) || {};
     if (location !== undefined) this.found.set(location, { column, cast });
   }

@@ -1,4 +1,5 @@
 import type { CatalogScope, TableName, TextRow } from '../../statement/plan.js';
+import { IS } from '../dialect/catalog-query.js';
 
 const RENEW_MS = 30_000;
 /** A rare statement must not cost a survey for each of its runs. */
@@ -12,7 +13,6 @@ const FEW_ROWS = 100;
 const SCANNED_SHARE = 0.01;
 
 // It runs under the client's search path, so every name is qualified.
-const IS = 'OPERATOR(pg_catalog.=)';
 const STATISTICS = `SELECT c.relhassubclass, c.reltuples, s.attname, s.n_distinct, s.null_frac,
   pg_catalog.to_json(s.most_common_vals::pg_catalog.text::pg_catalog.text[]), pg_catalog.to_json(s.most_common_freqs)
 FROM pg_catalog.json_to_recordset($1::pg_catalog.json) AS w(schema pg_catalog.name, name pg_catalog.name)

@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
-import { INT4, INT8 } from '../dialect/type-match.js';
+import { INT2, INT4, INT8 } from '../dialect/type-match.js';
 import { isBinary, writeFullBind } from '../protocol/frontend.js';
 import type { MessageWriter } from '../protocol/writer.js';
 import type { Lifting } from './lifting.js';
 import type { Offer } from './offer.js';
 
-const INT2 = 21;
 const INTEGER_BYTES: ReadonlyMap<number | undefined, number> = new Map([
   [INT2, 2],
   [INT4, 4],

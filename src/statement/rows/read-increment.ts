@@ -14,14 +14,16 @@ export interface Write {
 
 /** Undefined if no column is set to a sum with itself. */
 export function incrementOf(write: Write): IncrementForm | undefined {
-  return write.sets.some(({ column, value }) => isSumWith(column, value)) ? new Reader(write).read() : undefined;
+  return write.sets.some(({ column, value }) => isSumWith(column, value))
+    ? new IncrementReader(write).read()
+    : undefined;
 }
 
 function isSumWith(column: string, value: Span): boolean {
   return value.some(({ name }) => name === column) && value.some(({ word }) => word === '+' || word === '-');
 }
 
-class Reader {
+class IncrementReader {
   private readonly counters: CounterForm[] = [];
   private readonly guards: Guard[] = [];
   private readonly assignments: Assignment[] = [];
