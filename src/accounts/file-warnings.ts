@@ -18,6 +18,13 @@ function* aboutUsers({ auth, warehouses }: Config, { users }: LoginFiles): Itera
   } else if (!servesServer && !kinds.has('trino') && users.has(EMBEDDED_USER)) {
     yield `${auth.usersFile}: the entry for "${EMBEDDED_USER}" has no effect: its password is embedded.password`;
   }
+  const servesMysql = auth.method === 'file' && kinds.has('mysql');
+  const servesPostgres = (auth.method === 'file' && kinds.has('postgres')) || kinds.has('duckdb') || kinds.has('trino');
+  if (servesMysql === servesPostgres) return;
+  for (const [user, { kind }] of users) {
+    if (kind === 'plain' || (kind === 'native') === servesMysql) continue;
+    yield `${auth.usersFile}: "${user}" cannot log in: its hash is for ${servesMysql ? 'PostgreSQL' : 'MySQL'} clients`;
+  }
 }
 
 function* aboutHostRules({ auth }: Config, { hba = [] }: LoginFiles): Iterable<string> {

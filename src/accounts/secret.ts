@@ -28,6 +28,11 @@ export function plainSecret(password: string): PlainSecret {
   return { kind: 'plain', password: Buffer.from(password).toString('latin1') };
 }
 
+/** What `mysql_native_password` stores: a star and 40 hex digits. */
+export function isNativeVerifier(text: string): boolean {
+  return /^\*[0-9a-f]{40}$/i.test(text);
+}
+
 /** Reads a password in one of the forms that PostgreSQL stores. An empty one is no password. */
 export function parseSecret(text: string): Secret | undefined {
   if (text === '') return undefined;

@@ -96,4 +96,11 @@ describe('on the embedded database', () => {
     expect(await outcome(door, { user: 'bob', password: 'chosen' })).toBe('28P01');
     expect(await outcome(door, { ...alice, database: 'alice' })).toBe('3D000');
   });
+
+  test("a MySQL server's hash in the users file is no password here, and gets a warning", async () => {
+    const hashed = { user: 'alice', password: `*${'AB'.repeat(20)}` };
+    const door = await openDoor(undefined, { 'auth.users-file': usersFile(hashed) });
+    expect(door.takeLog('warn')).toEqual([expect.stringContaining('"alice" cannot log in: its hash is for MySQL')]);
+    expect(await outcome(door, hashed)).toBe('28P01');
+  });
 });

@@ -2,7 +2,7 @@ import { generateKeyPair, type KeyObject, privateDecrypt } from 'node:crypto';
 import { promisify } from 'node:util';
 import { isLoopback } from '../../accounts/network.js';
 import { sameSecret } from '../../accounts/scram.js';
-import type { PlainSecret } from '../../accounts/secret.js';
+import { isNativeVerifier, type PlainSecret } from '../../accounts/secret.js';
 import { Capability } from '../protocol/codes.js';
 import { terminated } from '../protocol/fields.js';
 import type { Applicant } from './applicant.js';
@@ -83,10 +83,6 @@ export class Challenger {
       return Buffer.alloc(0);
     }
   }
-}
-
-export function isNativeVerifier(text: string): boolean {
-  return /^\*[0-9a-f]{40}$/i.test(text);
 }
 
 function nativeVerifier(key: Buffer): string {

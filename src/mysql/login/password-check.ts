@@ -5,7 +5,7 @@ import type { PlainSecret } from '../../accounts/secret.js';
 import { storedName } from '../../accounts/stored-name.js';
 import { Trials } from '../../accounts/trials.js';
 import type { Applicant } from './applicant.js';
-import { type Challenger, isNativeVerifier } from './challenger.js';
+import type { Challenger } from './challenger.js';
 import { type Credentials, passwordBytes } from './credentials.js';
 import type { Account } from './directory.js';
 import { CACHING_SHA2, NATIVE } from './plugins.js';
@@ -38,10 +38,8 @@ export class PasswordCheck {
 
   file(applicant: Applicant): Promise<Credentials> {
     const entry = applicant.files.users.get(storedName(applicant.user));
-    const secret = entry?.kind === 'plain' ? entry : undefined;
-    return secret && isNativeVerifier(secret.password)
-      ? this.challenger.native(applicant, [secret.password])
-      : this.challenger.plain(applicant, secret);
+    if (entry?.kind === 'native') return this.challenger.native(applicant, [entry.verifier]);
+    return this.challenger.plain(applicant, entry?.kind === 'plain' ? entry : undefined);
   }
 
   /** Only the server can tell whether the password is right. */

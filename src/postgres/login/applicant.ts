@@ -40,6 +40,12 @@ export function checkHostRules(applicant: Applicant, roles: readonly string[] | 
   );
 }
 
+/** The client's entry in the users file. */
+export function listedSecret({ files, startup }: Applicant): Secret | undefined {
+  const entry = files.users.get(startup.user);
+  return entry?.kind === 'native' ? undefined : entry;
+}
+
 /** A missing secret, a wrong password and an MD5 secret where the rule asks for SCRAM all fail alike. */
 export async function checkPassword(
   challenger: Challenger,

@@ -9,7 +9,7 @@ import {
 import { plainSecret, type Secret } from '../../accounts/secret.js';
 import type { Config, LiveConfig, PostgresBackend, TrinoBackend } from '../../config/config.js';
 import { noSuchDatabase } from './account-facts.js';
-import { type Admission, type Applicant, checkHostRules, checkPassword } from './applicant.js';
+import { type Admission, type Applicant, checkHostRules, checkPassword, listedSecret } from './applicant.js';
 import { Challenger } from './challenger.js';
 import { ServerAccounts } from './server-accounts.js';
 
@@ -76,7 +76,7 @@ export class Authenticator {
   /** Trino is not asked, so a login works while it is down. */
   private async admitToTrino(applicant: Applicant, backend: TrinoBackend): Promise<Admission> {
     const { user } = applicant.startup;
-    let secret = applicant.files.users.get(user);
+    let secret = listedSecret(applicant);
     if (user === backend.user)
       secret = backend.password ? plainSecret(backend.password) : (secret ?? this.embeddedSecret);
     await checkPassword(this.challenger, applicant, secret, checkHostRules(applicant, []));
@@ -85,7 +85,7 @@ export class Authenticator {
 
   private async admitEmbedded(applicant: Applicant): Promise<Admission> {
     const { user, database } = applicant.startup;
-    const secret = user === EMBEDDED_USER ? this.embeddedSecret : applicant.files.users.get(user);
+    const secret = user === EMBEDDED_USER ? this.embeddedSecret : listedSecret(applicant);
     await checkPassword(this.challenger, applicant, secret, checkHostRules(applicant, []));
     if (database !== EMBEDDED_DATABASE) {
       throw noSuchDatabase(database, `The database of an embedded warehouse is named "${EMBEDDED_DATABASE}".`);

@@ -9,7 +9,14 @@ import type { LiveConfig, PostgresBackend } from '../../config/config.js';
 import { accountsOf } from '../../config/server-address.js';
 import { asSqlError, SqlError } from '../../errors.js';
 import { type AccountFacts, checkAccess, noSuchDatabase } from './account-facts.js';
-import { type Admission, type Applicant, checkHostRules, checkPassword, wrongPassword } from './applicant.js';
+import {
+  type Admission,
+  type Applicant,
+  checkHostRules,
+  checkPassword,
+  listedSecret,
+  wrongPassword,
+} from './applicant.js';
 import { CatalogConnection } from './catalog-connection.js';
 import { askPassword, type Challenger } from './challenger.js';
 import { connectServer } from './connect-server.js';
@@ -70,7 +77,7 @@ export class ServerAccounts {
   }
 
   private async admitWithoutServer(applicant: Applicant, failure: SqlError): Promise<Admission> {
-    const { startup, files } = applicant;
+    const { startup } = applicant;
     const isDown = SERVER_DOWN.includes(failure.sqlState);
     const known = isDown ? this.recent.find(startup) : undefined;
     const rule = checkHostRules(applicant, known?.facts.role?.memberOf);
@@ -86,7 +93,7 @@ export class ServerAccounts {
       if (!sameSecret(this.digest(password), known.passwordDigest)) throw wrongPassword(startup.user);
       return this.admission(applicant, known.facts, password);
     }
-    const listed = method === 'file' ? files.users.get(startup.user) : undefined;
+    const listed = method === 'file' ? listedSecret(applicant) : undefined;
     const secret = startup.user === this.backend.user ? (listed ?? this.ownPassword) : undefined;
     if (!secret) throw failure;
     return this.admission(applicant, undefined, await checkPassword(this.challenger, applicant, secret, rule));
@@ -96,9 +103,9 @@ export class ServerAccounts {
     return checkPassword(this.challenger, applicant, this.secretOf(applicant, facts), rule);
   }
 
-  private secretOf({ files, startup }: Applicant, { role, verifiersVisible }: AccountFacts): Secret | undefined {
+  private secretOf(applicant: Applicant, { role, verifiersVisible }: AccountFacts): Secret | undefined {
     if (!role || role.expired || (verifiersVisible && role.verifier === null)) return undefined;
-    return this.config().auth.method === 'file' ? files.users.get(startup.user) : parseSecret(role.verifier ?? '');
+    return this.config().auth.method === 'file' ? listedSecret(applicant) : parseSecret(role.verifier ?? '');
   }
 
   private async tryOnServer(applicant: Applicant): Promise<Credentials> {
