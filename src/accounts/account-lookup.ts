@@ -10,6 +10,11 @@ export interface AccountKey {
   readonly database: string;
 }
 
+/** One text for both names, as the key of a map. */
+export function nameOf({ user, database }: AccountKey): string {
+  return `${user}\0${database}`;
+}
+
 export interface LookupConnection<Facts> {
   /** One answer for each key. After a rejection the connection is closed. */
   lookUp(keys: readonly AccountKey[], timeoutMs: number): Promise<Facts[]>;
@@ -43,7 +48,7 @@ export class AccountLookup<Facts> {
   find({ user, database }: AccountKey): Promise<Facts> {
     if (this.stall) return Promise.reject(this.stall);
     if (this.waiting.size === 0) this.scheduleBatch();
-    const key = `${user}\0${database}`;
+    const key = nameOf({ user, database });
     const lookup = this.waiting.get(key) ?? { user, database, waiters: [] };
     this.waiting.set(key, lookup);
     return new Promise((resolve, reject) => lookup.waiters.push({ resolve, reject }));

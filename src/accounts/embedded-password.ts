@@ -2,13 +2,19 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Backend } from '../config/config.js';
+import type { Backend, Config } from '../config/config.js';
 
 /** The built-in account of a DuckDB warehouse. */
 export const EMBEDDED_USER = 'sluice';
 export const EMBEDDED_DATABASE = 'sluice';
 
 const FORMAT = 1;
+
+/** Undefined when no warehouse needs it. */
+export async function embeddedPasswordOf(config: Config): Promise<string | undefined> {
+  if (![...config.warehouses.values()].some(({ backend }) => usesEmbeddedPassword(backend))) return undefined;
+  return config.embedded.password || keptPassword(config.dataDir);
+}
 
 /** The password kept in the data directory, which is made on first use. */
 export async function keptPassword(dataDir: string): Promise<string> {

@@ -43,16 +43,11 @@ export function serverSignature(verifier: ScramVerifier, transcript: string): st
   return hmac(Buffer.from(verifier.serverKey, 'base64'), transcript).toString('base64');
 }
 
-/** Takes the same time wherever the two differ. */
-export function sameSecret(left: string, right: string): boolean {
-  return timingSafeEqual(sha256(left), sha256(right));
-}
-
-export function hmac(key: Buffer, text: string): Buffer {
+function hmac(key: Buffer, text: string): Buffer {
   return createHmac('sha256', key).update(text).digest();
 }
 
-function sha256(data: Buffer | string): Buffer {
+function sha256(data: Buffer): Buffer {
   return createHash('sha256').update(data).digest();
 }
 

@@ -16,7 +16,7 @@ export function splitWarehouse(config: Config, text: string): QualifiedName {
   return { name: warehouse ? text.slice(0, at) : text, warehouse };
 }
 
-export function firstWarehouse(config: Config): WarehouseConfig {
+function firstWarehouse(config: Config): WarehouseConfig {
   return config.warehouses.get(FIRST_WAREHOUSE) as WarehouseConfig;
 }
 

@@ -69,7 +69,7 @@ function register(app: FastifyInstance, name: RouteName, gateway: Gateway, servi
     async onRequest(request, reply): Promise<void> {
       if (route.access === 'anyone') return;
       const pass = await identify(request.raw, services.logins, gateway.config());
-      const caller = new Caller(gateway, pass, originOf(request.raw), new AbortController());
+      const caller = new Caller(gateway, pass, originOf(request.raw));
       if (route.access === 'admin' && !caller.isAdmin) throw notAdmin(caller, `use ${name}`);
       reply.raw.once('close', () => reply.raw.writableFinished || caller.terminate());
       callers.set(request, caller);

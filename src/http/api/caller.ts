@@ -20,12 +20,12 @@ export class Caller implements ClientActivity {
   readonly address: string;
   readonly isAdmin: boolean;
   readonly engine: ClientActivity['engine'];
+  private readonly request = new AbortController();
 
   constructor(
     private readonly gateway: Gateway,
     readonly pass: Pass,
     private readonly origin: Origin,
-    private readonly request: AbortController,
   ) {
     const { warehouse, user, database, isAdmin, engine } = pass.account;
     this.facts = { warehouse, user, database, applicationName: APPLICATION_NAME };

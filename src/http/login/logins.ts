@@ -1,5 +1,6 @@
-import { createHmac, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { digestOf } from '../../accounts/digest.js';
 import { EMBEDDED_DATABASE } from '../../accounts/embedded-password.js';
 import { cite } from '../../catalog/text.js';
 import type { Backend } from '../../config/config.js';
@@ -25,7 +26,6 @@ export function defaultDatabase(backend: Backend): string {
 
 /** Who is logged in over HTTP. It is kept in memory only, so a restart logs everybody out. */
 export class Logins {
-  private readonly key: Buffer = randomBytes(32);
   private readonly failures = new FailedLogins();
   /** By the digest of the cookie. */
   private readonly sessions = new LRUCache<string, Pass>({ max: MAX_SESSIONS });
@@ -48,19 +48,19 @@ export class Logins {
       if (other.expiresAt <= Date.now() || (isOwn && ++kept >= MAX_SESSIONS_OF_ACCOUNT)) this.sessions.delete(key);
     }
     const token = randomBytes(32).toString('base64url');
-    this.sessions.set(this.digest(token), pass);
+    this.sessions.set(digestOf(token), pass);
     this.gateway.log.info({ user, warehouse, address: origin.address, admin: isAdmin }, 'console login');
     return { token, pass };
   }
 
   closeSession(token: string, why: string): void {
-    const account = this.sessions.get(this.digest(token))?.account;
-    this.sessions.delete(this.digest(token));
+    const account = this.sessions.get(digestOf(token))?.account;
+    this.sessions.delete(digestOf(token));
     if (account) this.gateway.log.info({ user: account.user, warehouse: account.warehouse, why }, 'console logout');
   }
 
   async ofSession(token: string, origin: Origin, onlyReads: boolean): Promise<Pass | undefined> {
-    const pass = this.sessions.get(this.digest(token));
+    const pass = this.sessions.get(digestOf(token));
     if (await pass?.isValid(origin, onlyReads ? TRUSTED_MS : 0)) return pass;
     if (pass?.revocation) this.closeSession(token, pass.revocation);
     return undefined;
@@ -68,7 +68,7 @@ export class Logins {
 
   async ofBasic(form: LoginForm, origin: Origin): Promise<Pass> {
     // Also for credentials that are known, or the answer would tell a right guess from a wrong one.
-    const key = this.digest([form, origin]);
+    const key = digestOf([form, origin]);
     if (!this.attempts.has(key)) this.failures.check({ address: origin.address, user: form.user, digest: key });
     const known = this.basic.get(key);
     if (await known?.isValid(origin, 0)) return known as Pass;
@@ -83,7 +83,7 @@ export class Logins {
 
   /** Equal attempts at the same time are one, so a script's parallel requests do not count as so many guesses. */
   private attempt(form: LoginForm, origin: Origin): Promise<Pass> {
-    const key = this.digest([form, origin]);
+    const key = digestOf([form, origin]);
     const attempt = this.attempts.get(key) ?? this.logIn(form, origin, key).finally(() => this.attempts.delete(key));
     this.attempts.set(key, attempt);
     return attempt;
@@ -112,9 +112,5 @@ export class Logins {
       gateway.log.info({ user, warehouse, address: origin.address, reason }, `HTTP login refused: ${message}`);
       throw refusalOf(error, 401);
     }
-  }
-
-  private digest(value: unknown): string {
-    return createHmac('sha256', this.key).update(JSON.stringify(value)).digest('base64');
   }
 }

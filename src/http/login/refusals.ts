@@ -1,3 +1,4 @@
+import { isSetupFault } from '../../accounts/setup-faults.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import { isFull } from '../../mysql/login/refusals.js';
 import { MysqlError } from '../../mysql/protocol/errors.js';
@@ -14,7 +15,7 @@ export function isUndecided(error: unknown): boolean {
   if (error instanceof GatewayError) return error.reason !== 'no-such-object' && error.reason !== 'protocol-violation';
   // The gateway's own 53300 is a CONNECTION LIMIT of 0, which locks an account.
   const isBusy = error instanceof ServerError ? error.sqlState.startsWith('53') : isFull(error);
-  return isBusy || /^(08|57)/.test(error.sqlState) || error.message.startsWith('Sluice cannot check logins');
+  return isBusy || /^(08|57)/.test(error.sqlState) || isSetupFault(error);
 }
 
 /** These come only after the password was found right. */

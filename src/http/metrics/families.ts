@@ -35,3 +35,22 @@ export function counter(name: string, help: string, values: Family['values']): F
 export function single(value: (scrape: Scrape) => number): Family['values'] {
   return (scrape): Value[] => [[{}, value(scrape)]];
 }
+
+/** A value that is not finite is left out. */
+export function perWarehouse(value: (warehouse: string, sources: Sources) => number): Family['values'] {
+  return ({ sources }): Value[] =>
+    [...sources.config().warehouses.keys()]
+      .map((warehouse): Value => [{ warehouse }, value(warehouse, sources)])
+      .filter(([, number]) => Number.isFinite(number));
+}
+
+export function perWarehouseBy<Kind extends string>(
+  label: string,
+  kinds: readonly Kind[],
+  value: (warehouse: string, kind: Kind, sources: Sources) => number,
+): Family['values'] {
+  return ({ sources }): Value[] =>
+    [...sources.config().warehouses.keys()].flatMap((warehouse) =>
+      kinds.map((kind): Value => [{ warehouse, [label]: kind }, value(warehouse, kind, sources)]),
+    );
+}

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { SHORTCUT_KINDS } from '../../catalog/shortcuts.js';
-import { counter, type Family, gauge, single, type Value } from './families.js';
+import { counter, type Family, gauge, perWarehouseBy, single, type Value } from './families.js';
 
 // The library's own process metrics are left out: they keep a 10 ms timer and watch every garbage collection.
 export const GATEWAY_METRICS: readonly Family[] = [
@@ -16,12 +16,7 @@ export const GATEWAY_METRICS: readonly Family[] = [
   counter(
     'shortcuts_total',
     'Finished statements that were spared work, by the feature that spared it.',
-    ({ sources }) =>
-      [...sources.config().warehouses.keys()].flatMap((warehouse) =>
-        SHORTCUT_KINDS.map(
-          (kind): Value => [{ warehouse, kind }, sources.statistics.shortcuts.get(warehouse)?.[kind] ?? 0],
-        ),
-      ),
+    perWarehouseBy('kind', SHORTCUT_KINDS, (name, kind, { statistics }) => statistics.shortcuts.get(name)?.[kind] ?? 0),
   ),
   gauge(
     'cluster_gateways',

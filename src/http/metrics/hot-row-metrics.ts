@@ -1,5 +1,4 @@
-import { counter, type Family, gauge } from './families.js';
-import { perWarehouse } from './warehouse-metrics.js';
+import { counter, type Family, gauge, perWarehouse } from './families.js';
 
 // A row's key is a value of a statement, so nothing here is by row.
 export const HOT_ROW_METRICS: readonly Family[] = [

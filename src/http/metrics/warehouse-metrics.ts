@@ -1,17 +1,9 @@
 import { PRIORITIES } from '../../admission/serverless.js';
 import type { PoolActivity } from '../../catalog/activity.js';
-import type { Sources } from '../../catalog/sources.js';
-import { counter, type Family, gauge, single, type Value } from './families.js';
+import { counter, type Family, gauge, perWarehouse, perWarehouseBy, single, type Value } from './families.js';
 
 const STATES = ['running', 'paused', 'suspended'] as const;
 const CLIENT_STATES = ['active', 'idle', 'idle_in_transaction'] as const;
-
-export function perWarehouse(value: (warehouse: string, sources: Sources) => number): Family['values'] {
-  return ({ sources }): Value[] =>
-    [...sources.config().warehouses.keys()]
-      .map((warehouse): Value => [{ warehouse }, value(warehouse, sources)])
-      .filter(([, number]) => Number.isFinite(number));
-}
 
 /** Pools are by user and database, which clients choose, so they are summed. */
 function ofPools(value: (pool: PoolActivity) => number): Family['values'] {
@@ -39,11 +31,11 @@ export const WAREHOUSE_METRICS: readonly Family[] = [
     'Whether the server answered when it was last asked.',
     perWarehouse((name, sources) => Number(sources.warehouseIsUp(name))),
   ),
-  gauge('warehouse_state', '1 for the state that an admin has put the warehouse in.', ({ sources }) =>
-    [...sources.config().warehouses.keys()].flatMap((warehouse) =>
-      STATES.map(
-        (state): Value => [{ warehouse, state }, Number(sources.admission.warehouse(warehouse).door.state === state)],
-      ),
+  gauge(
+    'warehouse_state',
+    '1 for the state that an admin has put the warehouse in.',
+    perWarehouseBy('state', STATES, (name, state, { admission }) =>
+      Number(admission.warehouse(name).door.state === state),
     ),
   ),
   gauge(

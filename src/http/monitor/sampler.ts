@@ -16,7 +16,7 @@ export interface Sample {
   readonly buckets: number[];
 }
 
-export const COUNTS = ['failed', 'refused', 'killed', 'rerun'] as const;
+const COUNTS = ['failed', 'refused', 'killed', 'rerun'] as const;
 
 type Totals = Pick<Sample, (typeof COUNTS)[number]> & { readonly calls: number; readonly buckets: Float64Array };
 

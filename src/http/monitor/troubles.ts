@@ -2,8 +2,7 @@ import type { Sources } from '../../catalog/sources.js';
 import { readServers } from '../../catalog/tables/servers.js';
 import type { Alert } from '../api/contract/index.js';
 import type { Reading } from './readings.js';
-import type { Step } from './tier.js';
-import { pointOf } from './tier.js';
+import { pointOf, type Step } from './tier.js';
 
 const LONG_WAIT_MS = 5000;
 export const RECENT_MS = 30_000;

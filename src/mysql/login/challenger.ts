@@ -1,7 +1,7 @@
 import { generateKeyPair, type KeyObject, privateDecrypt } from 'node:crypto';
 import { promisify } from 'node:util';
+import { sameSecret } from '../../accounts/digest.js';
 import { isLoopback } from '../../accounts/network.js';
-import { sameSecret } from '../../accounts/scram.js';
 import { isNativeVerifier, type PlainSecret } from '../../accounts/secret.js';
 import { Capability } from '../protocol/codes.js';
 import { terminated } from '../protocol/fields.js';

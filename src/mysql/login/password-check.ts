@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import { sameSecret } from '../../accounts/digest.js';
 import { isLoopback } from '../../accounts/network.js';
-import { sameSecret } from '../../accounts/scram.js';
 import type { PlainSecret } from '../../accounts/secret.js';
 import { storedName } from '../../accounts/stored-name.js';
 import { Trials } from '../../accounts/trials.js';

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { AccountKey } from '../../accounts/account-lookup.js';
+import { type AccountKey, nameOf } from '../../accounts/account-lookup.js';
 import type { Standing } from './standing.js';
 
 const LIMIT = 10_000;
@@ -41,8 +41,4 @@ export class RecentLogins {
     const isCurrent = login?.fingerprint === this.latest.get(key.user)?.fingerprint;
     return isCurrent && login?.accountsDigest === accountsDigest ? login : undefined;
   }
-}
-
-function nameOf({ user, database }: AccountKey): string {
-  return `${user}\0${database}`;
 }

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { AccountLookup } from '../../accounts/account-lookup.js';
 import { isLoopback } from '../../accounts/network.js';
 import { plainSecret } from '../../accounts/secret.js';
+import { SetupFaults } from '../../accounts/setup-faults.js';
 import type { LiveConfig, MysqlBackend } from '../../config/config.js';
 import { asSqlError, SqlError } from '../../errors.js';
 import { asMysqlError, MysqlError } from '../protocol/errors.js';
@@ -38,14 +39,15 @@ export class ServerAccounts {
   private readonly lookup: AccountLookup<Findings>;
   private readonly passwords: PasswordCheck;
   private readonly hostNames: HostNames;
-  private lastComplaint = '';
+  private readonly faults: SetupFaults;
 
   constructor(
     readonly backend: MysqlBackend,
     private readonly config: LiveConfig,
     private readonly challenger: Challenger,
-    private readonly log: Logger,
+    log: Logger,
   ) {
+    this.faults = new SetupFaults(log);
     this.queries = new OwnQueries(backend, config);
     this.verdicts = new ServerVerdicts(backend, config);
     this.lookup = new AccountLookup(backend, config, (timeoutMs) => CatalogConnection.open(backend, timeoutMs));
@@ -71,7 +73,7 @@ export class ServerAccounts {
       void this.lookup.disconnect();
       throw this.complain("the backend URL's account lacks SELECT ON mysql.*, which auth.method=catalog needs");
     }
-    this.lastComplaint = '';
+    this.faults.clear();
     const credentials = await this.askPassword(applicant, profile);
     const { standing, fingerprint } = await this.verdicts.ask(applicant, credentials, found);
     await this.checkStanding(applicant, standing, profile);
@@ -153,11 +155,7 @@ export class ServerAccounts {
     return bestAccounts(accounts, await this.hostNames.of(address, accounts, resolvesNames), facts.isMariaDb);
   }
 
-  /** A fault of the set-up fails every login, and is logged once. */
   private complain(problem: string, cause?: SqlError): SqlError {
-    const message = `Sluice cannot check logins: ${problem}`;
-    if (problem !== this.lastComplaint) this.log.error({ cause: cause?.message }, message);
-    this.lastComplaint = problem;
-    return new MysqlError(ACCESS_DENIED, '28000', message);
+    return new MysqlError(ACCESS_DENIED, '28000', this.faults.report(problem, cause));
   }
 }

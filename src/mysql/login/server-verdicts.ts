@@ -1,5 +1,4 @@
-import { randomBytes } from 'node:crypto';
-import { hmac } from '../../accounts/scram.js';
+import { digestOf } from '../../accounts/digest.js';
 import { Trials } from '../../accounts/trials.js';
 import type { LiveConfig, MysqlBackend } from '../../config/config.js';
 import { accountsOf } from '../../config/server-address.js';
@@ -19,8 +18,6 @@ import { hangUp } from './text-query.js';
 
 /** Bounds what the grant tables do not show: a password that ages out, or a lock after failed logins. */
 const TRUSTED_MS = 10_000;
-/** One for all servers, so that an account keeps its fingerprint after a promotion. */
-const DIGEST_KEY = randomBytes(32);
 const SHUTTING_DOWN = 1053;
 /** MariaDB's number for a refusal of an account that has no password plugin. */
 const DENIED_WITHOUT_PASSWORD = 1698;
@@ -51,13 +48,13 @@ export class ServerVerdicts {
   }
 
   remembered(applicant: Applicant, profile: ServerProfile): RecentLogin | undefined {
-    return this.recent.find(applicant, this.accountsDigest(applicant.user, profile));
+    return this.recent.find(applicant, digestOfAccounts(applicant.user, profile));
   }
 
   /** As `remembered`, if that login had this password. */
   rememberedWith(applicant: Applicant, credentials: Credentials, profile: ServerProfile): RecentLogin | undefined {
     const known = this.remembered(applicant, profile);
-    return known?.passwordDigest === this.passwordDigest(credentials) ? known : undefined;
+    return known?.passwordDigest === digestOfPassword(credentials) ? known : undefined;
   }
 
   /** Rejects with the server's refusal. */
@@ -85,14 +82,14 @@ export class ServerVerdicts {
   fingerprint(standing: Standing | undefined, credentials: Credentials, { directory }: ServerProfile): string {
     const stored = standing && directory?.candidates(standing.account.user);
     const version = stored?.find((each) => standing && sameAccount(each, standing.account))?.version;
-    const password = version ?? this.passwordDigest(credentials);
-    return this.digest([accountsOf(this.backend), standing?.account, standing?.grants, password]);
+    const password = version ?? digestOfPassword(credentials);
+    return digestOf([accountsOf(this.backend), standing?.account, standing?.grants, password]);
   }
 
   private async try(applicant: Applicant, credentials: Credentials, profile: ServerProfile): Promise<RecentLogin> {
     const { user, database } = applicant;
     const { recent } = this;
-    const passwordDigest = this.passwordDigest(credentials);
+    const passwordDigest = digestOfPassword(credentials);
     const triedAt = performance.now();
     const dialing = { timeoutMs: this.config().pool.connectTimeoutMs };
     const standing = await dial(this.backend, errandLogin(user, credentials), dialing, (line) =>
@@ -102,22 +99,17 @@ export class ServerVerdicts {
       throw error;
     });
     const fingerprint = this.fingerprint(standing, credentials, profile);
-    const accountsDigest = this.accountsDigest(user, profile);
+    const accountsDigest = digestOfAccounts(user, profile);
     const login = { standing, passwordDigest, stamp: profile.stamp, accountsDigest, fingerprint, triedAt };
     recent.add(applicant, login);
     return login;
   }
+}
 
-  private accountsDigest(user: string, { directory }: ServerProfile): string {
-    return this.digest(directory?.candidates(user) ?? null);
-  }
+function digestOfAccounts(user: string, { directory }: ServerProfile): string {
+  return digestOf(directory?.candidates(user) ?? null);
+}
 
-  private passwordDigest(credentials: Credentials): string {
-    return this.digest(nativeKeyOf(credentials).toString('hex'));
-  }
-
-  /** Stands for a value with passwords in it, and gives nothing to guess them from. */
-  private digest(value: unknown): string {
-    return hmac(DIGEST_KEY, JSON.stringify(value)).toString('base64url', 0, 18);
-  }
+function digestOfPassword(credentials: Credentials): string {
+  return digestOf(nativeKeyOf(credentials).toString('hex'));
 }

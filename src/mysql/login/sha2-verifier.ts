@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { sameSecret } from '../../accounts/scram.js';
+import { sameSecret } from '../../accounts/digest.js';
 import { sha256 } from './plugins.js';
 
 /** The rounds in thousands, the salt and the hash. */

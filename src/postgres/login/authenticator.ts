@@ -1,23 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import {
-  EMBEDDED_DATABASE,
-  EMBEDDED_USER,
-  keptPassword,
-  usesEmbeddedPassword,
-} from '../../accounts/embedded-password.js';
+import { digestOf } from '../../accounts/digest.js';
+import { EMBEDDED_DATABASE, EMBEDDED_USER } from '../../accounts/embedded-password.js';
 import { plainSecret, type Secret } from '../../accounts/secret.js';
 import type { Config, LiveConfig, PostgresBackend, TrinoBackend } from '../../config/config.js';
 import { noSuchDatabase } from './account-facts.js';
 import { type Admission, type Applicant, checkHostRules, checkPassword, listedSecret } from './applicant.js';
 import { Challenger } from './challenger.js';
 import { ServerAccounts } from './server-accounts.js';
-
-/** Undefined when no warehouse needs it. */
-export async function embeddedPasswordOf(config: Config): Promise<string | undefined> {
-  if (![...config.warehouses.values()].some(({ backend }) => usesEmbeddedPassword(backend))) return undefined;
-  return config.embedded.password || keptPassword(config.dataDir);
-}
 
 /** Hands each login to the accounts of its warehouse. */
 export class Authenticator {
@@ -80,7 +70,7 @@ export class Authenticator {
     if (user === backend.user)
       secret = backend.password ? plainSecret(backend.password) : (secret ?? this.embeddedSecret);
     await checkPassword(this.challenger, applicant, secret, checkHostRules(applicant, []));
-    return { fingerprint: this.challenger.digest([user, secret]), connect: undefined };
+    return { fingerprint: digestOf([user, secret]), connect: undefined };
   }
 
   private async admitEmbedded(applicant: Applicant): Promise<Admission> {
@@ -90,6 +80,6 @@ export class Authenticator {
     if (database !== EMBEDDED_DATABASE) {
       throw noSuchDatabase(database, `The database of an embedded warehouse is named "${EMBEDDED_DATABASE}".`);
     }
-    return { fingerprint: this.challenger.digest([user, secret]), connect: undefined };
+    return { fingerprint: digestOf([user, secret]), connect: undefined };
   }
 }

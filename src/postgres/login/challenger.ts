@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { deriveKeys, hmac, recoverKeys, type ScramKeys, sameSecret, serverSignature } from '../../accounts/scram.js';
+import { digestOf, sameSecret } from '../../accounts/digest.js';
+import { deriveKeys, recoverKeys, type ScramKeys, serverSignature } from '../../accounts/scram.js';
 import type { Md5Secret, PlainSecret, ScramVerifier, Secret } from '../../accounts/secret.js';
 import { GatewayError } from '../../errors.js';
-import { bindingAttribute } from './channel-binding.js';
 import type { ClientChannel } from './client-channel.js';
-import { Auth, authentication, BOUND_HEADER, md5Hex, SCRAM, SCRAM_PLUS } from './messages.js';
+import { Auth, authentication, BOUND_HEADER, bindingAttribute, md5Hex, SCRAM, SCRAM_PLUS } from './messages.js';
 import type { Credentials } from './server-authentication.js';
 
 const ANSWER_BYTES = 2048;
@@ -16,14 +16,14 @@ const CLIENT_FINAL = /^(c=([^,]*),r=([^,]*)(?:,.*)?),p=([A-Za-z0-9+/]{43}=)$/s;
 
 /** Makes clients prove their passwords. */
 export class Challenger {
-  private readonly key: Buffer = randomBytes(32);
   private readonly derived = new WeakMap<PlainSecret, Promise<ScramKeys>>();
 
   /** Undefined for a wrong password. Without a secret, the exchange looks the same and always fails. */
   async challenge(channel: ClientChannel, user: string, secret: Secret | undefined): Promise<Credentials | undefined> {
     if (secret?.kind === 'md5') return md5Exchange(channel, secret);
     if (secret?.kind === 'scram') return scramExchange(channel, secret);
-    const salt = hmac(this.key, `salt ${user}`).toString('base64', 0, 16);
+    // The same at each try, as a stored salt is.
+    const salt = Buffer.from(digestOf(['salt', user]), 'base64url').toString('base64', 0, 16);
     if (!secret) {
       const noKey = randomBytes(32).toString('base64');
       await scramExchange(channel, { kind: 'scram', iterations: ITERATIONS, salt, storedKey: noKey, serverKey: noKey });
@@ -32,11 +32,6 @@ export class Challenger {
     const keys = this.derived.get(secret) ?? deriveKeys(secret, salt, ITERATIONS);
     this.derived.set(secret, keys);
     return (await scramExchange(channel, (await keys).verifier)) && secret;
-  }
-
-  /** Stands for a value with passwords in it, and gives nothing to guess them from. */
-  digest(value: unknown): string {
-    return hmac(this.key, JSON.stringify(value)).toString('base64url', 0, 18);
   }
 }
 

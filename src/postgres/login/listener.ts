@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { embeddedPasswordOf } from '../../accounts/embedded-password.js';
 import { fileWarnings } from '../../accounts/file-warnings.js';
 import { type LoginFiles, readLoginFiles } from '../../accounts/login-files.js';
 import { isAdmin } from '../../accounts/warehouse-names.js';
@@ -8,7 +9,7 @@ import { deadline } from '../../wire/deadline.js';
 import { ConnectionClosed } from '../../wire/exchange.js';
 import { LoginListener, type LoginOptions } from '../../wire/login-listener.js';
 import { errorResponse } from '../protocol/backend.js';
-import { Authenticator, embeddedPasswordOf } from './authenticator.js';
+import { Authenticator } from './authenticator.js';
 import { ClientChannel } from './client-channel.js';
 import type { ClientLogin } from './client-login.js';
 import { Auth, authentication, Request } from './messages.js';

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { Backend, Frontend } from '../protocol/codes.js';
 import { MessageWriter } from '../protocol/writer.js';
 
-export const PROTOCOL_3_0 = 3 << 16;
+const PROTOCOL_3_0 = 3 << 16;
 export const ALPN_PROTOCOL = 'postgresql';
 
 /** What stands in place of the protocol version in a first packet that is not a start-up. */
@@ -54,6 +54,11 @@ export function saslInitialResponse(mechanism: string, data: string): Buffer {
 
 export function saslResponse(data: string): Buffer {
   return writer.begin(Frontend.Password).text(data, 'latin1').end().take();
+}
+
+/** SCRAM's `c=` attribute. */
+export function bindingAttribute(header: string, data: Buffer | undefined): string {
+  return Buffer.concat([Buffer.from(header), data ?? Buffer.alloc(0)]).toString('base64');
 }
 
 export function md5Hex(text: string, suffix: Buffer | string): string {

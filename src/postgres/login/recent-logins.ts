@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { AccountKey } from '../../accounts/account-lookup.js';
+import { type AccountKey, nameOf } from '../../accounts/account-lookup.js';
 import type { AccountFacts, RoleFacts } from './account-facts.js';
 
 const LIMIT = 10_000;
@@ -41,10 +41,6 @@ export class RecentLogins {
     if (!login || this.latest.get(key.user) !== stateOf(login)) return undefined;
     return hasExpired(login.facts.role) ? undefined : login;
   }
-}
-
-function nameOf({ user, database }: AccountKey): string {
-  return `${user}\0${database}`;
 }
 
 function stateOf({ facts, passwordDigest }: RecentLogin): string {

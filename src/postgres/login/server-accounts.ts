@@ -1,9 +1,10 @@
 import type { Logger } from 'pino';
 import { AccountLookup } from '../../accounts/account-lookup.js';
+import { digestOf, sameSecret } from '../../accounts/digest.js';
 import type { HbaMethod } from '../../accounts/hba-rules.js';
 import { isLoopback } from '../../accounts/network.js';
-import { sameSecret } from '../../accounts/scram.js';
 import { type PlainSecret, parseSecret, plainSecret, type Secret } from '../../accounts/secret.js';
+import { SetupFaults } from '../../accounts/setup-faults.js';
 import { Trials } from '../../accounts/trials.js';
 import type { LiveConfig, PostgresBackend } from '../../config/config.js';
 import { accountsOf } from '../../config/server-address.js';
@@ -36,14 +37,15 @@ export class ServerAccounts {
   private readonly trials = new Trials<void>();
   private readonly ownPassword: PlainSecret | undefined;
   private recent = new RecentLogins();
-  private lastComplaint = '';
+  private readonly faults: SetupFaults;
 
   constructor(
     readonly backend: PostgresBackend,
     private readonly config: LiveConfig,
     private readonly challenger: Challenger,
-    private readonly log: Logger,
+    log: Logger,
   ) {
+    this.faults = new SetupFaults(log);
     this.lookup = new AccountLookup(backend, config, (timeoutMs) => CatalogConnection.open(backend, timeoutMs));
     this.ownPassword = backend.password ? plainSecret(backend.password) : undefined;
   }
@@ -68,11 +70,11 @@ export class ServerAccounts {
         "the backend URL's account may not read pg_authid, so auth.method must be passthrough or file",
       );
     }
-    this.lastComplaint = '';
+    this.faults.clear();
     const credentials =
       method === 'passthrough' ? await this.tryOnServer(applicant) : await this.verify(applicant, facts, rule);
     checkAccess(facts, startup);
-    recent.add(startup, { facts, passwordDigest: method === 'passthrough' ? this.digest(credentials) : undefined });
+    recent.add(startup, { facts, passwordDigest: method === 'passthrough' ? digestOf(credentials) : undefined });
     return this.admission(applicant, facts, credentials);
   }
 
@@ -90,7 +92,7 @@ export class ServerAccounts {
     }
     if (known?.passwordDigest) {
       const password = await askInClear(applicant);
-      if (!sameSecret(this.digest(password), known.passwordDigest)) throw wrongPassword(startup.user);
+      if (!sameSecret(digestOf(password), known.passwordDigest)) throw wrongPassword(startup.user);
       return this.admission(applicant, known.facts, password);
     }
     const listed = method === 'file' ? listedSecret(applicant) : undefined;
@@ -117,7 +119,7 @@ export class ServerAccounts {
     const attempt = (): Promise<void> => tryPassword(this.backend, login, this.config().pool.connectTimeoutMs);
     await this.trials.run(JSON.stringify(login), attempt, stillWanted).catch((error: unknown) => {
       const sqlState = error instanceof SqlError ? error.sqlState : undefined;
-      if (sqlState?.startsWith(AUTHORIZATION_CLASS)) this.recent.forgetPassword(user, this.digest(credentials));
+      if (sqlState?.startsWith(AUTHORIZATION_CLASS)) this.recent.forgetPassword(user, digestOf(credentials));
       throw sqlState === '3D000' ? noSuchDatabase(database) : error;
     });
     return credentials;
@@ -127,22 +129,14 @@ export class ServerAccounts {
     const { user, database } = startup;
     const versions = [facts?.role?.verifier, facts?.role?.version, facts?.database?.version];
     return {
-      fingerprint: this.digest([accountsOf(this.backend), user, versions, credentials]),
+      fingerprint: digestOf([accountsOf(this.backend), user, versions, credentials]),
       isUnconfirmed: facts === undefined,
       connect: connector({ user, database, credentials }, this.config),
     };
   }
 
-  private digest(value: unknown): string {
-    return this.challenger.digest(value);
-  }
-
-  /** A fault of the set-up fails every login, and is logged once. */
   private complain(problem: string, cause?: SqlError): SqlError {
-    const message = `Sluice cannot check logins: ${problem}`;
-    if (problem !== this.lastComplaint) this.log.error({ cause: cause?.message }, message);
-    this.lastComplaint = problem;
-    return new SqlError('28000', message);
+    return new SqlError('28000', this.faults.report(problem, cause));
   }
 }
 

@@ -1,24 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import { TLSSocket } from 'node:tls';
+import { sameSecret } from '../../accounts/digest.js';
 import { endPointHash } from '../../accounts/end-point-hash.js';
-import {
-  clientProof,
-  deriveKeys,
-  MAX_ITERATIONS,
-  type ScramKeys,
-  sameSecret,
-  serverSignature,
-} from '../../accounts/scram.js';
+import { clientProof, deriveKeys, MAX_ITERATIONS, type ScramKeys, serverSignature } from '../../accounts/scram.js';
 import type { Md5Secret, PlainSecret } from '../../accounts/secret.js';
 import { SqlError } from '../../errors.js';
 import { ServerError } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
 import { MessageReader } from '../protocol/reader.js';
-import { bindingAttribute } from './channel-binding.js';
 import type { Exchange } from './exchange.js';
 import {
   Auth,
   BOUND_HEADER,
+  bindingAttribute,
   md5Hex,
   passwordMessage,
   SCRAM,

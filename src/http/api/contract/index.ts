@@ -1,4 +1,4 @@
-// The console imports its types from here, so this folder imports nothing of the server.
+// The console imports its types from here, so this folder imports nothing that needs Node.js.
 import { z } from 'zod';
 import { CLUSTER_ROUTES } from './cluster.js';
 import type { Routes } from './common.js';

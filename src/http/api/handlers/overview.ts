@@ -1,12 +1,13 @@
 import { orNoLimit } from '../../../admission/queue-properties.js';
 import { defaultWarehouse } from '../../../catalog/default-warehouse.js';
 import type { Sources } from '../../../catalog/sources.js';
+import { readQueues } from '../../monitor/readings.js';
 import { pointOf } from '../../monitor/tier.js';
 import { heaviestWorkloads } from '../../monitor/workloads.js';
 import type { Point, Series, Warehouse } from '../contract/index.js';
 import type { OVERVIEW_ROUTES } from '../contract/overview.js';
 import type { Handlers } from '../handler.js';
-import { loadOf, queuesIn } from './queues.js';
+import { loadOf } from './queues.js';
 
 function warehousesOf({ config, admission, definitions, warehouseIsUp, clients, pools }: Sources): Warehouse[] {
   const usual = defaultWarehouse(definitions.current, config());
@@ -46,7 +47,7 @@ export const OVERVIEW_HANDLERS: Handlers<keyof typeof OVERVIEW_ROUTES> = {
       now: new Date().toISOString(),
       alerts: monitor.alerts(caller.isAdmin),
       warehouses: warehousesOf(sources),
-      queues: queuesIn(sources, caller, warehouse).map(loadOf),
+      queues: readQueues(sources).filter(caller.within(warehouse)).map(loadOf),
       workloads: heaviestWorkloads(sources, monitor.recentWork, caller, warehouse),
     };
   },

@@ -4,15 +4,8 @@ import type { Sources } from '../../../catalog/sources.js';
 import { roundMs } from '../../../catalog/tables/table.js';
 import { SESSION_PROPERTIES } from '../../../config/session-properties.js';
 import { type QueueReading, readQueues } from '../../monitor/readings.js';
-import type { Caller } from '../caller.js';
 import type { Queue, QueueLoad } from '../contract/index.js';
 import type { Handlers } from '../handler.js';
-
-/** All of them, unless a warehouse is named. */
-export function queuesIn(sources: Sources, caller: Caller, warehouse: string | undefined): QueueReading[] {
-  const name = warehouse && caller.warehouse(warehouse);
-  return readQueues(sources).filter((reading) => reading.warehouse === (name ?? reading.warehouse));
-}
 
 export function loadOf({ warehouse, queue, live, running, waiting, longestWaitMs }: QueueReading): QueueLoad {
   return {
@@ -53,7 +46,9 @@ function queueOf(reading: QueueReading, { statistics }: Sources): Queue {
 
 export const QUEUE_HANDLERS: Handlers<'GET /api/queues'> = {
   'GET /api/queues': ({ sources, caller, query }) => ({
-    queues: queuesIn(sources, caller, query.warehouse).map((reading) => queueOf(reading, sources)),
+    queues: readQueues(sources)
+      .filter(caller.within(query.warehouse))
+      .map((reading) => queueOf(reading, sources)),
     property_defaults: { ...QUEUE_DEFAULTS },
     engine_properties: [...SESSION_PROPERTIES.values()].map(({ sessionName, type }) => ({
       name: sessionName,
