@@ -52,8 +52,7 @@ export class Store {
       await this.subscribed;
       return await work(redis);
     } catch (error) {
-      // Only commands show that the server has gone silent, and the listener would wait for ever.
-      if ((error as Error).name !== 'ReplyError') for (const connection of [commands, listener]) connection.reset();
+      this.reconnectAfter(error as Error);
       throw error;
     }
   }
@@ -68,6 +67,16 @@ export class Store {
     redis.removeAllListeners('message');
     redis.on('message', (channel: string, message: string) => this.hearers.get(channel)?.(message));
     this.subscribed = redis.subscribe(...this.hearers.keys());
-    this.subscribed.catch(() => {});
+    this.subscribed.catch((error: Error) => this.listener.reset(error));
+  }
+
+  /**
+   * Only commands show that the server has gone silent, or that a failover has made it a replica, so the listener is
+   * reset with them. A new connection finds the server that the URL leads to by now.
+   */
+  private reconnectAfter(error: Error): void {
+    const isAnswer = error.name === 'ReplyError';
+    if (isAnswer && !error.message.includes('READONLY')) return;
+    for (const connection of [this.commands, this.listener]) connection.reset(isAnswer ? error : undefined);
   }
 }

@@ -1,6 +1,10 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { mostAtOnce, NAP_SCHEMA, napsOn, napThrough, seesMembers, startMember } from '../support/cluster.js';
-import type { Gateway } from '../support/gateway.js';
+import { type Gateway, startGateway } from '../support/gateway.js';
+import { freePort } from '../support/ports.js';
 import { type Postgres, startPostgres } from '../support/postgres.js';
 import { type Redis, startRedis } from '../support/redis.js';
 import { eventually } from '../support/wait.js';
@@ -111,4 +115,44 @@ test('a frozen Redis stops no gateway', async () => {
   await Promise.all(loads.map((load) => load.completes(10)));
   expect(loads.flatMap(({ errors }) => errors)).toEqual([]);
   await areTogether();
+});
+
+test('a Redis that refuses the channels for a while stops no gateway, and they hear each other afterwards', async () => {
+  const { a, b } = gateways;
+  await redis.command('ACL', 'SETUSER', 'default', 'resetchannels');
+  try {
+    for (const gateway of [a, b]) await eventually(() => gateway.output.includes('cannot be used: NOPERM'), true);
+  } finally {
+    await redis.command('ACL', 'SETUSER', 'default', 'allchannels');
+  }
+  await eventually(() => a.query('SELECT count(*)::int AS n FROM sluice.cluster_queues'), [{ n: 2 }]);
+});
+
+async function startAlone(url: string) {
+  const gateway = await startGateway({ backend: server, set: { 'cluster.redis-url': url } });
+  onTestFinished(() => gateway.stop());
+  return gateway;
+}
+
+test('a database that Redis does not have is not taken for database 0', async () => {
+  const stray = await startAlone(`${redis.url()}/99`);
+  expect([await ownState(stray), await stray.query(LIMIT)]).toEqual([[{ state: 'without Redis' }], [{ n: -1 }]]);
+  expect(stray.output).toContain('DB index is out of range');
+});
+
+test('a gateway leaves a Redis that a failover has made a replica', async () => {
+  const [old, heir] = await Promise.all([startRedis(), startRedis()]);
+  onTestFinished(async () => void (await Promise.all([old.stop(), heir.stop()])));
+  // As a host name does, it leads new connections to the primary, and leaves the open ones where they are.
+  let primary = old;
+  const name = createServer((socket) => pipeline(socket, connect(primary.port, primary.host), socket, () => {}));
+  const port = await freePort();
+  await once(name.listen(port, '127.0.0.1'), 'listening');
+  onTestFinished(() => void name.close());
+  const gateway = await startAlone(`redis://127.0.0.1:${port}`);
+  primary = heir;
+  await old.command('REPLICAOF', heir.host, String(heir.port));
+  await eventually(() => heir.command('HLEN', 'sluice:cluster:v1:members'), 1);
+  expect(await heir.command('PUBSUB', 'CHANNELS')).toHaveLength(3);
+  await eventually(() => ownState(gateway), [{ state: 'joined' }]);
 });
