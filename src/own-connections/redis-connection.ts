@@ -22,7 +22,7 @@ export class RedisConnection {
 
   /** Undefined while it is down. */
   get redis(): Redis | undefined {
-    return this.client?.status === 'ready' ? this.client : undefined;
+    return this.client?.status === 'ready' && this.trouble === undefined ? this.client : undefined;
   }
 
   /** Settles after the first attempt. It goes on trying by itself. */
@@ -31,9 +31,9 @@ export class RedisConnection {
     return this.opening;
   }
 
-  /** For a connection that has stopped answering. */
-  reset(): void {
-    this.redis?.stream.destroy(new Error(`no answer within ${TIMEOUT_MS} ms`));
+  /** For a connection that has stopped answering, or that `cause` shows to be of no more use. */
+  reset(cause: Error = new Error(`no answer within ${TIMEOUT_MS} ms`)): void {
+    this.redis?.stream.destroy(cause);
   }
 
   close(): void {
@@ -49,6 +49,8 @@ export class RedisConnection {
       lazyConnect: true,
       enableOfflineQueue: false,
       autoResendUnfulfilledCommands: false,
+      // The library does not catch a failure of its own SUBSCRIBE, which would end the process.
+      autoResubscribe: false,
       // Fails the commands that are under way when the connection is lost. They would otherwise never settle.
       maxRetriesPerRequest: 0,
       retryStrategy: (): number => RECONNECT_MS,
@@ -56,9 +58,16 @@ export class RedisConnection {
       commandTimeout: TIMEOUT_MS,
     });
     this.client = client;
-    client.on('error', (error: unknown) => this.setTrouble(messageOf(error)));
+    let lacksDatabase = false;
+    client.on('connect', () => (lacksDatabase = false));
+    client.on('error', (error: Error & { command?: { name: string } }) => {
+      lacksDatabase ||= error.command?.name === 'select';
+      this.setTrouble(messageOf(error));
+    });
     client.on('close', () => this.setTrouble(this.trouble ?? 'the connection was lost'));
     client.on('ready', () => {
+      // The library would go on in database 0.
+      if (lacksDatabase) return client.disconnect(true);
       this.setTrouble(undefined);
       for (const listener of this.onReady) listener();
     });
