@@ -70,10 +70,13 @@ test('a new queue and classifier decide where a pasted statement lands, and the 
   await button(trial, 'Find its queue').click();
   await shows(trial, /It lands in default_queue.*application_name is shop, not exporter/);
 
+  // The empty name, which a client without one has, must outlive an edit of another line.
+  await site.gateway.query("CALL hg_set_classifier_rule_condition_value('exports', 'by_tool', 'application_name', '')");
+  await shows(region(page, 'Classifiers'), "by_tool application_name is exporter or '' exports");
   await button(page, 'Edit classifier by_tool').click();
   await dialog.getByLabel('Value 1').fill('shop');
   await button(dialog, 'Apply').click();
-  await shows(region(page, 'Classifiers'), 'by_tool application_name is shop exports');
+  await shows(region(page, 'Classifiers'), "by_tool application_name is '' or shop exports");
   await button(trial, 'Find its queue').click();
   await shows(trial, 'It lands in exports');
 

@@ -1,20 +1,12 @@
 import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
 import type { ReactElement, ReactNode } from 'react';
-import type { Call, Changes, RequestOf } from '../data/contract';
+import type { Changes } from '../data/contract';
 import { refresh } from '../data/query-client';
 import { ApiError, request } from '../data/request';
 import { FormDialog } from '../ui/form-dialog';
 import { useOverlays } from '../ui/overlays';
 import { SqlBlock, SqlLine } from '../ui/sql';
-
-type ChangeRoute = 'POST /api/calls' | 'PUT /api/digests/:digest/queue' | 'PUT /api/counters/strategy';
-export type Change = { [Name in ChangeRoute]: { route: Name; parts: RequestOf<Name> } }[ChangeRoute];
-
-export const call = (procedure: string, ...values: Call['arguments']): Call => ({ procedure, arguments: values });
-
-export function callsOn(warehouse: string, calls: Call[]): Change | undefined {
-  return calls.length > 0 ? { route: 'POST /api/calls', parts: { body: { warehouse, calls } } } : undefined;
-}
+import type { Change } from './change';
 
 function send({ route, parts }: Change, preview: boolean): Promise<Changes> {
   return request(route, { ...parts, body: { ...parts.body, preview } } as Change['parts']);

@@ -1,5 +1,5 @@
 import type { Call, Classifier } from '../data/contract';
-import { call } from './change-dialog';
+import { call } from './change';
 
 export interface Test {
   readonly condition: string;
@@ -37,13 +37,14 @@ export function classifierCalls(
   else if (priority !== String(present.priority))
     calls.push(call('hg_set_classifier_property', queue, name, 'priority', priority));
 
-  const wanted = tests.filter(({ value }) => value !== '');
   const had = testsOf(present);
+  // A new line that was left empty asks for nothing, but a stored empty value matches clients without an application name.
+  const additions = without(tests, had).filter(({ value }) => value !== '');
   // Additions go first: a condition that had lost its last value would match everything for a moment.
-  for (const { condition, value } of without(wanted, had)) {
+  for (const { condition, value } of additions) {
     calls.push(call('hg_set_classifier_rule_condition_value', queue, name, condition, value));
   }
-  for (const { condition, value } of without(had, wanted)) {
+  for (const { condition, value } of without(had, tests)) {
     calls.push(call('hg_remove_classifier_rule_condition_value', queue, name, condition, value));
   }
   return calls;

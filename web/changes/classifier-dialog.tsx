@@ -4,7 +4,8 @@ import type { Classifier } from '../data/contract';
 import { DEFAULT_QUEUE } from '../lib/queues';
 import { Button } from '../ui/button';
 import { SelectField, TextField } from '../ui/fields';
-import { ChangeDialog, callsOn } from './change-dialog';
+import { callsOn } from './change';
+import { ChangeDialog } from './change-dialog';
 import { classifierCalls, type Test, testsOf } from './classifier-calls';
 import { type Definitions, WithQueues } from './with-queues';
 

@@ -1,5 +1,6 @@
 import type { ReactElement } from 'react';
-import { ChangeDialog, call, callsOn } from './change-dialog';
+import { call, callsOn } from './change';
+import { ChangeDialog } from './change-dialog';
 
 interface OfQueue {
   readonly warehouse: string;

@@ -3,7 +3,8 @@ import { DEFAULT_QUEUE, NO_LIMIT } from '../lib/queues';
 import { Segmented, SelectField, TextField } from '../ui/fields';
 import { Notice } from '../ui/notice';
 import { SqlBlock } from '../ui/sql';
-import { type Change, ChangeDialog } from './change-dialog';
+import type { Change } from './change';
+import { ChangeDialog } from './change-dialog';
 import { type Definitions, WithQueues } from './with-queues';
 
 const TITLE = 'Give this statement a queue';

@@ -2,7 +2,8 @@ import { type ReactElement, useState } from 'react';
 import type { Call, Queue } from '../data/contract';
 import { NO_LIMIT } from '../lib/queues';
 import { CheckField, SelectField, TextField } from '../ui/fields';
-import { ChangeDialog, call, callsOn } from './change-dialog';
+import { call, callsOn } from './change';
+import { ChangeDialog } from './change-dialog';
 import { fieldGroups, type QueueField } from './queue-fields';
 import { type Definitions, WithQueues } from './with-queues';
 

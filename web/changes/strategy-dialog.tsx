@@ -1,8 +1,11 @@
 import { type ReactElement, useState } from 'react';
 import type { Counter, Strategy } from '../data/contract';
 import { useOverview } from '../data/use-api';
+import { Button } from '../ui/button';
 import { SelectField, TextField } from '../ui/fields';
-import { type Change, ChangeDialog } from './change-dialog';
+import { useOverlays } from '../ui/overlays';
+import type { Change } from './change';
+import { ChangeDialog } from './change-dialog';
 
 interface Description {
   readonly does: string;
@@ -39,7 +42,16 @@ interface Props {
   readonly counters: readonly Counter[];
 }
 
-export function StrategyDialog({ table: place, columns, counters }: Props): ReactElement {
+export function SwitchStrategy(props: Props): ReactElement {
+  const { open } = useOverlays();
+  return (
+    <Button compact onClick={(): void => open(<StrategyDialog {...props} />)}>
+      Switch strategy…
+    </Button>
+  );
+}
+
+function StrategyDialog({ table: place, columns, counters }: Props): ReactElement {
   const { warehouse, database, schema, table } = place;
   const [column, setColumn] = useState(columns[0] ?? '');
   const [strategy, setStrategy] = useState(place.strategy);

@@ -75,7 +75,6 @@ function Told({ story: { query, timeline } }: { story: Story }): ReactElement {
             <QueueName warehouse={query.warehouse} queue={query.queue} />
           ),
           Classifier: query.classifier,
-
           User: query.user,
           Application: query.application_name,
           Client: [query.client_address, query.pid && `pid ${query.pid}`].filter(Boolean).join(', '),

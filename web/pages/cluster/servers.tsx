@@ -4,8 +4,9 @@ import { count, duration, sentence } from '../../lib/format';
 import { Badge } from '../../ui/badge';
 import { Card } from '../../ui/card';
 import { Table } from '../../ui/table';
+import type { Tone } from '../../ui/tone';
 
-function toneOf({ role, detail }: WarehouseServer): 'accent' | 'good' | 'warn' | 'bad' {
+function toneOf({ role, detail }: WarehouseServer): Tone {
   if (role === 'primary') return 'accent';
   if (role === 'down' || role === 'rival') return 'bad';
   return detail === null ? 'good' : 'warn';

@@ -1,15 +1,13 @@
 import { Flame } from 'lucide-react';
 import type { ReactElement } from 'react';
-import { StrategyDialog } from '../../changes/strategy-dialog';
+import { SwitchStrategy } from '../../changes/strategy-dialog';
 import type { Counter, HotRow } from '../../data/contract';
 import { FAST_MS, useApi } from '../../data/use-api';
 import { duration, moment, sentence } from '../../lib/format';
 import { useParam } from '../../lib/location';
 import { Badge } from '../../ui/badge';
-import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { Count, Meter } from '../../ui/figures';
-import { useOverlays } from '../../ui/overlays';
 import { Empty, Loaded } from '../../ui/states';
 import { Table } from '../../ui/table';
 
@@ -32,7 +30,6 @@ export function Rows(): ReactElement {
 }
 
 function RowTable({ rows, counters }: { rows: readonly HotRow[]; counters: readonly Counter[] }): ReactElement {
-  const { open } = useOverlays();
   return (
     <Table
       rows={rows}
@@ -81,14 +78,7 @@ function RowTable({ rows, counters }: { rows: readonly HotRow[]; counters: reado
           title: 'Actions',
           kind: 'actions',
           cell: (row) =>
-            row.counters.length > 0 && (
-              <Button
-                compact
-                onClick={(): void => open(<StrategyDialog table={row} columns={row.counters} counters={counters} />)}
-              >
-                Switch strategy…
-              </Button>
-            ),
+            row.counters.length > 0 && <SwitchStrategy table={row} columns={row.counters} counters={counters} />,
         },
       ]}
     />
@@ -96,7 +86,6 @@ function RowTable({ rows, counters }: { rows: readonly HotRow[]; counters: reado
 }
 
 function CounterTable({ counters }: { counters: readonly Counter[] }): ReactElement {
-  const { open } = useOverlays();
   return (
     <Card title="Counters with a strategy of their own">
       <Table
@@ -137,16 +126,7 @@ function CounterTable({ counters }: { counters: readonly Counter[] }): ReactElem
           {
             title: 'Actions',
             kind: 'actions',
-            cell: (counter) => (
-              <Button
-                compact
-                onClick={(): void =>
-                  open(<StrategyDialog table={counter} columns={[counter.column]} counters={counters} />)
-                }
-              >
-                Switch strategy…
-              </Button>
-            ),
+            cell: (counter) => <SwitchStrategy table={counter} columns={[counter.column]} counters={counters} />,
           },
         ]}
       />

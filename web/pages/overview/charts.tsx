@@ -9,7 +9,7 @@ import { Loaded } from '../../ui/states';
 import type { Measure } from './chart';
 import { type History, seriesKey, useHistory } from './use-history';
 
-// The verdict should not wait for the chart library,  and a chart is drawn only when its history changes.
+// The verdict should not wait for the chart library, and a chart is drawn only when its history changes.
 const Chart = memo(lazy(async () => ({ default: (await import('./chart')).Chart })));
 
 /** Drawing is most of what an open console costs its machine. The figures above the charts follow every poll. */

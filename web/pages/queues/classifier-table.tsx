@@ -86,7 +86,7 @@ function Conditions({ classifier }: { classifier: Classifier }): ReactElement {
           {values.slice(0, VALUES_SHOWN).map((value, index) => (
             <span key={value}>
               {index > 0 && ' or '}
-              <code className="value">{value}</code>
+              <code className="value">{value || "''"}</code>
             </span>
           ))}
           {values.length > VALUES_SHOWN && ` or ${count(values.length - VALUES_SHOWN)} more`}
