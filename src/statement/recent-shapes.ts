@@ -1,14 +1,5 @@
 import type { Shape } from './shape.js';
-
-/** What the texts of one shape have in common. */
-export interface ShapeKey {
-  /** The key four bytes at a time, filled up with zeros. */
-  readonly words: Int32Array;
-  readonly wordCount: number;
-  /** If not, the same bytes are another key in another encoding. */
-  readonly isAscii: boolean;
-  toString(): string;
-}
+import type { ShapeKeyBase } from './shape-key.js';
 
 const SLOT_BITS = 10;
 const SLOTS = 1 << SLOT_BITS;
@@ -20,7 +11,7 @@ export class RecentShapes {
   private readonly wordCounts = new Int32Array(SLOTS);
   private readonly shapes = new Array<Shape | undefined>(SLOTS).fill(undefined);
 
-  get(key: ShapeKey): Shape | undefined {
+  get(key: ShapeKeyBase): Shape | undefined {
     if (!fits(key)) return undefined;
     const { words, wordCount } = key;
     const slot = slotOf(key);
@@ -31,7 +22,7 @@ export class RecentShapes {
     return this.shapes[slot];
   }
 
-  set(key: ShapeKey, shape: Shape): void {
+  set(key: ShapeKeyBase, shape: Shape): void {
     if (!fits(key)) return;
     const { words, wordCount } = key;
     const slot = slotOf(key);
@@ -41,12 +32,12 @@ export class RecentShapes {
   }
 }
 
-function fits({ isAscii, wordCount }: ShapeKey): boolean {
+function fits({ isAscii, wordCount }: ShapeKeyBase): boolean {
   return isAscii && wordCount <= WORDS_PER_SLOT;
 }
 
 /** Multiplicative hashing by the golden ratio, whose high bits are the well mixed ones. */
-function slotOf({ words, wordCount }: ShapeKey): number {
+function slotOf({ words, wordCount }: ShapeKeyBase): number {
   let hash = 0;
   for (let at = 0; at < wordCount; at++) hash = Math.imul(hash ^ (hash >>> 15) ^ (words[at] as number), 0x9e3779b1);
   return hash >>> (32 - SLOT_BITS);

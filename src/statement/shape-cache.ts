@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { RecentShapes, type ShapeKey } from './recent-shapes.js';
+import { RecentShapes } from './recent-shapes.js';
 import type { Shape } from './shape.js';
+import type { ShapeKeyBase } from './shape-key.js';
 
 const MAX_SHAPES = 10_000;
 const MAX_CACHE_BYTES = 64 * 1024 * 1024;
@@ -19,7 +20,7 @@ export class ShapeCache {
     sizeCalculation: sizeOf,
   });
 
-  get(key: ShapeKey): Shape | undefined {
+  get(key: ShapeKeyBase): Shape | undefined {
     return this.recent.get(key) ?? this.recall(key);
   }
 
@@ -30,7 +31,7 @@ export class ShapeCache {
     return earlier ?? shape;
   }
 
-  private recall(key: ShapeKey): Shape | undefined {
+  private recall(key: ShapeKeyBase): Shape | undefined {
     const shape = this.shapes.get(key.toString());
     if (shape !== undefined) this.recent.set(key, shape);
     return shape;

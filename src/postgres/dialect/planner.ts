@@ -8,9 +8,6 @@ import { CatalogPlan } from './catalog-plan.js';
 import { detailsOf } from './statement.js';
 import { planFromText } from './text-plan.js';
 
-export { DuckDbPlanner } from './duckdb-planner.js';
-export { planFromText };
-
 /** A statement with more names than this is planned from its text. */
 const MAX_NAMES = 2000;
 

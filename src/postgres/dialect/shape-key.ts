@@ -1,5 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import type { LexRules } from '../../statement/shape.js';
+import { ShapeKeyBase } from '../../statement/shape-key.js';
 import { CLASSES, LETTER, NAME_PART, QUOTE } from './characters.js';
 import { isLiteral, Kind, Lexer } from './lexer.js';
 
@@ -25,26 +26,14 @@ const STARTS = Uint8Array.from(CLASSES, (classes, byte) => {
   return '(),;'.includes(String.fromCharCode(byte)) ? PUNCTUATION : OTHER;
 });
 
-/**
- * The key that texts share when they differ only in literals, comments, spacing and the case of words.
- * One object serves every text, so its fields hold until the next `scan`.
- */
-export class ShapeKey {
-  /** The key four bytes at a time, filled up with zeros. */
-  readonly words: Int32Array;
-  wordCount = 0;
-  /** If not, the same bytes are another key in another encoding. */
-  isAscii = true;
-  sawComment = false;
+/** The key that texts share when they differ only in literals, comments, spacing and the case of words. */
+export class ShapeKey extends ShapeKeyBase {
   /** The kind, start and end of each literal, in one flat list. Undefined if the text must be relayed as it is. */
   literals: number[] | undefined = undefined;
-  private readonly scratch: Buffer;
-  private length = 0;
-  private encoding = '';
 
   constructor(maxTextBytes: number) {
-    this.words = new Int32Array(Math.ceil(maxTextBytes / 2) + 1);
-    this.scratch = Buffer.from(this.words.buffer);
+    // A token of one byte takes two, with the blank after it.
+    super(2 * maxTextBytes);
   }
 
   scan(raw: Buffer, rules: LexRules): void {
@@ -113,16 +102,7 @@ export class ShapeKey {
     // The server refuses a badly encoded comment, which a lifted statement would leave out.
     if (this.sawComment) liftable &&= rules.encoding === 'UTF8' ? isUtf8(raw) : isAscii(raw);
     this.literals = liftable ? (literals ?? []) : undefined;
-    this.isAscii = allBits < 0x80;
-    this.encoding = rules.encoding;
-    this.length = length;
-    while (length & 3) scratch[length++] = 0;
-    this.wordCount = length >> 2;
-  }
-
-  toString(): string {
-    const key = this.scratch.toString('latin1', 0, this.length);
-    return this.isAscii ? key : `\0${this.encoding}\0${key}`;
+    this.finish(length, allBits, rules.encoding);
   }
 }
 

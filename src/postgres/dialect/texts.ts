@@ -6,8 +6,6 @@ import { MAX_INLINE_BYTES, ReadText, statementRanges } from './sql-text.js';
 import { detailsOf } from './statement.js';
 import { eachToken } from './tokens.js';
 
-export { rewriteInsertOverwrite } from './overwrite.js';
-
 const NO_NAMES: readonly string[] = Object.freeze([]);
 
 /** The bytes of each of `text.shape.statements`, without its semicolon or the comments around it. */
