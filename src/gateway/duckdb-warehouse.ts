@@ -6,7 +6,7 @@ import { DuckDbEngine, type DuckDbOptions } from '../engines/duckdb/engine.js';
 import type { TunedClient } from '../engines/duckdb/tuning/seat.js';
 import { whyNoSpill } from '../engines/duckdb/tuning/spill.js';
 import type { FileIndexes } from '../indexes/file-indexes.js';
-import { DuckDbPlanner } from '../postgres/dialect/planner.js';
+import { DuckDbPlanner } from '../postgres/dialect/duckdb-planner.js';
 import type { ClientLogin } from '../postgres/login/client-login.js';
 import type { Client } from '../postgres/session/client.js';
 import type { SessionWarehouse } from '../postgres/session/client-session.js';

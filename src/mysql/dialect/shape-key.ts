@@ -1,3 +1,4 @@
+import { ShapeKeyBase } from '../../statement/shape-key.js';
 import { DIGIT, NAME_PART, PLAIN_CLASSES } from './charsets.js';
 import { isLiteral, Kind, Lexer } from './lexer.js';
 import type { MysqlRules } from './statement.js';
@@ -24,21 +25,13 @@ const ROLES = Uint8Array.from(PLAIN_CLASSES, (classes, byte) => {
 
 /**
  * The key that texts share when they differ only in literals, comments and spacing. Case counts, as it does in
- * the names of tables. One object serves every text, so its fields hold until the next `scan`.
+ * the names of tables.
  */
-export class ShapeKey {
-  readonly words: Int32Array;
-  wordCount = 0;
-  isAscii = true;
-  sawComment = false;
-  private readonly scratch: Buffer;
+export class ShapeKey extends ShapeKeyBase {
   private lexer: Lexer | undefined = undefined;
-  private length = 0;
-  private encoding = '';
 
   constructor(maxTextBytes: number) {
-    this.words = new Int32Array(Math.ceil((3 * maxTextBytes) / 4) + 2);
-    this.scratch = Buffer.from(this.words.buffer);
+    super(3 * maxTextBytes + 1);
   }
 
   scan(bytes: Buffer, rules: MysqlRules): void {
@@ -119,15 +112,6 @@ export class ShapeKey {
         if (roles[byte] !== PUNCTUATION || kind !== Kind.Symbol || at > lexer.start + 1) scratch[length++] = SPACE;
       }
     }
-    this.isAscii = allBits < 0x80;
-    this.encoding = rules.encoding;
-    this.length = length;
-    while (length & 3) scratch[length++] = 0;
-    this.wordCount = length >> 2;
-  }
-
-  toString(): string {
-    const key = this.scratch.toString('latin1', 0, this.length);
-    return this.isAscii ? key : `${this.encoding}\0${key}`;
+    this.finish(length, allBits, rules.encoding);
   }
 }

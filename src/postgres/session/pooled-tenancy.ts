@@ -8,7 +8,7 @@ import type { WatchedServer } from '../../servers/watched-server.js';
 import type { CachingPlanner } from '../../statement/caching-planner.js';
 import { type CatalogScope, type Plan, Residue } from '../../statement/plan.js';
 import type { StatementShape } from '../../statement/shape.js';
-import { planFromText } from '../dialect/planner.js';
+import { planFromText } from '../dialect/text-plan.js';
 import { PooledSite, type Site } from '../hot-rows/site.js';
 import { CachedPlans } from '../plan-cache/cached-plans.js';
 import type { PlanCache } from '../plan-cache/plan-cache.js';

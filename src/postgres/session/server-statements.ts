@@ -1,7 +1,8 @@
 import { SqlError } from '../../errors.js';
 import type { Task } from '../../routing/task.js';
 import type { SqlText } from '../../statement/shape.js';
-import { hasRelativeTime, rewriteInsertOverwrite } from '../dialect/texts.js';
+import { rewriteInsertOverwrite } from '../dialect/overwrite.js';
+import { hasRelativeTime } from '../dialect/texts.js';
 import { Frontend, Target } from '../protocol/codes.js';
 import { writeParse, writeReference } from '../protocol/frontend.js';
 import { Description } from '../server/description.js';

@@ -1,5 +1,5 @@
 import type { Task } from '../../routing/task.js';
-import { rewriteInsertOverwrite } from '../dialect/texts.js';
+import { rewriteInsertOverwrite } from '../dialect/overwrite.js';
 import { Frontend, Target } from '../protocol/codes.js';
 import { decodeReference, writeQuery, writeReference } from '../protocol/frontend.js';
 import { type Lease, type Outcome, Show, type Watcher } from '../server/lease.js';
