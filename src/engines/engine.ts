@@ -71,6 +71,11 @@ export interface Notice {
 export interface Execution {
   /** Aborted with the `SqlError` to fail with. It also covers the reading of the result. */
   readonly signal: AbortSignal;
+  /**
+   * By `performance.now()`. The client had asked for this execution by then, and has run nothing since, so what was
+   * learnt later is fresh enough for it. Absent: just now.
+   */
+  readonly askedAt?: number | undefined;
   notice(notice: Notice): void;
   /** Notes work that the statement was spared. In a text EXPLAIN it becomes a row. */
   shortcut?(shortcut: Shortcut): void;
@@ -156,8 +161,16 @@ export interface EngineSession {
   readonly stateKey?: string | undefined;
   /** Leaves out empty statements. */
   split(text: string): Promise<readonly Statement[]>;
-  /** `types` are those that the client declared; the engine infers the others. */
-  prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared>;
+  /**
+   * `types` are those that the client declared; the engine infers the others.
+   * `runsNext`: an execution has been asked for already, so the engine may get ready for it meanwhile.
+   */
+  prepare(
+    text: string,
+    types: readonly (ValueType | undefined)[],
+    signal: AbortSignal,
+    runsNext?: boolean,
+  ): Promise<Prepared>;
   /**
    * `implicit`: the client did not ask for it, but sent statements that succeed or fail together.
    * A BEGIN among those calls this again, inside the transaction.

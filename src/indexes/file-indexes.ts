@@ -26,6 +26,8 @@ export interface Index {
   /** While a statement builds or drops it. */
   busy?: Progress | undefined;
   damage?: string | undefined;
+  /** The text of its view when a query last used it. */
+  viewSql?: string;
 }
 
 export type DefinedIndex = Index & { readonly definition: Definition };
@@ -83,6 +85,21 @@ export class FileIndexes {
 
   mayCover(tokens: readonly Token[]): boolean {
     return this.viewNames.size > 0 && tokens.some(({ value }) => this.viewNames.has(fold(value)));
+  }
+
+  /** Of the files that a query with these tokens is likely to need. A wrong guess costs only time. */
+  startChecks(tokens: readonly Token[]): void {
+    const names = new Set(tokens.map(({ value }) => fold(value)));
+    for (const index of this.byName.values()) {
+      const { definition, viewSql } = index;
+      if (definition === undefined || viewSql === undefined || this.cache.peek(index) === undefined) continue;
+      if (!names.has(fold(definition.view)) || !names.has(fold(definition.column))) continue;
+      // The execution meets the failure again.
+      this.views
+        .peek(viewSql)
+        ?.listing.current()
+        .catch(() => {});
+    }
   }
 
   /** Those on views of this folded name, in any schema. */

@@ -35,6 +35,14 @@ export class SessionIndexes {
     return mayBeOwn ? this.statements.prepare(indexCommandOf(new Cursor(text, tokens))) : undefined;
   }
 
+  /** Lets the check of a query's files run beside its parsing and planning, which take about as long. */
+  expect(statement: Cursor): void {
+    const { indexes } = this;
+    if (startsQuery(statement.peek()) && indexes.mayCover(statement.tokens) && this.isEnabled()) {
+      indexes.startChecks(statement.tokens);
+    }
+  }
+
   /** For a statement of DuckDB's that has passed the permission checks. */
   prepare(
     statement: Cursor,

@@ -1,3 +1,4 @@
+import { quotedString } from '@duckdb/node-api';
 import type { Runner } from '../engines/duckdb/runner.js';
 import { read } from './database.js';
 
@@ -60,8 +61,9 @@ const UNICODE_SPACE = /[\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]/;
 /** Undefined for anything but one query. */
 export async function parseQuery(runner: Runner, signal: AbortSignal, text: string): Promise<Node | undefined> {
   if (text.length > MAX_TEXT_LENGTH || UNICODE_SPACE.test(text)) return undefined;
-  const sql = 'SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true)';
-  const { statements } = JSON.parse((await read(runner, signal, sql, text)).value(0, 0) as string);
+  // With a parameter, DuckDB would plan it twice.
+  const sql = `SELECT json_serialize_sql(${quotedString(text)}, skip_null := true, skip_empty := true)`;
+  const { statements } = JSON.parse((await read(runner, signal, sql)).value(0, 0) as string);
   return statements?.length === 1 ? statements[0].node : undefined;
 }
 

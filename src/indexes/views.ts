@@ -37,6 +37,10 @@ export class Views {
     return listed;
   }
 
+  peek(sql: string): ListedView | undefined {
+    return this.known.peek(sql);
+  }
+
   close(): Promise<void> {
     return this.stamper.close();
   }

@@ -181,6 +181,26 @@ describe('files that change', () => {
     expect(await filesRead('SELECT id FROM growing WHERE id IN (55, 315)')).toBe('grown: 2 of 20');
   });
 
+  test('a check that began for one execution serves no later one', async () => {
+    await lake.view('early');
+    await lake.on.ok('CREATE INDEX early_id USING minmax ON early (id)', 'SELECT id FROM early WHERE id = 1');
+    const find = (id: number): string => `SELECT id FROM early WHERE id = ${id}`;
+    const put = (id: number): string =>
+      `COPY (SELECT * REPLACE (${id}::BIGINT AS id) FROM (${rowsOf(0)}) LIMIT 1) TO '${lake.files}/early/${id % 4}.parquet'`;
+    const between = [[m.run('late')], [m.run('late', ['too many'])], [m.run('blank')], []];
+    await lake.on.prepare('blank', '');
+    for (const [at, messages] of between.entries()) {
+      await lake.on.ask(m.closeStatement('late'), m.parse('late', find(100 + at)), ...messages, m.SYNC);
+      await lake.off.ok(put(100 + at));
+      expect((await lake.on.run('late')).column).toEqual([`${100 + at}`]);
+      await lake.on.ok('UPDATE INDEX early_id');
+    }
+    expect((await lake.on.ok(`${find(200)}; ${put(200)}; ${find(200)}`)).column).toEqual(['200']);
+    await lake.on.prepare('put', put(201));
+    const piped = await lake.on.ask(m.parse('piped', find(201)), m.run('put'), m.run('piped'), m.SYNC);
+    expect(piped.column).toEqual(['201']);
+  });
+
   test('a new partition is read, and the partition column has its type', async () => {
     for (const part of [0, 1, 2]) await lake.write(`hive/part=${part}/data.parquet`, rowsOf(part));
     await lake.on.ok(

@@ -32,7 +32,7 @@ export class Planner {
     this.named = new NamedStatements(workspace);
   }
 
-  async prepare(text: string, types: Types, signal: AbortSignal): Promise<Prepared> {
+  async prepare(text: string, types: Types, signal: AbortSignal, runsNext = false): Promise<Prepared> {
     const tokens = tokenize(text);
     const { workspace } = this;
     const own = workspace.indexes?.prepareOwn(text, tokens) ?? this.prepareSessionStatement(new Cursor(text, tokens));
@@ -43,6 +43,7 @@ export class Planner {
     checkPermitted(cursor);
     await checkFileAccess(cursor.text, cursor.tokens, this.files);
     await workspace.ready();
+    if (runsNext) workspace.indexes?.expect(cursor);
     const prepareText = (each: string, abort: AbortSignal): Promise<Prepared> =>
       this.prepareForDuckDb(each, each === cursor.text ? cursor.tokens : tokenize(each), types, abort);
     const prepared = await (workspace.indexes?.prepare(cursor, types, signal, prepareText) ??

@@ -40,8 +40,13 @@ export class DuckDbSession implements EngineSession {
     return splitStatements(text);
   }
 
-  async prepare(text: string, types: readonly (ValueType | undefined)[], signal: AbortSignal): Promise<Prepared> {
-    const prepared = withBufferLimit(await this.planner.prepare(text, types, signal), this.seat.client);
+  async prepare(
+    text: string,
+    types: readonly (ValueType | undefined)[],
+    signal: AbortSignal,
+    runsNext = false,
+  ): Promise<Prepared> {
+    const prepared = withBufferLimit(await this.planner.prepare(text, types, signal, runsNext), this.seat.client);
     this.mayHaveOwnObjects ||= MAKES_TEMPORARY.test(text);
     return {
       ...prepared,

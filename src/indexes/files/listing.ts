@@ -31,6 +31,7 @@ export class Listing {
   private last: Snapshot | undefined;
   private running: Promise<unknown> = Promise.resolve();
   private next: Promise<Snapshot> | undefined;
+  private latest: { readonly beganAt: number; readonly snapshot: Promise<Snapshot> } | undefined;
 
   constructor(
     private readonly patterns: readonly string[],
@@ -39,11 +40,13 @@ export class Listing {
   ) {}
 
   /** Those who ask together share a check, but nobody gets one that began before they asked. */
-  current(): Promise<Snapshot> {
+  current(askedAt = Number.POSITIVE_INFINITY): Promise<Snapshot> {
+    if (this.latest !== undefined && this.latest.beganAt > askedAt) return this.latest.snapshot;
     if (this.next === undefined) {
       this.next = this.running.then(() => {
         this.next = undefined;
-        return this.check();
+        this.latest = { beganAt: performance.now(), snapshot: this.check() };
+        return this.latest.snapshot;
       });
       this.running = this.next.catch(() => {});
     }

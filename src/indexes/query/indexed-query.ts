@@ -36,7 +36,7 @@ export async function prepareIndexed(query: Query, signal: AbortSignal): Promise
       described: described.parameters,
       values,
     };
-    const rewrite = await rewriter?.toRun(bindings, workspace.settings.get('TimeZone'), execution.signal);
+    const rewrite = await rewriter?.toRun(bindings, workspace.settings.get('TimeZone'), execution);
     const text = rewrite?.text ?? statement.text;
     const chosen = text === first.text ? first : await prepareEither(query, text, execution.signal);
     try {

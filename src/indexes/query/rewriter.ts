@@ -3,6 +3,7 @@ import type { Shortcut } from '../../catalog/shortcuts.js';
 import { columnNamer } from '../../engines/duckdb/column-names.js';
 import { Cursor } from '../../engines/duckdb/cursor.js';
 import { applyEdits, bare, type Edit, fold, isName, type Token } from '../../engines/duckdb/lexer.js';
+import type { Execution } from '../../engines/engine.js';
 import type { FileIndexes } from '../file-indexes.js';
 import type { Snapshot } from '../files/listing.js';
 import { layoutOf } from '../layout.js';
@@ -55,12 +56,12 @@ export class Rewriter {
   }
 
   /** A text with the statement's answer, for these values and the files as they are now. */
-  async toRun(bindings: Bindings, zone: string, signal: AbortSignal): Promise<Rewrite> {
+  async toRun(bindings: Bindings, zone: string, { signal, askedAt }: Execution): Promise<Rewrite> {
     const edits: Edit[] = [];
     const shortcuts: Shortcut[] = [];
     const evaluation = { withRunner: this.indexes.withRunner, zone, signal };
     for (const scan of await this.findScans(signal)) {
-      const prospect = await this.prospectOf(scan, signal, false);
+      const prospect = await this.prospectOf(scan, signal, false, askedAt);
       const choice = prospect && (await new Chooser(prospect.indexes, bindings, evaluation).choose(scan.filter));
       if (prospect === undefined || choice === undefined) continue;
       const { matching, listed } = filesOf(choice);
@@ -108,7 +109,12 @@ export class Rewriter {
     return first >= 0 && isAsParsed && isPlain && !hasLongColumn ? [{ ...scan, start, end: last.end }] : [];
   }
 
-  private async prospectOf(scan: Scan, signal: AbortSignal, onlyColumns: boolean): Promise<Prospect | undefined> {
+  private async prospectOf(
+    scan: Scan,
+    signal: AbortSignal,
+    onlyColumns: boolean,
+    askedAt?: number,
+  ): Promise<Prospect | undefined> {
     const columns = new Set(comparisonsOf(scan.filter).map(({ column }) => column));
     const candidates = this.indexes
       .on(scan.path.at(-1) as string)
@@ -123,7 +129,8 @@ export class Rewriter {
         const { name, definition } = index;
         const data = await this.indexes.dataOf(index, onlyColumns);
         if (data === undefined) continue;
-        snapshot ??= await (onlyColumns && !view.unitesColumns ? listing.currentPaths() : listing.current());
+        index.viewSql = found.sql;
+        snapshot ??= await (onlyColumns && !view.unitesColumns ? listing.currentPaths() : listing.current(askedAt));
         const layout = await layoutOf(definition, data, view, snapshot, this.indexes.withRunner).catch(() => undefined);
         if (layout !== undefined) indexes.push({ name, definition, data, layout });
       }

@@ -51,6 +51,12 @@ export class Channel {
     return this.inbox[this.taken];
   }
 
+  /** A message of this type has arrived, and is among the next few. */
+  isAmongNext(type: number, count: number): boolean {
+    for (let ahead = 0; ahead < count; ahead++) if (this.inbox[this.taken + ahead]?.[0] === type) return true;
+    return false;
+  }
+
   /** Undefined: the link is closed. */
   async next(): Promise<Buffer | undefined> {
     if (this.upcoming === undefined) this.flush();

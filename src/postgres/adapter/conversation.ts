@@ -19,6 +19,8 @@ export class Conversation {
   private readonly executor: Executor;
   private readonly reported: Map<string, string>;
   private skipping = false;
+  /** A time by which the next Execute had arrived. Only Bind and Describe may come between. */
+  private askedAt: number | undefined;
 
   constructor(private readonly session: EngineSession) {
     this.executor = new Executor(session, this.channel, this.canceller);
@@ -50,6 +52,7 @@ export class Conversation {
       this.skipping = !endsCycle;
       await this.executor.fail();
     }
+    if (type !== Frontend.Parse && type !== Frontend.Bind && type !== Frontend.Describe) this.askedAt = undefined;
     if (endsCycle) this.ready();
   }
 
@@ -104,13 +107,14 @@ export class Conversation {
   private async runOnce(statement: Statement, alone: boolean): Promise<string | undefined> {
     let portal: Portal | undefined;
     try {
-      const parsed = await this.executor.prepare(statement, []);
+      const askedAt = performance.now();
+      const parsed = await this.executor.prepare(statement, [], true);
       portal = new Portal('', parsed, [], []);
       parsed.release();
       if (parsed.parameterOids.length > 0) throw new SqlError('42P02', 'there is no parameter $1');
       if (parsed.prepared?.columns) describeRows(this.channel.out, parsed.prepared.columns, []);
       else if (parsed.prepared?.describe) portal.owes = 'columns';
-      return await this.executor.run(portal, Infinity, alone);
+      return await this.executor.run(portal, Infinity, alone, askedAt);
     } catch (error) {
       if (!(error instanceof SqlError && error.notes.position && statement.offset)) throw error;
       const position = error.notes.position + statement.offset;
@@ -125,7 +129,9 @@ export class Conversation {
     if (name === '') registry.closeStatement(name);
     const statements = await this.session.split(decodeUtf8(sql));
     if (statements.length > 1) throw new SqlError('42601', 'cannot insert multiple commands into a prepared statement');
-    registry.addStatement(name, await this.executor.prepare(statements[0], parameterTypes));
+    const runsNext = this.channel.isAmongNext(Frontend.Execute, 3);
+    this.askedAt = runsNext ? performance.now() : undefined;
+    registry.addStatement(name, await this.executor.prepare(statements[0], parameterTypes, runsNext));
     this.send(backend.PARSE_COMPLETE);
   }
 
@@ -165,7 +171,7 @@ export class Conversation {
     if (prepared === undefined && control === undefined) return this.send(backend.EMPTY_QUERY_RESPONSE);
     // During COPY FROM STDIN a Sync is ignored, so it does not show that the statement is alone.
     const alone = this.channel.upcoming === Frontend.Sync && prepared?.copy === undefined;
-    const tag = await this.executor.run(portal, maxRows > 0 ? maxRows : Infinity, alone);
+    const tag = await this.executor.run(portal, maxRows > 0 ? maxRows : Infinity, alone, this.askedAt);
     this.send(tag === undefined ? backend.PORTAL_SUSPENDED : backend.commandComplete(tag));
   }
 

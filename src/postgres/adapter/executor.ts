@@ -23,13 +23,17 @@ export class Executor {
     this.transaction = new Transaction(session, this.notice, () => this.registry.closePortals());
   }
 
-  async prepare(statement: Statement | undefined, oids: readonly number[]): Promise<ParsedStatement> {
+  async prepare(
+    statement: Statement | undefined,
+    oids: readonly number[],
+    runsNext: boolean,
+  ): Promise<ParsedStatement> {
     if (statement === undefined) return new ParsedStatement(oids);
     this.transaction.admit(statement.control);
     if (statement.control !== undefined) return new ParsedStatement(oids, undefined, statement.control);
     const controller = new AbortController();
     const prepared = await this.canceller.guard(controller, this.session.statementTimeoutMs, () =>
-      this.session.prepare(statement.text, oids.map(typeOfOid), controller.signal),
+      this.session.prepare(statement.text, oids.map(typeOfOid), controller.signal, runsNext),
     );
     if (controller.signal.aborted) {
       prepared.close();
@@ -55,7 +59,7 @@ export class Executor {
    * Returns the command tag, or undefined if the portal stopped at the limit.
    * `alone`: no other statement shares its implicit transaction, so the engine can commit it by itself.
    */
-  async run(portal: Portal, limit: number, alone: boolean): Promise<string | undefined> {
+  async run(portal: Portal, limit: number, alone: boolean, askedAt: number | undefined): Promise<string | undefined> {
     const { prepared, control } = portal.statement;
     this.transaction.admit(control);
     if (control !== undefined) return this.transaction.control(control);
@@ -63,7 +67,7 @@ export class Executor {
     const dropped = prepared.deallocates?.name;
     if (dropped !== undefined && this.registry.closeStatement(asBytes(dropped))) return prepared.command;
     if (!alone) await this.transaction.beginImplicit();
-    const context = { channel: this.channel, zone: this.currentZone(), notice: this.notice };
+    const context = { channel: this.channel, zone: this.currentZone(), notice: this.notice, askedAt };
     const tag = await this.canceller.guard(portal.abort, this.session.statementTimeoutMs, () =>
       portal.run(prepared, limit, context),
     );

@@ -32,6 +32,7 @@ export class ParsedStatement {
 export interface PortalContext {
   readonly channel: Channel;
   readonly zone: Zone;
+  readonly askedAt: number | undefined;
   notice(notice: Notice): void;
 }
 
@@ -54,7 +55,11 @@ export class Portal {
   }
 
   /** Sends at most `limit` rows. Returns the command tag, or undefined if it stopped at the limit. */
-  async run(prepared: Prepared, limit: number, { channel, zone, notice }: PortalContext): Promise<string | undefined> {
+  async run(
+    prepared: Prepared,
+    limit: number,
+    { channel, zone, notice, askedAt }: PortalContext,
+  ): Promise<string | undefined> {
     const { copy } = prepared;
     if (this.result !== undefined && (this.result.columns ?? prepared.columns) === undefined) {
       throw new SqlError('55000', `portal "${this.name}" cannot be run`);
@@ -64,7 +69,13 @@ export class Portal {
       writeShortcut(channel.out, taken);
       channel.flush();
     };
-    this.result ??= await prepared.execute(this.values, { signal: this.abort.signal, notice, shortcut, input });
+    this.result ??= await prepared.execute(this.values, {
+      signal: this.abort.signal,
+      notice,
+      shortcut,
+      input,
+      askedAt,
+    });
     const { columns = prepared.columns, command = prepared.command } = this.result;
     if (columns) checkFormats(this.formats, columns);
     if (this.owes === 'description' || (this.owes && columns)) describeRows(channel.out, columns, this.formats);
