@@ -10,7 +10,7 @@ let gateway: Gateway;
 const run = (sql) => gateway.query(sql, undefined, { database: 'tpch' });
 const round = async () =>
   (await run('CALL sluice.run_maintenance()')).map((row) => [row.table_name, row.operation, row.status, row.message]);
-const files = async () => (await run(`SELECT count(*) AS n FROM ${SCATTERED.slice(0, -1)}$files"`))[0].n;
+const files = async (table = SCATTERED) => (await run(`SELECT count(*) AS n FROM ${table.slice(0, -1)}$files"`))[0].n;
 
 beforeAll(async () => {
   gateway = await startGateway({ set: { 'warehouse.init_warehouse.url': cluster.url() } });
@@ -49,4 +49,26 @@ test('it rewrites the small files of an Iceberg table, and keeps its rows', asyn
   // Each writer makes a file.
   expect(Number(await files())).toBeLessThan(5);
   expect(await run(`SELECT sum(n) AS n FROM ${SCATTERED}`)).toEqual([{ n: '15' }]);
+});
+
+test('a table that many writers have rewritten waits for new files', async () => {
+  // Its name must not pass for a statement that changes it.
+  const table = `iceberg.${SCHEMA}."merge"`;
+  const addFiles = async (count: number) => {
+    for (let n = 0; n < count; n++) await run(`INSERT INTO ${table} VALUES (${n})`);
+  };
+  const statuses = async () => (await round()).filter(([name]) => name === 'merge').map(([, , status]) => status);
+  await run(`CREATE TABLE ${table} (n integer)`);
+  await addFiles(12);
+  // Two workers then leave as many files as a larger cluster does.
+  const client = await gateway.connect({ database: 'tpch' });
+  await client.query("SET SESSION iceberg.target_max_file_size = '1B'");
+  await client.query(`ALTER TABLE ${table} EXECUTE optimize`);
+  await client.end();
+  expect(Number(await files(table))).toBeGreaterThanOrEqual(5);
+  expect(await statuses()).toEqual([]);
+  await addFiles(3);
+  expect(await statuses()).toEqual([]);
+  await addFiles(1);
+  expect(await statuses()).toEqual(['done']);
 });

@@ -103,6 +103,12 @@ test('node-postgres: parameters get the types of their places', async () => {
     code: '22P02',
   });
 
+  for (const type of ['timestamp(3)', 'time(3)']) {
+    await expect(endpoint.query(`SELECT CAST($1 AS ${type})`, ['2020-01-01 03:00 PM'])).rejects.toMatchObject({
+      code: '22007',
+    });
+  }
+
   const row = {
     id: '9007199254740993',
     seen: new Date(1e12 + 1),
@@ -121,6 +127,13 @@ test('node-postgres: parameters get the types of their places', async () => {
     Object.values(row),
   );
   expect(await endpoint.query('SELECT * FROM memory.default.node_values')).toEqual([row]);
+});
+
+test.each([254, 255, 1000])('an array parameter may have %i items', async (length) => {
+  const numbers = Array.from({ length }, (_, index) => index);
+  const texts = numbers.map((n) => (n < 300 ? null : `'${n}`));
+  const sql = 'SELECT CAST($1 AS array(integer)) AS numbers, CAST($2 AS array(varchar)) AS texts';
+  expect(await stage.endpoint.query(sql, [numbers, texts])).toEqual([{ numbers, texts }]);
 });
 
 const PSYCOPG = `

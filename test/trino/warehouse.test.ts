@@ -156,6 +156,26 @@ describe('sessions', () => {
     );
     expect((await client.ok('SELECT a FROM t ORDER BY a')).column).toEqual(['1', '2', '5']);
   });
+
+  test('EXPLAIN ANALYZE of a write gives its plan, and writes once', async () => {
+    const client = await stage.connect({ database: 'memory/default' });
+    await client.ok('DROP TABLE IF EXISTS explained', 'CREATE TABLE explained (a integer)');
+    const sql = 'EXPLAIN ANALYZE INSERT INTO explained VALUES 1';
+    for (const reply of [await client.query(sql), await client.extended(sql, [])]) {
+      expect([reply.tags, reply.all('RowDescription').length]).toEqual([['EXPLAIN'], 1]);
+      expect(reply.column.join()).toContain('TableCommit');
+    }
+    expect(await client.value('SELECT count(*) FROM explained')).toBe('2');
+  });
+
+  test('a write that must commit by itself does not wait for an open portal', async () => {
+    const client = await stage.connect({ database: 'memory/default' });
+    await client.ok('DROP TABLE IF EXISTS beside_portal', 'CREATE TABLE beside_portal (a integer)');
+    const read = [parse('read', 'SELECT orderkey FROM tpch.sf100000.orders'), bind('read', [], { portal: 'open' })];
+    const reply = await client.ask(...read, execute('open', 1), unnamed('INSERT INTO beside_portal VALUES 1'), SYNC);
+    expect(reply.tags).toEqual(['INSERT 0 1']);
+    expect(await client.value('SELECT count(*) FROM beside_portal')).toBe('1');
+  }, 30_000);
 });
 
 describe('cancel', () => {
@@ -188,6 +208,31 @@ describe('cancel', () => {
     await client.cancel();
     expect((await reply).code).toBe('57014');
     expect(await client.value('SELECT count(*) FROM t')).toBe('0');
+  });
+
+  test('a schema change that is reported cancelled has not happened', async () => {
+    const schema = `cancel_${Date.now()}`;
+    const client = await stage.connect({ database: `iceberg/${schema}` });
+    await client.ok(`CREATE SCHEMA ${schema}`);
+    const codes = new Map<string, string | undefined>();
+    for (const ms of [5, 10, 15, 20, 30, 40, 60, 80, 120, 160]) {
+      await client.ok(`SET statement_timeout = ${ms}`);
+      codes.set(`t${ms}`, await client.error(`CREATE TABLE t${ms} (a bigint)`));
+    }
+    // Trino goes on with those that it has reported as cancelled.
+    await client.ok('RESET statement_timeout', 'CREATE TABLE last AS SELECT 1 AS a');
+    const made = (await client.ok('SHOW TABLES')).column;
+    expect(made.filter((table) => codes.get(`${table}`) === '57014')).toEqual([]);
+    expect([...codes.values()]).toContain('08007');
+  });
+
+  test('the stages of a write under EXPLAIN ANALYZE do not rule its commit out', async () => {
+    const client = await stage.connect({ database: 'iceberg/sluice_cancel' });
+    const sql = marked(`EXPLAIN ANALYZE INSERT INTO t ${ENDLESS}`);
+    const reply = client.query(sql);
+    await runs(sql);
+    await client.cancel();
+    expect((await reply).code).toBe('08007');
   });
 });
 

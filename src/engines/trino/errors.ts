@@ -69,26 +69,35 @@ const HINTS: Readonly<Record<string, string>> = {
 export type Locate = (line: number, column: number) => number | undefined;
 
 export class TrinoFailure extends SqlError {
+  readonly queryId: string;
   readonly errorName: string;
+  /** Iceberg asked its catalog to commit, and got no answer. */
+  readonly isCommitInDoubt: boolean;
 
   constructor(error: TrinoError, queryId: string, locate: Locate | undefined, withStack: boolean) {
     const { errorName, errorType, errorLocation: place, message = errorName } = error;
     const limit = LIMITS.find(([pattern]) => pattern.test(`${errorName} ${message}`))?.[1];
-    const stack = withStack ? stackOf(error.failureInfo) : '';
+    const stack = withStack ? causesOf(error.failureInfo).map(stackOf).join('') : '';
     const text = message.replace(/^line \d+:\d+: /, '');
     super(STATES.get(errorName) ?? STATES_BY_TYPE[errorType] ?? 'XX000', limit ? `${text} (${limit})` : text, {
       detail: `Trino query ${queryId} failed with ${errorName}.${stack}`,
       hint: HINTS[errorName],
       position: place && locate?.(place.lineNumber, place.columnNumber),
     });
+    this.queryId = queryId;
     this.errorName = errorName;
+    this.isCommitInDoubt = causesOf(error.failureInfo).some(({ type }) =>
+      type.endsWith('.CommitStateUnknownException'),
+    );
   }
 }
 
-function stackOf(failure: Failure | undefined): string {
-  if (!failure) return '';
-  const frames = (failure.stack ?? []).map((frame) => `\n\tat ${frame}`).join('');
-  return `\n${failure.type}: ${failure.message ?? ''}${frames}${stackOf(failure.cause)}`;
+function causesOf(failure: Failure | undefined): Failure[] {
+  return failure ? [failure, ...causesOf(failure.cause)] : [];
+}
+
+function stackOf({ type, message = '', stack = [] }: Failure): string {
+  return `\n${type}: ${message}${stack.map((frame) => `\n\tat ${frame}`).join('')}`;
 }
 
 /** For a statement that Trino did not take at all. */

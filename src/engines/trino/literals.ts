@@ -28,7 +28,11 @@ const TYPE_NAMES: Readonly<Record<ScalarKind, string>> = {
   interval: 'INTERVAL DAY TO SECOND',
 };
 
+/** Trino refuses an `ARRAY[…]` with more. */
+const MAX_ARRAY_ITEMS = 254;
 const MOMENT = /^(\d{4,}-\d\d?-\d\d?)?[T ]?(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)? ?(Z|[+-]\d\d(?::?\d\d)?|[a-z][\w/+-]+)?$/i;
+/** They stand where a zone would, and to drop one would change the value. */
+const NOT_A_ZONE = /^(bc|am|pm)$/i;
 /** As psycopg sends one. */
 const BARE_UUID = /^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$/;
 const INTERVAL_PART = /([+-]?\d+(?:\.\d+)?) *([a-z]+)|([+-]?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?|[ ,]+|(.)/gis;
@@ -58,9 +62,16 @@ export function literalOf(value: Argument, parameter: Parameter, zone: string): 
   if (value === null) return type.kind === 'text' && !type.array && !castTo ? 'NULL' : typedNull(parameter);
   if (Array.isArray(value) && value.length === 0) return `slice(coalesce(${typedNull(parameter)}, ARRAY[]), 1, 0)`;
   const literal = Array.isArray(value)
-    ? `ARRAY[${value.map((item) => literalOf(item, { type: { kind: type.kind } }, zone))}]`
+    ? arrayOf(value.map((item) => literalOf(item, { type: { kind: type.kind } }, zone)))
     : scalar(value as string | Uint8Array, type.kind, zone);
   return castTo ? `CAST(${literal} AS ${castTo})` : literal;
+}
+
+function arrayOf(items: readonly string[]): string {
+  if (items.length <= MAX_ARRAY_ITEMS) return `ARRAY[${items}]`;
+  const parts: string[] = [];
+  for (let at = 0; at < items.length; at += MAX_ARRAY_ITEMS) parts.push(arrayOf(items.slice(at, at + MAX_ARRAY_ITEMS)));
+  return `flatten(${arrayOf(parts)})`;
 }
 
 function scalar(value: string | Uint8Array, kind: ScalarKind, zone: string): string {
@@ -105,7 +116,7 @@ export function withoutExponent(text: string): string {
 function moment(text: string, kind: ScalarKind, sessionZone: string): string {
   const [, date, time, zone] = MOMENT.exec(text.trim()) ?? [];
   const isTime = kind === 'time' || kind === 'timetz';
-  if (!(isTime ? time : date) || /^bc$/i.test(zone ?? '')) {
+  if (!(isTime ? time : date) || NOT_A_ZONE.test(zone ?? '')) {
     throw new SqlError(
       '22007',
       `invalid input syntax for type ${TYPE_NAMES[kind].toLowerCase()}: "${text.slice(0, 200)}"`,

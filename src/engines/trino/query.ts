@@ -37,6 +37,8 @@ export class TrinoQuery {
   hasStarted = false;
   /** Settles when Trino has reported its end, or cannot be asked any more. */
   readonly ended: Promise<void>;
+  /** What the requests after the first carry. */
+  readonly identity: Headers;
   private markEnded!: () => void;
   private isOver = false;
   private wantsStop = false;
@@ -46,7 +48,6 @@ export class TrinoQuery {
   private last: string | undefined;
   private ahead: Promise<Page> | undefined;
   private heartbeat: NodeJS.Timeout | undefined;
-  private readonly identity: Headers;
   private readonly aheadBytes: number;
   private readonly pageBytes: number;
 

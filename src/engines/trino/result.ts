@@ -3,12 +3,16 @@ import { resultOf } from '../engine.js';
 import { notTrino, type Page } from './page.js';
 import type { TrinoQuery } from './query.js';
 import { RowReader } from './rows.js';
+import { type Effect, isWrite } from './statement-text.js';
 
 /** Trino's names for commands, where PostgreSQL's tag is another. */
 const TAGS: Readonly<Record<string, string>> = { 'SET SESSION': 'SET', 'RESET SESSION': 'RESET' };
 
 /** Waits for the first rows, or for the end of a statement that has none to show. */
-export async function openResult(query: TrinoQuery, writes: boolean, notice: Execution['notice']): Promise<Result> {
+export async function openResult(query: TrinoQuery, effect: Effect, notice: Execution['notice']): Promise<Result> {
+  const writes = isWrite(effect);
+  // Under EXPLAIN ANALYZE Trino still names the update, though the row is its plan and not its count.
+  const updateOf = (page: Page): string | undefined => (effect === 'explained write' ? undefined : page.updateType);
   let page: Page | undefined;
   let rows: Page | undefined;
   let rowCount: number | undefined;
@@ -16,11 +20,10 @@ export async function openResult(query: TrinoQuery, writes: boolean, notice: Exe
   for (let next = await query.read(); next; next = rows && !writes ? undefined : await query.read()) {
     page = next;
     rowCount ??= next.updateCount;
-    if (next.data && !next.updateType) rows ??= next;
+    if (next.data && !updateOf(next)) rows ??= next;
   }
-  const { updateType, columns } = page as Page;
-  if (updateType === undefined && columns?.length)
-    return new TrinoResult(query, rows ?? (page as Page), writes, notice);
+  const updateType = updateOf(page as Page);
+  if (updateType === undefined && page?.columns?.length) return new TrinoResult(query, rows ?? page, writes, notice);
   if (rows) throw notTrino();
   const fillsTable = updateType === 'CREATE TABLE' && rowCount !== undefined;
   return { ...resultOf([], rowCount), command: fillsTable ? 'SELECT' : (TAGS[updateType ?? ''] ?? updateType) };

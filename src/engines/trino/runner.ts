@@ -75,7 +75,7 @@ export class Runner {
 
   async rows(submission: Submission): Promise<Row[]> {
     try {
-      return await allRows(await openResult(this.start(submission), false, () => undefined));
+      return await allRows(await openResult(this.start(submission), 'read', () => undefined));
     } catch (error) {
       throw submission.signal.aborted ? submission.signal.reason : error;
     }

@@ -7,12 +7,16 @@ import type { Locate } from './errors.js';
 /** What a statement may do. `session` changes only what Trino's headers carry. */
 export type Effect = 'read' | 'session' | 'write' | 'explained write';
 
+export function isWrite(effect: Effect): boolean {
+  return effect === 'write' || effect === 'explained write';
+}
+
 const words = (text: string): ReadonlySet<string> => new Set(text.split(' '));
 const READS = words('( select with values table show describe desc explain');
 const SESSION_CHANGES = words('set reset use prepare deallocate');
-/** Their work is done in stages, of which the last commits. */
-export const STAGED_WRITES = words('insert update delete merge create refresh explain execute');
-const OTHER_WRITES = words('alter drop truncate comment analyze call grant revoke deny');
+const WRITES = words(
+  'insert update delete merge create refresh execute alter drop truncate comment analyze call grant revoke deny',
+);
 
 export function splitStatements(text: string): Statement[] {
   const all = tokenize(text);
@@ -74,7 +78,7 @@ export function modesOf(cursor: Cursor): Pick<TransactionControl, 'readOnly' | '
 }
 
 export function isKnownVerb(verb: string): boolean {
-  return [READS, SESSION_CHANGES, STAGED_WRITES, OTHER_WRITES].some((verbs) => verbs.has(verb));
+  return [READS, SESSION_CHANGES, WRITES].some((verbs) => verbs.has(verb));
 }
 
 /** Whatever is not known to be less is a write. `prepared` gives the effect of what EXECUTE names. */

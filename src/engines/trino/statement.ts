@@ -7,10 +7,10 @@ import type { Parameters } from './parameters.js';
 import { openResult } from './result.js';
 import { preparedIn, type Runner, type Turn } from './runner.js';
 import type { TrinoState } from './state.js';
-import { type Effect, effectOf, locateIn, STAGED_WRITES } from './statement-text.js';
+import { type Effect, effectOf, isWrite, locateIn } from './statement-text.js';
 import type { TrinoTransaction } from './transaction.js';
 import { typeNamed } from './types.js';
-import { unknownOutcome } from './write-outcome.js';
+import { stoppedBeforeCommit, unknownOutcome } from './write-outcome.js';
 
 export interface SessionParts {
   readonly state: TrinoState;
@@ -69,12 +69,12 @@ export class TrinoStatement {
   private async execute(values: readonly Argument[], execution: Execution): Promise<Result> {
     const { transaction, runner } = this.session;
     const turn = runner.host.turnOf?.(this.text) ?? { values: runner.host.values() };
-    const writes = this.effectOf(this.tokens).endsWith('write');
+    const effect = this.effectOf(this.tokens);
     const sql =
       this.parameters.types.length > 0 ? this.parameters.bind(values, transaction.settings.get('TimeZone')) : this.text;
-    await transaction.enter(writes, execution.signal);
+    await transaction.enter(isWrite(effect), execution.signal);
     try {
-      return await this.run(sql, writes, turn, execution);
+      return await this.run(sql, effect, turn, execution);
     } catch (error) {
       const isRefused = error instanceof TrinoFailure && error.errorName === 'AUTOCOMMIT_WRITE_CONFLICT';
       // The client asked for no transaction, and Trino has done nothing yet.
@@ -82,15 +82,16 @@ export class TrinoStatement {
       await transaction.abandon();
       const message = 'this catalog takes no write in a transaction, so the statement commits by itself';
       execution.notice({ severity: 'WARNING', sqlState: '01000', message });
-      return this.run(sql, writes, turn, execution);
+      return this.run(sql, effect, turn, execution);
     }
   }
 
-  private async run(sql: string, writes: boolean, turn: Turn, { signal, notice }: Execution): Promise<Result> {
+  private async run(sql: string, effect: Effect, turn: Turn, { signal, notice }: Execution): Promise<Result> {
     const { text, tokens } = this;
     const { runner, state, transaction } = this.session;
     const { id: transactionId, settings } = transaction;
     const { values } = turn;
+    const writes = isWrite(effect);
     const reply: IncomingHttpHeaders = {};
     const warned = new Set<string>();
     const query = runner.start({
@@ -105,11 +106,13 @@ export class TrinoStatement {
         }
       },
     });
-    const result = await openResult(query, writes, notice).catch(async (error: unknown) => {
+    const result = await openResult(query, effect, notice).catch(async (error: unknown) => {
       await query.stop();
-      const commitsItself = writes && transactionId === undefined;
-      const unknown = commitsItself && (await unknownOutcome(query, error, STAGED_WRITES.has(bare(tokens[0]))));
-      throw unknown || (signal.aborted && !writes ? signal.reason : causedBy(signal, error));
+      if (!writes) throw signal.aborted ? signal.reason : error;
+      const unknown = transactionId === undefined && query.hasStarted && unknownOutcome(error);
+      // Under EXPLAIN ANALYZE it is not the last stage that commits.
+      const isRuledOut = unknown && effect === 'write' && (await stoppedBeforeCommit(query, error));
+      throw unknown && !isRuledOut ? unknown : causedBy(signal, error);
     });
     transaction.hasWritten ||= writes && transactionId !== undefined;
     state.apply(reply, values);

@@ -1,7 +1,8 @@
-import { GatewayError, outcomeUnknownError, SqlError } from '../../errors.js';
+import { GatewayError, SqlError } from '../../errors.js';
 import type { TransactionControl } from '../engine.js';
 import type { Runner } from './runner.js';
 import { type DriverSettings, WEAKEST_ISOLATION } from './settings.js';
+import { unknownOutcome } from './write-outcome.js';
 
 type Modes = Pick<TransactionControl, 'readOnly' | 'isolation'>;
 
@@ -61,28 +62,31 @@ export class TrinoTransaction {
     const { id, hasWritten } = this;
     let isCommitted = false;
     try {
+      await this.runner.settle();
       // Trino fails a transaction whose read was left unfinished, which matters only if it has something to keep.
       if (id === undefined || !hasWritten) await this.abandon();
-      else await this.runner.settle().then(() => this.runner.command('COMMIT', NEVER, id));
+      else await this.runner.command('COMMIT', NEVER, id);
       isCommitted = true;
     } catch (error) {
-      const mayHaveRun = error instanceof GatewayError && error.reason !== 'server-unreachable';
-      throw mayHaveRun ? outcomeUnknownError(error.message) : error;
+      throw unknownOutcome(error) ?? error;
     } finally {
       this.end(isCommitted);
     }
   }
 
   async rollback(): Promise<void> {
+    await this.runner.settle();
     await this.abandon();
     this.end(false);
   }
 
-  /** Ends Trino's transaction, and not the block. One that cannot be ended is rolled back when Trino finds it idle. */
+  /**
+   * Ends Trino's transaction, and not the block, whose portals may still be open. One that cannot be ended is rolled
+   * back when Trino finds it idle.
+   */
   async abandon(): Promise<void> {
     const { id } = this;
     this.id = undefined;
-    await this.runner.settle();
     if (id !== undefined) await this.runner.command('ROLLBACK', NEVER, id).catch(() => undefined);
   }
 
