@@ -1,7 +1,7 @@
 import { checkLoginFiles } from '../accounts/login-files.js';
 import { showBackend } from '../config/backend-url.js';
+import { effectUnder } from '../config/effects.js';
 import { loadConfig } from '../config/load.js';
-import { effectUnder } from '../config/warnings.js';
 
 /** Reads a configuration as `serve` would and explains it. Opens no port, server or data directory. */
 export async function check(file: string): Promise<void> {

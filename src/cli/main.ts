@@ -75,14 +75,9 @@ program
 
 program.parseAsync().catch((error: unknown) => {
   const message = error instanceof Error ? error.message : String(error);
+  const lines = message.split('\n').map((line) => `sluice: ${printable(line)}\n`);
   // A start that failed half-way may have left listeners open, which would keep the process alive.
-  process.stderr.write(
-    `${message
-      .split('\n')
-      .map((line) => `sluice: ${printable(line)}`)
-      .join('\n')}\n`,
-    () => process.exit(1),
-  );
+  process.stderr.write(lines.join(''), () => process.exit(1));
 });
 
 function formatOption(): Option {

@@ -6,7 +6,7 @@ const FLAGS = [
   [
     '--backend <url>',
     `warehouse.${FIRST_WAREHOUSE}.url`,
-    'postgres://user:password@host:port/db, mysql://… or duckdb:FILE',
+    'postgres://user:password@host:port/db, mysql://…, trino://… or duckdb:FILE',
   ],
   ['--serverless <url>', 'serverless.url', 'a server with the same data, for big queries'],
   ['--host <address>', 'host', 'address to listen on'],

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 import { type ConfigSource, type LoadedConfig, loadConfig, reloadConfig } from '../config/load.js';
 import { findEngineNotes } from '../config/warnings.js';
@@ -37,7 +38,7 @@ export async function serve(source: ConfigSource): Promise<void> {
 
 /** npm and the terminal each pass on one Ctrl-C, so a signal right behind the first is the same request. */
 async function secondStop(stops: EventTarget): Promise<void> {
-  await new Promise((resolve) => setTimeout(resolve, 500));
+  await delay(500);
   await once(stops, 'stop');
 }
 

@@ -33,8 +33,7 @@ export function effectHere(name: string, control: Control, config: Config): stri
 
 /** What it does on any warehouse. */
 export function effectAnywhere(name: string, control: Control): string {
-  const places = Object.keys(control.effects) as Place[];
-  return places.length > 0 ? describe(name, control, places) : control.effect;
+  return describe(name, control, Object.keys(control.effects) as Place[]);
 }
 
 /** As a sentence. Undefined: it has an effect under this configuration. */
@@ -42,8 +41,7 @@ export function whyIdle(name: string, control: Control, config: Config): string 
   const places = Object.keys(control.effects) as Place[];
   if (placesHere(control, config).length === 0) {
     const engines = places.map((place) => TITLES[place]).join(' or ');
-    const reason = engines ? `Has no effect, because no warehouse is ${engines}.` : control.effect;
-    return [reason, ...onTrinoElsewhere(name, [], config)].join(' ');
+    return [`Has no effect, because no warehouse is ${engines}.`, ...onTrinoElsewhere(name, [], config)].join(' ');
   }
   const values = config.engine;
   if (SPILLING_OPERATORS.includes(name) && values['experimental.spill-enabled'] === false) {

@@ -1,9 +1,9 @@
 import { showBackend } from './backend-url.js';
+import { effectUnder } from './effects.js';
 import type { LoadedConfig } from './load.js';
 import { ANY_WAREHOUSE, forWarehouse } from './property.js';
 import type { NamedProperty } from './property-names.js';
 import { PROPERTIES } from './registry/index.js';
-import { effectUnder } from './warnings.js';
 
 /** A row of `sluice.properties`. Passwords are masked; null stands for no value. */
 export interface PropertyRow {

@@ -66,7 +66,7 @@ function entriesOf({ file, overrides }: ConfigSource): Entry[] {
 
 function readSetting(named: NamedProperty, entry: Entry): Setting {
   const { type } = named.property;
-  if (entry.inFile && !type.secret) refuseShellSyntax(entry.text, type.takesQuotes);
+  if (entry.inFile && !type.takesAnyText) refuseShellSyntax(entry.text, type.takesQuotes);
   const expanded = type.verbatim ? entry.text : expandEnvironment(entry.text);
   const text = type.secret ? expanded : expanded.trim();
   if (text === '' && !type.mayBeEmpty) throw new BadValue('has no value');

@@ -2,7 +2,7 @@ import { BadValue } from './config-error.js';
 import type { Property } from './property.js';
 import { COORDINATOR_ONLY, HANDED_ON, isAmong, LEFT_OUT, NO_LONGER_EXPERIMENTAL } from './server-line-names.js';
 import { openLooKengNameOf } from './trino-names.js';
-import { MASK, string, type ValueType } from './value-types.js';
+import { password, string, type ValueType } from './value-types.js';
 
 /** Hands any property on to Trino, for those that the lists below lack. */
 export const TO_TRINO = 'trino.config.';
@@ -28,7 +28,7 @@ export const IDENTITY_NAMES: readonly string[] = Object.keys(IDENTITY);
 
 /** Trino reads the value, `${ENV:NAME}` included, so the gateway needs none of Trino's secrets. */
 const forTrino: ValueType<string> = { ...string, verbatim: true, mayBeEmpty: true };
-const secretForTrino: ValueType<string> = { ...forTrino, secret: true, show: (): string => MASK };
+const secretForTrino: ValueType<string> = { ...forTrino, ...password };
 const typeOf = (name: string): ValueType<string> =>
   /password|secret|credential|token|key$/.test(name) ? secretForTrino : forTrino;
 

@@ -1,5 +1,6 @@
 import { BadValue } from './config-error.js';
 import type { EnginePropertyName, EngineValues } from './engine-values.js';
+import { showDuration, showSize } from './quantities.js';
 import type { EngineControl } from './registry/engine/engine-property.js';
 import { ENGINE_PROPERTIES } from './registry/engine/index.js';
 
@@ -47,12 +48,6 @@ const SQL_BOOLEANS: ReadonlyMap<string, string> = new Map([
   ...['off', 'no', 'f', '0'].map((word) => [word, 'false'] as const),
 ]);
 
-/** Largest first. */
-const UNITS: Readonly<Record<string, Readonly<Record<string, number>>>> = {
-  'data size': { PB: 2 ** 50, TB: 2 ** 40, GB: 2 ** 30, MB: 2 ** 20, kB: 2 ** 10, B: 1 },
-  duration: { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 },
-};
-
 /** As the file's value is read, and with SQL's words for a boolean. Throws `BadValue`. */
 export function parseSessionValue({ type }: SessionProperty, written: string): SessionValue {
   const text = written.trim();
@@ -61,8 +56,8 @@ export function parseSessionValue({ type }: SessionProperty, written: string): S
 
 /** A text that reads back as the same value. */
 export function showSessionValue({ type }: SessionProperty, value: unknown): string {
-  const unit = Object.entries(UNITS[type.name] ?? {}).find(([, factor]) => (value as number) % factor === 0);
-  return unit ? `${(value as number) / unit[1]}${unit[0]}` : String(value);
+  if (type.name === 'data size') return showSize(value as number);
+  return type.name === 'duration' ? showDuration(value as number) : String(value);
 }
 
 /** Reads a queue's stored texts. One that another release wrote, and this one cannot read, is passed over. */

@@ -12,6 +12,8 @@ export interface ValueType<T> {
   readonly mayBeEmpty?: boolean;
   /** Double quotes mean something in it, as in SQL. */
   readonly takesQuotes?: boolean;
+  /** Quotes and `#` may be part of it, as of a password. */
+  readonly takesAnyText?: boolean;
   /** Another program reads the text, so references to the environment stay in it. */
   readonly verbatim?: boolean;
   /** Throws `BadValue`. Relative paths start at `baseDir`. */
@@ -75,7 +77,7 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): ValueT
 
 export const string: ValueType<string> = { name: 'string', parse: (text): string => text };
 
-export const password: ValueType<string> = { ...string, secret: true, show: (): string => MASK };
+export const password: ValueType<string> = { ...string, secret: true, takesAnyText: true, show: (): string => MASK };
 
 export const address: ValueType<string> = {
   name: 'string',

@@ -1,48 +1,11 @@
 import { resolve } from 'node:path';
-import type { Backend, Config } from './config.js';
+import type { Config } from './config.js';
 import { urlOf } from './cross-checks.js';
-import { effectHere, isControl, whyIdle } from './engine-effects.js';
+import { effectUnder, whyNoEffect } from './effects.js';
+import { isControl } from './engine-effects.js';
 import { memoryBudgets, memoryLimitsOf } from './memory-limits.js';
 import { contains } from './paths.js';
-import type { Property } from './property.js';
-import type { NamedProperty } from './property-names.js';
-import { TITLES } from './registry/engine/engine-property.js';
 import { about, type Settings } from './settings.js';
-
-const ENGINES: Readonly<Partial<Record<Property['appliesTo'], readonly Backend['kind'][]>>> = {
-  server: ['postgres', 'mysql'],
-  postgres: ['postgres'],
-  mysql: ['mysql'],
-  duckdb: ['duckdb'],
-};
-
-/** What a property does under this configuration, or why it does nothing. */
-export function effectUnder(named: NamedProperty, config: Config): string {
-  const { name, property } = named;
-  return whyNoEffect(named, config) ?? (isControl(property) ? effectHere(name, property, config) : property.effect);
-}
-
-/** Why a property does nothing under this configuration, as a sentence; undefined if it does something. */
-function whyNoEffect({ name, property, warehouse }: NamedProperty, config: Config): string | undefined {
-  if (isControl(property)) return whyIdle(name, property, config);
-  if (property.appliesTo === 'nothing') return property.effect;
-  const reason = wrongEngine(property, warehouse, config) ?? property.idleBecause?.(config, warehouse);
-  return reason && `Has no effect, because ${reason}.`;
-}
-
-function wrongEngine(
-  { appliesTo, alsoOnTrino }: Property,
-  warehouse: string | undefined,
-  config: Config,
-): string | undefined {
-  const kinds = ENGINES[appliesTo];
-  if (kinds === undefined) return undefined;
-  const concerned = [...config.warehouses.values()].filter(({ name }) => warehouse === undefined || name === warehouse);
-  if (concerned.some(({ backend }) => kinds.includes(backend.kind) || (alsoOnTrino && backend.kind === 'trino')))
-    return undefined;
-  const engines = kinds.map((kind) => TITLES[kind]).join(' or ');
-  return `${warehouse === undefined ? 'no warehouse is' : `${warehouse} is not`} ${engines}`;
-}
 
 /** For the log: where each of openLooKeng's properties that is set takes effect. The others are among the warnings. */
 export function findEngineNotes(config: Config, settings: Settings): string[] {

@@ -13,7 +13,8 @@ export const ACCESS = {
   'auth.users-file': {
     type: path,
     appliesTo: 'gateway',
-    effect: "Users and passwords in PgBouncer's userlist.txt format, for auth.method=file and for DuckDB warehouses.",
+    effect:
+      "Users and passwords in PgBouncer's userlist.txt format, for auth.method=file and for DuckDB and Trino warehouses.",
   },
   'auth.hba-file': {
     type: path,

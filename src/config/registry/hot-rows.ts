@@ -2,6 +2,7 @@ import type { PropertyGroup } from '../property.js';
 import { duration } from '../quantities.js';
 import { redisUrl } from '../redis-url.js';
 import { boolean, integer, orNone } from '../value-types.js';
+import { whyNoKeys } from './statements.js';
 
 export const HOT_ROWS = {
   'hot-rows.merging': {
@@ -9,12 +10,14 @@ export const HOT_ROWS = {
     default: 'true',
     appliesTo: 'warehouse',
     effect: 'Whether increments that meet at one row go to the server as one update.',
+    idleBecause: whyNoKeys,
   },
   'hot-rows.max-waiters': {
     type: integer(1, 1_000_000),
     default: '10000',
     appliesTo: 'warehouse',
     effect: 'Statements that may wait in the gateway for one row. The next is refused.',
+    idleBecause: whyNoKeys,
   },
   'hot-rows.transactions-per-row': {
     type: orNone(integer(1, 10_000)),

@@ -59,7 +59,8 @@ export const HTTP = {
     type: boolean,
     default: 'false',
     appliesTo: 'gateway',
-    effect: 'Whether errors of the HTTP API and the console carry a stack trace. Those sent to SQL clients never do.',
+    effect:
+      "Whether errors of the HTTP API and the console carry a stack trace, and Trino's errors their own. SQL clients never get the gateway's.",
   },
   'http-header.content-security-policy': header('Content-Security-Policy', "object-src 'none'"),
   'http-header.referrer-policy': header('Referrer-Policy', 'strict-origin-when-cross-origin'),

@@ -1,12 +1,17 @@
-import type { Config } from '../config.js';
+import { type Config, isServer } from '../config.js';
 import type { PropertyGroup } from '../property.js';
 import { duration } from '../quantities.js';
 import { sqlName } from '../sql-name.js';
 import { boolean, listOf } from '../value-types.js';
 
+/** For what needs a table's key. */
+export function whyNoKeys({ warehouses }: Config): string | undefined {
+  return [...warehouses.values()].every(({ backend }) => backend.kind === 'trino') ? 'Trino has no keys' : undefined;
+}
+
 function whyNothingIsShared({ fixedPlan, warehouses }: Config): string | undefined {
   if (!fixedPlan.enabled) return 'fixed-plan.enabled is false';
-  const pooled = [...warehouses.values()].filter(({ backend }) => backend.kind !== 'duckdb');
+  const pooled = [...warehouses.values()].filter(({ backend }) => isServer(backend));
   return pooled.every(({ poolMode }) => poolMode === 'session') ? 'every pool-mode is session' : undefined;
 }
 
@@ -16,6 +21,7 @@ export const STATEMENTS = {
     default: 'true',
     appliesTo: 'warehouse',
     effect: 'Whether statements on one row, found by its key, skip the queues.',
+    idleBecause: whyNoKeys,
   },
   'fixed-plan.pipelining': {
     type: boolean,

@@ -1,5 +1,5 @@
 import { backendUrl } from '../backend-url.js';
-import type { Config, ServerSetConfig } from '../config.js';
+import { type Config, isServer, type ServerSetConfig } from '../config.js';
 import type { PropertyGroup } from '../property.js';
 import { dataSize, duration } from '../quantities.js';
 import { serverAddress } from '../server-address.js';
@@ -100,10 +100,8 @@ export const WAREHOUSES = {
     effect:
       "The memory of DuckDB's machine, or the heap of Trino's smallest worker. " +
       'Less memory.heap-headroom-per-node, it is what the running statements may reserve together.',
-    idleBecause: ({ warehouses }) =>
-      [...warehouses.values()].some(({ nodeMemory, backend }) => nodeMemory && /duckdb|trino/.test(backend.kind))
-        ? undefined
-        : 'only DuckDB and Trino reserve memory',
+    idleBecause: ({ warehouses }, name = '') =>
+      isServer(warehouses.get(name)?.backend) ? 'only DuckDB and Trino reserve memory' : undefined,
   },
 } as const satisfies PropertyGroup;
 
@@ -111,9 +109,8 @@ export const POOLS = {
   'pool.wait-timeout': {
     type: timeout,
     default: '120s',
-    appliesTo: 'server',
-    alsoOnTrino: true,
-    effect: 'How long a statement may wait for a free server connection before it fails.',
+    appliesTo: 'warehouse',
+    effect: 'How long a statement may wait for a free server connection, or for a slot on serverless, before it fails.',
   },
   'pool.connect-timeout': {
     type: timeout,

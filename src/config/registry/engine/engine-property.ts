@@ -27,13 +27,13 @@ export function control<const C extends EngineControl<unknown>>(
     whenUnset: "the engine's own default",
     ...described,
     appliesTo: appliesTo(Object.keys(described.effects) as Place[]),
-    effect: effects.join(' ') || 'Has no effect in this version.',
+    effect: effects.join(' '),
   };
 }
 
 /** The narrowest word that covers the places. What the gateway does itself, it does for every warehouse. */
 function appliesTo(places: readonly Place[]): Property['appliesTo'] {
   if (places.includes('gateway')) return 'gateway';
-  if (places.length <= 1) return places[0] ?? 'nothing';
+  if (places.length === 1) return places[0] as Place;
   return places.every((place) => place === 'postgres' || place === 'mysql') ? 'server' : 'warehouse';
 }

@@ -10,6 +10,7 @@ export const SPILL = {
       duckdb: 'False forbids spill. DuckDB has one switch, which is off while none of the running queries may spill.',
       gateway: 'Spools a result to disk, so that a slow client frees its slot and a large result can still be rerun.',
       trino: 'Lets queries spill to disk.',
+      postgres: 'False sets temp_file_limit to 0, if the user may set it.',
     },
   }),
   'experimental.spill-order-by': control({
@@ -67,6 +68,7 @@ export const SPILL = {
       duckdb: 'It may spill this much for each running query.',
       gateway: "One statement's spill files at any moment.",
       trino: "One query's spill files on a node.",
+      postgres: 'Sets temp_file_limit, if the user may set it.',
     },
   }),
   'experimental.aggregation-operator-unspill-memory-limit': control({
