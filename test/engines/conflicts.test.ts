@@ -59,6 +59,7 @@ describe('a write fails beside an update of its row, and beside a delete', () =>
   test.each([
     ...assignments.map((set) => ['t', `update t set ${set} where id = 1`]),
     ['t', ADD_AND_READ],
+    ['t', 'update `t` set n = 5, `l` = [1] where id = 1'],
     ['t', 'update public."T" as z set n = n is distinct from 1, l = [1] from parent where z.id = parent.id'],
     ...['n = 5', 'l = [1]', 'n = 5 returning n'].flatMap((set) => [
       ['t', upsert('t', set)],

@@ -82,6 +82,10 @@ test("a client's setting is not written into what outlasts the statement", async
   }
 });
 
+test('a name in backticks may hold a semicolon and quotes', async () => {
+  expect(await embedded.endpoint.query("select 1 as `a;'``b`")).toEqual([{ "a;'`b": 1 }]);
+});
+
 test('a PREPARE does not replace one whose name differs in case', async () => {
   const client = await embedded.connect();
   await client.ok('prepare "A" as select 1');
@@ -262,6 +266,7 @@ describe('files', () => {
       `from histogram('${spilled}', a)`,
       `from '${files}/link/secret.csv'`,
       `from main."READ_BLOB" /**/ (['${files}/a', '${database}'])`,
+      `from \`read_blob\`('${database}')`,
       `from read_blob('${files}/' || '../data/sluice.duckdb')`,
       `from read_blob('${files}/'\n'../data/sluice.duckdb')`,
       `from query('from read_blob(''${database}'')')`,

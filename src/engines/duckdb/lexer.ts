@@ -11,7 +11,7 @@ export interface Token {
 const TOKEN = new RegExp(
   [
     String.raw`([ \t\n\r\f\v\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]+|--[^\n\r]*)`,
-    `([eE]?'|")`,
+    '([eE]?\'|["`])',
     // The gaps in the ranges are the Unicode spaces, which DuckDB reads as spaces.
     String.raw`([a-zA-Z_\u0080-\uffff][\w$\u0080-\u009f\u00a1-\u1fff\u2010-\u202e\u2030-\u205e\u2061-\u2fff\u3001-\ufefe\uff00-\uffff]*)`,
     String.raw`((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)`,
@@ -43,7 +43,7 @@ export function tokenize(text: string): Token[] {
       const close = closingQuote(text, end, quote, opener.length > 1);
       const value = text.slice(end, close).replaceAll(quote + quote, quote);
       end = close + 1;
-      tokens.push({ kind: quote === '"' ? 'quoted' : 'string', value, start, end });
+      tokens.push({ kind: quote === "'" ? 'string' : 'quoted', value, start, end });
     } else if (word !== undefined) tokens.push({ kind: 'word', value: fold(word), start, end });
     else if (number !== undefined) tokens.push({ kind: 'number', value: number, start, end });
     else if (parameter !== undefined) tokens.push({ kind: 'parameter', value: parameter, start, end });
@@ -64,7 +64,7 @@ function closingQuote(text: string, from: number, quote: string, backslashes: bo
     if (backslashes && text[at] === '\\') at++;
     else if (text[at] === quote && text[++at] !== quote) return at - 1;
   }
-  throw unterminated(quote === '"' ? 'quoted identifier' : 'quoted string');
+  throw unterminated(quote === "'" ? 'quoted string' : 'quoted identifier');
 }
 
 function commentEnd(text: string, from: number): number {
