@@ -113,6 +113,9 @@ export interface Copy {
   readonly options: ReadonlyMap<string, string>;
 }
 
+/** Those whose tag carries a number of rows. */
+export const COUNTED_COMMANDS: ReadonlySet<string> = new Set(['SELECT', 'INSERT', 'UPDATE', 'DELETE', 'MERGE', 'COPY']);
+
 export interface Prepared {
   /** In upper case, without a count: `SELECT`, `INSERT`, `CREATE TABLE`, `CALL`. */
   readonly command: string;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { splitStatements as splitForDuckDb } from '../../src/engines/duckdb/commands.js';
+import { splitStatements as splitForDuckDb } from '../../src/engines/duckdb/split.js';
 import { readPage } from '../../src/engines/trino/page.js';
 import { splitStatements as splitForTrino } from '../../src/engines/trino/statement-text.js';
 import { SqlError } from '../../src/errors.js';

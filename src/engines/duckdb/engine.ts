@@ -145,19 +145,15 @@ export class DuckDbEngine {
   }
 
   /** For the gateway's own lookups: it passes none of the checks that a client's SQL does. */
-  async query(sql: string, parameters: readonly string[]): Promise<(string | null)[][]> {
-    const runner = await this.newRunner();
-    try {
+  query(sql: string, parameters: readonly string[]): Promise<(string | null)[][]> {
+    return this.withRunner(async (runner) => {
       if (this.name !== '') await runner.run("SET SESSION search_path = 'public'").catch(() => {});
       const read = (): Promise<DuckDBResultReader> =>
         runner.use(uninterrupted(), (connection) => connection.runAndReadAll(sql, [...parameters]));
       const result = await (this.tuner && sql === 'CHECKPOINT' ? this.tuner.withoutLimit(read) : read());
       const text = (value: unknown): string => (typeof value === 'boolean' ? (value ? 't' : 'f') : String(value));
       return result.getRows().map((row) => row.map((value) => (value === null ? null : text(value))));
-    } finally {
-      await runner.close();
-      this.runners.delete(runner);
-    }
+    });
   }
 
   /** Follows the configuration and the load. */

@@ -1,10 +1,9 @@
 import { SqlError } from '../../errors.js';
-import { commandOf, startsQuery } from './commands.js';
+import { commandOf, startsQuery, WRITES } from './commands.js';
 import { Cursor } from './cursor.js';
 
 const words = (list: string): ReadonlySet<string> => new Set(list.split(' '));
 
-const WRITES = words('insert update delete merge');
 const OTHERS = words('truncate comment copy export call checkpoint vacuum analyze show execute');
 const OBJECTS = words('TABLE VIEW INDEX SEQUENCE SCHEMA TYPE MACRO FUNCTION TRIGGER');
 const PRAGMAS = words('table_info database_size storage_info show_tables show_tables_expanded version');

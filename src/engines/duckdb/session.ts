@@ -1,9 +1,9 @@
 import { withBufferLimit } from '../buffer-limit.js';
 import type { EngineSession, Notice, Prepared, Result, Statement, ValueType } from '../engine.js';
-import { splitStatements } from './commands.js';
 import type { FileRules } from './file-access.js';
 import { Planner } from './planner.js';
 import { durationMs } from './setting-definitions.js';
+import { splitStatements } from './split.js';
 import type { Seat } from './tuning/seat.js';
 import type { Workspace } from './workspace.js';
 

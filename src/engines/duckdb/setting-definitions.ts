@@ -1,5 +1,5 @@
 import { SqlError } from '../../errors.js';
-import { notSerializable } from './commands.js';
+import { notSerializable } from './transaction-control.js';
 
 export interface SettingDefinition {
   /** As PostgreSQL spells it. */

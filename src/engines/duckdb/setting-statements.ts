@@ -1,11 +1,11 @@
 import { quotedIdentifier } from '@duckdb/node-api';
 import { SqlError } from '../../errors.js';
 import type { Execution, Prepared } from '../engine.js';
-import { transactionModes } from './commands.js';
 import type { Cursor } from './cursor.js';
 import { bare, constantOf } from './lexer.js';
 import { localStatement } from './local-statement.js';
 import { definitionOf, SETTINGS } from './setting-definitions.js';
+import { transactionModes } from './transaction-control.js';
 import type { Workspace } from './workspace.js';
 
 /** Trino's sessions take these statements too. */

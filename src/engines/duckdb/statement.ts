@@ -1,7 +1,7 @@
 import type { DuckDBPreparedStatement } from '@duckdb/node-api';
 import { DuckDBTypeId } from '@duckdb/node-api';
 import { SqlError } from '../../errors.js';
-import { type Column, type Prepared, type Result, resultOf, type ValueType } from '../engine.js';
+import { COUNTED_COMMANDS, type Column, type Prepared, type Result, resultOf, type ValueType } from '../engine.js';
 import { bindArgument, type Parameter } from './arguments.js';
 import { columnNamer } from './column-names.js';
 import { type Command, commandOf } from './commands.js';
@@ -18,7 +18,6 @@ import { rowsOf } from './rows.js';
 import type { Runner } from './runner.js';
 import { mappingOf } from './values.js';
 
-const COUNTED: ReadonlySet<string> = new Set(['SELECT', 'INSERT', 'UPDATE', 'DELETE', 'MERGE', 'COPY']);
 const TEXT: ValueType = { kind: 'text' };
 
 /** Prepares one statement just as DuckDB understands it. It checks no permissions. */
@@ -108,7 +107,7 @@ export async function prepareStatement(
           return streams ? statement.stream() : statement.run();
         });
         if (columns !== undefined) return rowsOf(runner, result, columns, execution.signal);
-        const rowCount = COUNTED.has(command.name) ? result.rowsChanged : undefined;
+        const rowCount = COUNTED_COMMANDS.has(command.name) ? result.rowsChanged : undefined;
         result.closeSync();
         return resultOf([], rowCount);
       },

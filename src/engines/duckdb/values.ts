@@ -107,7 +107,7 @@ function jsonObject(entries: readonly (readonly [duck.DuckDBValue, duck.DuckDBVa
   return `{${entries.map(([key, value]) => `${JSON.stringify(String(key))}:${toJson(value)}`).join(',')}}`;
 }
 
-const INTEGER_BITS: Readonly<Partial<Record<ScalarKind, number>>> = { int16: 16, int32: 32, int64: 64 };
+export const INTEGER_BITS: Readonly<Partial<Record<ScalarKind, number>>> = { int16: 16, int32: 32, int64: 64 };
 const NUMBERS: readonly ScalarKind[] = ['int16', 'int32', 'int64', 'decimal', 'float32', 'float64'];
 
 /** DuckDB plans again for each set of parameter values, so a column may come in another type than was promised. */

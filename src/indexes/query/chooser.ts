@@ -4,9 +4,9 @@ import { type Definition, type IndexData, KINDS } from '../definition.js';
 import { overlap, type Range, type Test } from '../keys.js';
 import type { Layout } from '../layout.js';
 import { Pace } from '../pace.js';
+import { type Evaluation, testOf } from './comparison-keys.js';
 import { type Bindings, operandsOf } from './operands.js';
 import type { Comparison, Filter } from './scans.js';
-import { type Evaluation, testOf } from './tests.js';
 
 /** An index that is in memory and agrees with its view. */
 export interface Usable {

@@ -1,6 +1,7 @@
 import { quotedString } from '@duckdb/node-api';
 import { toDuckDb } from '../../engines/duckdb/arguments.js';
 import { type Placeholder, sqlName } from '../../engines/duckdb/parameters.js';
+import { INTEGER_BITS } from '../../engines/duckdb/values.js';
 import type { Argument, ScalarKind, ValueType } from '../../engines/engine.js';
 import type { Node } from '../syntax-tree.js';
 import type { Comparison } from './scans.js';
@@ -28,7 +29,6 @@ const TEXT_TYPES = /^(text|varchar|string)$/i;
 /** A user's own type could carry a collation. */
 const OTHER_TYPES =
   /^(u?(tiny|small|big|huge)int|u?integer|int[1248]?|decimal|numeric|float[48]?|real|double|bool(ean)?|uuid|date|datetime|timestamp(tz|_ns|_ms|_s| with time zone)?)$/i;
-const INTEGER_BITS: Readonly<Partial<Record<ScalarKind, number>>> = { int16: 16, int32: 32, int64: 64 };
 /** An array of one of these holds exactly what its described type says. */
 const ELEMENT_KINDS: readonly ScalarKind[] = ['int16', 'int32', 'int64', 'text', 'uuid', 'date'];
 

@@ -27,7 +27,7 @@ export class IndexCache<Index extends object> {
   private readonly delayed = new Map<Index, NodeJS.Timeout>();
   private readonly loading = new Map<Index, Promise<void>>();
   private readonly oversized = new WeakSet<Index>();
-  private readonly pressureCheck: NodeJS.Timeout | undefined;
+  private readonly pressureCheck: NodeJS.Timeout;
 
   /** `read` gives undefined for an index that cannot be read, and reports that itself. */
   constructor(

@@ -75,15 +75,13 @@ export class Channel {
   }
 
   flush(): void {
-    if (this.out.length === 0) return;
-    const bytes = this.out.take();
-    if (!this.stream.destroyed) this.readerIsBehind = !this.stream.push(bytes);
+    if (this.out.length > 0) this.push(this.out.take());
   }
 
   /** Whole messages, which are not copied. */
   send(bytes: Buffer): void {
     this.flush();
-    if (!this.stream.destroyed) this.readerIsBehind = !this.stream.push(bytes);
+    this.push(bytes);
   }
 
   get congested(): boolean {
@@ -95,6 +93,10 @@ export class Channel {
     this.flush();
     await setImmediate();
     await this.until(() => !this.readerIsBehind);
+  }
+
+  private push(bytes: Buffer): void {
+    if (!this.stream.destroyed) this.readerIsBehind = !this.stream.push(bytes);
   }
 
   private receive(chunk: Buffer, done: (error?: Error) => void): void {

@@ -6,10 +6,9 @@ import * as frontend from '../protocol/frontend.js';
 import { argumentsOf } from './arguments.js';
 import { Canceller } from './canceller.js';
 import { Channel } from './channel.js';
-import { checkFormats } from './encoded-rows.js';
 import { asBytes, Executor } from './executor.js';
 import { Portal } from './portal.js';
-import { describeParameters, describeRows } from './replies.js';
+import { checkFormats, describeParameters, describeRows } from './replies.js';
 import { decodeUtf8 } from './text-input.js';
 
 /** Answers one client's messages in order, as a PostgreSQL backend does. */

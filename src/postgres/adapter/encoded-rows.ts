@@ -1,14 +1,7 @@
 import type { Column, FormatValue, Result } from '../../engines/engine.js';
-import { GatewayError } from '../../errors.js';
 import type { Channel } from './channel.js';
 import { type TextEncoder, textEncoder } from './text-output.js';
 import type { Zone } from './time-zone.js';
-
-export function checkFormats(formats: readonly number[], columns: readonly Column[]): void {
-  if (formats.length <= 1 || formats.length === columns.length) return;
-  const message = `bind message has ${formats.length} result formats but query has ${columns.length} columns`;
-  throw new GatewayError('protocol-violation', message);
-}
 
 /** Passes on at most `limit` rows that the engine has written itself, and returns how many. */
 export async function sendEncodedRows(

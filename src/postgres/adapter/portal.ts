@@ -5,8 +5,8 @@ import { Backend } from '../protocol/codes.js';
 import { writeShortcut } from '../protocol/shortcut.js';
 import type { Channel } from './channel.js';
 import { beginCopyOut, copyIn } from './copy.js';
-import { checkFormats, sendEncodedRows } from './encoded-rows.js';
-import { commandTag, dataRowWriter, describeRows } from './replies.js';
+import { sendEncodedRows } from './encoded-rows.js';
+import { checkFormats, commandTag, dataRowWriter, describeRows } from './replies.js';
 import type { Zone } from './time-zone.js';
 
 /** What a Parse made. With neither `prepared` nor `control` it is the empty statement. */

@@ -1,4 +1,5 @@
-import type { Column, Row } from '../../engines/engine.js';
+import { COUNTED_COMMANDS, type Column, type Row } from '../../engines/engine.js';
+import { GatewayError } from '../../errors.js';
 import { NO_DATA } from '../protocol/backend.js';
 import { Backend } from '../protocol/codes.js';
 import { isBinary } from '../protocol/frontend.js';
@@ -9,6 +10,12 @@ import type { Zone } from './time-zone.js';
 import { modifierOf, oidOf, TYPES } from './types.js';
 
 export type RowWriter = (out: MessageWriter, row: Row) => void;
+
+export function checkFormats(formats: readonly number[], columns: readonly Column[]): void {
+  if (formats.length <= 1 || formats.length === columns.length) return;
+  const message = `bind message has ${formats.length} result formats but query has ${columns.length} columns`;
+  throw new GatewayError('protocol-violation', message);
+}
 
 export function describeRows(
   out: MessageWriter,
@@ -49,9 +56,7 @@ export function dataRowWriter(columns: readonly Column[], formats: readonly numb
   };
 }
 
-const COUNTED: ReadonlySet<string> = new Set(['SELECT', 'UPDATE', 'DELETE', 'MERGE', 'COPY']);
-
 export function commandTag(command: string, rowCount: number): string {
   if (command === 'INSERT') return `INSERT 0 ${rowCount}`;
-  return COUNTED.has(command) ? `${command} ${rowCount}` : command;
+  return COUNTED_COMMANDS.has(command) ? `${command} ${rowCount}` : command;
 }
