@@ -18,7 +18,12 @@ const JOIN_LIMITS = ['max_join_size', 'sql_big_selects'];
 const LINKED: ReadonlyMap<string, readonly string[]> = new Map([
   ['character_set_connection', ['collation_connection']],
   ['character_set_server', ['collation_server']],
+  ['log_slow_min_examined_row_limit', ['min_examined_row_limit']],
+  ['log_slow_query', ['slow_query_log']],
+  ['log_slow_query_time', ['long_query_time']],
   ['storage_engine', ['default_storage_engine']],
+  ['tmp_memory_table_size', ['tmp_table_size']],
+  ['wsrep_causal_reads', ['wsrep_sync_wait']],
   ['sql_max_join_size', JOIN_LIMITS],
   ...[ISOLATION, READ_ONLY, JOIN_LIMITS].flatMap((group) => group.map((name) => [name, group] as const)),
 ]);
@@ -28,7 +33,8 @@ const UNCARRIED = words(`
   timestamp insert_id rand_seed1 rand_seed2 gtid_next gtid_next_list gtid_seq_no wsrep_gtid_seq_no profiling
   profiling_history_size optimizer_trace pseudo_thread_id pseudo_slave_mode pseudo_replica_mode debug debug_dbug
   debug_sync character_set_database collation_database original_commit_timestamp original_server_version
-  immediate_server_version require_row_format system_versioning_asof`);
+  immediate_server_version require_row_format system_versioning_asof old old_alter_table
+  log_queries_not_using_indexes log_slow_admin_statements log_slow_slave_statements`);
 const FOR = words('for');
 
 export interface Assignment {

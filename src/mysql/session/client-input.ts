@@ -58,16 +58,21 @@ export class ClientInput {
   }
 
   private readHeader(sequence: number): void {
-    const header = this.take(HEADER_BYTES);
-    this.length = header.readUIntLE(0, 3);
-    this.sequence = (header[3] as number) + 1;
-    if (header[3] !== (sequence & 0xff)) throw new HangUp(new MysqlError(1156, '08S01', 'Got packets out of order'));
+    this.length = this.takeByte() | (this.takeByte() << 8) | (this.takeByte() << 16);
+    const number = this.takeByte();
+    this.sequence = number + 1;
+    if (number !== (sequence & 0xff)) throw new HangUp(new MysqlError(1156, '08S01', 'Got packets out of order'));
     const { maxMessageBytes } = this.config();
     if (this.pieces.length * FULL_PACKET + this.length > maxMessageBytes) {
       throw new HangUp(
         new MysqlError(1153, '08S01', `Got a packet bigger than max-message-size (${maxMessageBytes} bytes)`),
       );
     }
+  }
+
+  private takeByte(): number {
+    const first = this.chunks.first as Buffer;
+    return first[this.advance(first, 1) - 1] as number;
   }
 
   private take(size: number): Buffer {

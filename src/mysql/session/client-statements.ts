@@ -1,6 +1,7 @@
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, type SqlError } from '../../errors.js';
 import type { SqlText } from '../../statement/shape.js';
+import { ByteWriter } from '../../wire/byte-writer.js';
 import { EXECUTE_HEAD_BYTES } from '../protocol/codes.js';
 import { FieldType } from '../protocol/columns.js';
 import { MysqlError } from '../protocol/errors.js';
@@ -14,6 +15,9 @@ const LATEST_ID = 0xffffffff;
 const READ_ONLY_CURSOR = 1;
 /** What keeping a piece of long data costs beyond its bytes. */
 const PIECE_BYTES = 128;
+
+/** For all clients, since nothing waits in it. */
+const executions: ByteWriter = new ByteWriter();
 
 /** A statement that a client prepared. It lives here, and on whichever connections have needed it. */
 export class ClientStatement {
@@ -176,11 +180,8 @@ function withTypes(payload: Buffer, statement: ClientStatement): Buffer {
     return payload;
   }
   if (!statement.types) throw wrongArguments('execute');
-  const whole = Buffer.allocUnsafe(payload.length + statement.types.length);
-  payload.copy(whole, 0, 0, typesAt);
+  const whole = executions.bytes(payload, 0, typesAt).bytes(statement.types).bytes(payload, typesAt).take();
   whole[typesAt - 1] = 1;
-  statement.types.copy(whole, typesAt);
-  payload.copy(whole, typesEnd, typesAt);
   return whole;
 }
 

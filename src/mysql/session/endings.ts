@@ -2,7 +2,8 @@ import { GatewayError, type SqlError } from '../../errors.js';
 
 export { HangUp } from '../../wire/hang-up.js';
 
-export const QUERY_INTERRUPTED = 1317;
+/** The errors of a killed statement: interrupted, or a sort aborted. */
+export const KILLED: ReadonlySet<number | undefined> = new Set([1317, 1028]);
 
 /** Thrown when the client's server connection has closed. */
 export class ConnectionLost extends Error {}

@@ -48,11 +48,16 @@ export function* getConnection(client: Client, lane: Lane, leavesDatabase = fals
 export function* setUp(client: Client, connection: ServerConnection, state: SessionState): Task {
   if (isSoiledFor(connection, client.tenancy)) yield* check(client, connection, resetSession(connection));
   const answers = connection.state.key === state.key ? [] : setUpSession(connection, state);
-  if (showsOthersWarnings(connection, client)) {
-    connection.warnings = undefined;
-    connection.ask(Command.Query, CLEAR_WARNINGS);
-  }
-  if (answers.length > 0) yield* check(client, connection, answers);
+  if (showsOthersWarnings(connection, client)) clearWarnings(connection);
+  if (answers.length === 0) return;
+  yield* check(client, connection, answers);
+  // A deprecated variable or value warns each time that it is set.
+  if (answers.some(({ outcome }) => outcome?.warnings)) clearWarnings(connection);
+}
+
+function clearWarnings(connection: ServerConnection): void {
+  connection.warnings = undefined;
+  connection.ask(Command.Query, CLEAR_WARNINGS);
 }
 
 /** Starts the transaction that the client has been told of. */

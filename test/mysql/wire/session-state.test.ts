@@ -37,6 +37,23 @@ sameAsDirect('settings follow their client, and no other', async ({ a, b, switch
   }
 });
 
+sameAsDirect('setting up a connection leaves no warning', async ({ a, switchServer }) => {
+  const deprecated = IS_MARIADB ? 'SET big_tables = 1' : 'SET NAMES utf8mb3';
+  expect((await a.ok(deprecated)).end.warnings).toBeGreaterThan(0);
+  await a.ok('SELECT count(*) FROM items');
+  await switchServer();
+  expect(await a.rows('SHOW WARNINGS')).toEqual([]);
+});
+
+if (IS_MARIADB) {
+  sameAsDirect('a variable with two names is one setting', async ({ a, b, switchServer }) => {
+    await a.ok('SET long_query_time = 1', 'SET log_slow_query_time = 2');
+    await switchServer();
+    expect(await a.value('SELECT @@long_query_time')).toBe('2.000000');
+    expect(await b.value('SELECT @@long_query_time')).toBe('10.000000');
+  });
+}
+
 sameAsDirect('what drivers send on connecting does not pin', async ({ a, b }) => {
   for (const sql of [
     'SELECT @@version_comment LIMIT 1',
