@@ -121,6 +121,7 @@ test('it reads no file and writes nothing', async () => {
     'DELETE FROM hologres.hg_query_log',
     'WITH gone AS (DELETE FROM sluice.queues RETURNING *) SELECT * FROM gone',
     'SELECT * FROM duckdb_settings()',
+    'SELECT * FROM `duckdb_settings`()',
     "SELECT * FROM query_table('sluice.queues')",
     'SELECT * FROM "enable_logging"(storage = \'stdout\')',
     'SET enable_external_access = true',
