@@ -36,7 +36,7 @@ export class ReplicaReads {
   /** Call before a text runs. */
   note({ shape: { statements } }: SqlText, { plans }: Route): void {
     const [first] = statements;
-    if (statements.length === 1 && WRITES_NOTHING.has(first?.commandTag ?? '')) return;
+    if (statements.length === 1 && WRITES_NOTHING.has(first?.commandTag ?? '') && !plans[0]?.runsStoredCode) return;
     for (const { fitsReplica } of plans) if (!fitsReplica) this.noteWrite();
   }
 

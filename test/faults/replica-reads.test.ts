@@ -70,7 +70,8 @@ describe.each(ENGINES)('%s', (engine) => {
     });
     expect([sum(spread), Math.min(...spread) > 0]).toEqual([40, true]);
     expect(rig.replicas.map(addressOf)).toContain(await lastDetail('replica'));
-    await (await rig.connect(gateway)).ok('SELECT n FROM notes WHERE n > 5 FOR UPDATE');
+    const locker = await rig.connect(gateway);
+    expect(await readsIn(() => locker.ok('SELECT n FROM notes WHERE n > 5 FOR UPDATE'))).toEqual([0, 0]);
     expect(await readsIn(() => a.ok('BEGIN', COUNT, 'COMMIT', 'SELECT n FROM notes WHERE id = 0'))).toEqual([0, 0]);
     await a.ok('CREATE TEMPORARY TABLE mine (n int)');
     expect(await readsIn(() => a.ok(COUNT))).toEqual([0, 0]);
@@ -96,7 +97,19 @@ describe.each(ENGINES)('%s', (engine) => {
     for (const rest of ['', 'FROM notes LIMIT 1']) expect(await a.value(`SELECT ${question} ${rest}`)).toBe(answer);
   });
 
-  if (!isMysql) {
+  if (isMysql) {
+    test('a client reads what a function wrote in its SET', async () => {
+      await rig.primary.query(`CREATE TABLE app.stamps (n int);
+        CREATE FUNCTION app.stamp() RETURNS int DETERMINISTIC BEGIN INSERT INTO stamps VALUES (1); RETURN 1; END`);
+      const stamps = "SELECT count(*) AS n FROM information_schema.tables WHERE table_name = 'stamps'";
+      for (const replica of rig.replicas) await eventually(async () => Number((await replica.query(stamps))[0].n), 1);
+      await isFit(gateway);
+      await stopReplay(...rig.replicas);
+      const a = await rig.connect(gateway);
+      await a.ok('SET max_error_count = stamp()');
+      expect(await a.value('SELECT count(*) FROM stamps')).toBe('1');
+    });
+  } else {
     test("a replica that lags neither fails a newer statement nor hides a fast-path call's write", async () => {
       const [a, b] = [await rig.connect(gateway), await rig.connect(gateway)];
       await a.ok(
