@@ -60,8 +60,10 @@ export interface Plan {
   readonly advancesSequence: boolean;
   /** Why a cancelled run may have had an effect, as a clause: "it calls …". Undefined: it certainly has had none. */
   readonly lastingEffect: string | undefined;
-  /** It writes nothing, and any server with the same data gives the same answer. */
+  /** It writes and locks nothing, and any server with the same data gives the same answer. */
   readonly fitsReplica: boolean;
+  /** It may run a stored function, procedure or trigger. Only MySQL's plans say, since only there can a SET. */
+  readonly runsStoredCode?: boolean;
   /** What it reaches that is volatile or depends on its session, as a clause. False: nothing. Absent: not known. */
   readonly variance?: string | false;
 }

@@ -58,7 +58,11 @@ export class CatalogPlan {
     return {
       lastingEffect,
       fitsReplica:
-        lastingEffect === undefined && usage.writes.length === 0 && !advancesSequence && !this.readsServerState,
+        lastingEffect === undefined &&
+        usage.writes.length === 0 &&
+        !usage.locksRows &&
+        !advancesSequence &&
+        !this.readsServerState,
       variance: this.variance,
       facts: this.facts.build(statement, ENGINE_TYPES.postgres),
       fixed: effects.residue === Residue.None ? fixedPlanOf(statement, catalog) : undefined,

@@ -14,6 +14,8 @@ export interface Usage {
   readonly usesDefaults: boolean;
   /** It may update or delete rows. */
   readonly changesRows: boolean;
+  /** It has FOR UPDATE or another locking clause. */
+  readonly locksRows: boolean;
   /** It has a string where a table belongs, which DuckDB reads as a file. */
   readonly namesFile: boolean;
   /** What it leaves behind for certain, whatever the names mean. */
@@ -27,6 +29,7 @@ export const NO_USAGE: Usage = {
   operators: [],
   usesDefaults: false,
   changesRows: false,
+  locksRows: false,
   namesFile: false,
   residue: Residue.None,
 };

@@ -62,6 +62,7 @@ export function usageFromTokens(tokens: Tokens, copiesIn: boolean): Usage {
     functions,
     usesDefaults: true,
     changesRows: true,
+    locksRows: true,
     namesFile,
     residue,
   };

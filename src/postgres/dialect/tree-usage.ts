@@ -55,6 +55,7 @@ export class TreeUsage {
       operators: this.operators.list(),
       usesDefaults: this.usesDefaults,
       changesRows: this.changesRows,
+      locksRows: this.nodeTypes.has('LockingClause'),
       namesFile: this.namesFile,
       residue: this.residue,
     };
