@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { open, readFile, rename, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { readFile } from 'node:fs/promises';
 import { type Definitions, NO_DEFINITIONS } from '../admission/definitions.js';
 import { GatewayError } from '../errors.js';
 
@@ -44,24 +43,6 @@ export function encodeDefinitions(definitions: Definitions): string {
     throw new GatewayError('limit-exceeded', `definitions are limited to ${MAX_FILE_BYTES} bytes`);
   }
   return `{"format":${FORMAT},"sha256":"${checksum(body)}","definitions":${body}}\n`;
-}
-
-/** After a crash the file holds the old text or the new, and the new once this has resolved. */
-export async function replaceFile(file: string, text: string | readonly Uint8Array[]): Promise<void> {
-  const draft = `${file}.new`;
-  await writeAndSync(draft, text);
-  await rename(draft, file);
-  await writeAndSync(dirname(file));
-}
-
-async function writeAndSync(path: string, text?: string | readonly Uint8Array[]): Promise<void> {
-  const handle = await open(path, text === undefined ? 'r' : 'w', 0o600);
-  try {
-    if (text !== undefined) await writeFile(handle, text);
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
 }
 
 function checksum(text: string): string {

@@ -2,7 +2,8 @@ import type { Logger } from 'pino';
 import type { Admission } from '../admission/admission.js';
 import type { Definitions } from '../admission/definitions.js';
 import { GatewayError } from '../errors.js';
-import { encodeDefinitions, readDefinitions, replaceFile } from './definition-file.js';
+import { encodeDefinitions, readDefinitions } from './definition-file.js';
+import { replaceFile } from './replace-file.js';
 import { Serial } from './serial.js';
 
 /** The definitions in force. Changes are made one at a time, and each reaches the disk before it applies. */

@@ -6,8 +6,9 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { stampOf } from '../../cluster/shared-definitions.js';
 import { GatewayError } from '../../errors.js';
 import { messageOf } from '../../own-connections/connection.js';
-import { decodeDefinitions, encodeDefinitions, replaceFile } from '../definition-file.js';
+import { decodeDefinitions, encodeDefinitions } from '../definition-file.js';
 import type { DefinitionStore } from '../definition-store.js';
+import { replaceFile } from '../replace-file.js';
 
 const LOOK_EVERY_MS = 50;
 
