@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { replaceFile } from '../catalog/definition-file.js';
+import { replaceFile } from '../catalog/replace-file.js';
 import type { Reign } from './succession.js';
 
 export const reignsFile = (dataDir: string): string => join(dataDir, 'primaries-v1.json');

@@ -1,6 +1,6 @@
 import { access, mkdir, readdir, readFile, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { replaceFile } from '../../catalog/definition-file.js';
+import { replaceFile } from '../../catalog/replace-file.js';
 import { GatewayError } from '../../errors.js';
 import type { Definition, IndexData, LoadedIndex } from '../definition.js';
 import { Damage, decodeDefinition, decodeIndex, encodeDefinition, encodeIndex } from './format.js';
