@@ -1,4 +1,4 @@
-# Untested: no check builds this image. The tarball that it installs is checked by npm run test:package.
+# No check builds this image. The tarball that it installs is checked by npm run test:package.
 FROM node:20-bookworm-slim AS build
 WORKDIR /source
 COPY . .
