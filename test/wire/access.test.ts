@@ -15,7 +15,9 @@ const stack = useStack({
     CREATE VIEW by_view AS SELECT leave_behind();
     CREATE TABLE by_default (id int PRIMARY KEY, n int DEFAULT leave_behind());
     CREATE FUNCTION on_write() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM leave_behind(); RETURN NEW; END';
-    CREATE TRIGGER on_write BEFORE UPDATE ON items FOR EACH ROW EXECUTE FUNCTION on_write();`,
+    CREATE TRIGGER on_write BEFORE UPDATE ON items FOR EACH ROW EXECUTE FUNCTION on_write();
+    CREATE SCHEMA tenant;
+    CREATE TABLE tenant.notes (n int DEFAULT leave_behind());`,
 });
 const { sameAsDirect, throughGateway, withOwnGateway } = stack;
 
@@ -84,6 +86,16 @@ for (const sql of [
     expect((await b.ok(`${seen} FROM items WHERE id = 1`)).rows).toEqual([['4MB', '']]);
   });
 }
+
+sameAsDirect('nor does it under a table that only the search path of a transaction leads to', async ({ a, b }) => {
+  for (const change of [
+    'SET LOCAL search_path = tenant, public',
+    "SELECT set_config('search_path', 'tenant, public', true)",
+  ]) {
+    await a.ok('BEGIN', change, 'INSERT INTO notes DEFAULT VALUES', 'COMMIT');
+    expect(await b.value('SHOW work_mem')).toBe('4MB');
+  }
+});
 
 throughGateway('passwords reach no log, by the statement or by its error', async ({ a, endpoint }) => {
   for (const sql of [

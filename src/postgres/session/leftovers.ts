@@ -10,6 +10,9 @@ const RELEASING = /^(?:CLOSE|DEALLOCATE|DISCARD|DROP|UNLISTEN)/;
 /** A changed password leaves sessions as they are, and a pool could not open new ones with the old. */
 const SETS_PASSWORD = /^alter (?:role|user) \S+ (?:with )?(?:encrypted )?password \S+$/i;
 
+/** A search path can name `$user`, so the role decides what a name means too. */
+const RESOLVES_NAMES = /search_path|\b(?:schema|role|session.authorization|reset all)\b/i;
+
 /** What one transaction may have left behind, in its server session and in the catalog. */
 export class Leftovers {
   residue = Residue.None;
@@ -24,6 +27,8 @@ export class Leftovers {
   changesAccess = false;
   advancesSequence = false;
   readsSequence = false;
+  /** Plans are made under the session's settings, and the transaction may have changed what their names mean. */
+  private mayMeanOtherTables = false;
 
   get needsProbe(): boolean {
     return this.needsFullProbe || this.names !== undefined;
@@ -38,6 +43,7 @@ export class Leftovers {
     // A function call by its number can be anything, as can a statement or cursor that a function made.
     if (!step.text) this.leave(Residue.Inspectable);
     else for (const statement of step.text.shape.statements) this.addStatement(statement, pinned);
+    if (step.text && this.touchesSettings) this.distrustPlans(step.text, plans);
     if (step.text && this.touchesSettings && this.needsFullProbe) this.addCustomNames(step, step.text);
   }
 
@@ -60,6 +66,19 @@ export class Leftovers {
       action.kind === 'reset-all' || action.kind === 'discard-all' || (action.kind === 'set' && action.toDefault);
     if (resets || action.kind === 'prepare' || (pinned && RELEASING.test(commandTag))) this.needsFullProbe = true;
     this.touchesSettings ||= resets;
+  }
+
+  /** A table of the same name may have triggers and defaults that its plan does not know of. */
+  private distrustPlans({ shape, bytes }: SqlText, plans: readonly Plan[]): void {
+    const setters = shape.statements.filter((statement) => detailsOf(statement).maySetSettings);
+    this.mayMeanOtherTables ||=
+      setters.some((statement) => setConfigParameters(statement).length > 0) ||
+      (setters.length > 0 && RESOLVES_NAMES.test(bytes.toString('latin1')));
+    if (!this.mayMeanOtherTables) return;
+    for (const { facts } of plans) {
+      if (facts.readTables.length + facts.writeTables.length > 0) this.leave(Residue.Incidental);
+      this.advancesSequence ||= facts.writeTables.length > 0;
+    }
   }
 
   private addCustomNames(step: Step, text: SqlText): void {
