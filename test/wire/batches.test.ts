@@ -88,8 +88,11 @@ sameAsDirect('a point read sees the uncommitted write of its own batch', async (
   expect(reply.column).toEqual(['new']);
 });
 
-sameAsDirect('a simple query ends a batch that has no Sync', async ({ a, b }) => {
-  expect((await a.ask(INSERT, query('SELECT count(*) FROM notes'))).column).toEqual(['1']);
+sameAsDirect('a simple query may follow a batch that has no Sync', async ({ a, b }) => {
+  const { column, status } = await a.ask(INSERT, query('SELECT count(*) FROM notes'));
+  expect(column).toEqual(['1']);
+  // From version 18 on, the two are left in an open transaction.
+  if (status === 'T') await a.ok('COMMIT');
   expect(await b.value('SELECT count(*) FROM notes')).toBe('1');
 });
 

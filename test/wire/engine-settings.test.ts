@@ -18,7 +18,7 @@ const stack = useStack({
 
 const JOIN = 'SELECT count(*) FROM big x CROSS JOIN big y JOIN items z ON z.id = x.n AND z.stock = y.n';
 const SORT = 'SELECT count(*) FROM (SELECT n FROM big ORDER BY md5(n::text) OFFSET 0) s';
-const WINDOW = 'SELECT max(r) FROM (SELECT rank() OVER (ORDER BY md5(n::text)) r FROM big) s';
+const WINDOW = 'SELECT max(m), max(c) FROM (SELECT m, count(*) OVER () c FROM big, md5(n::text) m) s';
 const QUEUE_OF_BIG = [
   "CALL hg_create_query_queue('q')",
   "CALL hg_create_classifier('q', 'c')",
@@ -81,7 +81,7 @@ stack.throughGateway("a client's own SET stands, unless it passes a cap", async 
 
 stack.withOwnGateway(
   "each statement of a transaction has its own queue's settings, after a restart too",
-  {},
+  { set: { [POOL_SIZE]: 1 } },
   async ({ connect }, gateway) => {
     const admin = await connect({ ...gateway.login });
     await admin.ok(...QUEUE_OF_BIG);
@@ -102,6 +102,16 @@ stack.withOwnGateway(
     await a.ok('COMMIT');
     expect([await b.value(outside), await b.value(inQueue), await a.value(outside)]).toEqual(['4MB', '16MB', '4MB']);
     expect(await b.value(`${setting('work_mem')} FROM items WHERE id = 1`)).toBe('4MB');
+
+    // A queue that changes while its statement waits for a connection.
+    const operator = await connect({ ...gateway.login });
+    await a.ok('BEGIN', 'SELECT 1');
+    const write = b.ok(`INSERT INTO big SELECT 0 FROM big WHERE current_setting('work_mem') = '8MB' LIMIT 1`);
+    await eventually(() => operator.value('SELECT max(waiting) FROM sluice.pools'), '1');
+    await setProperties(operator, { query_max_memory_per_node: '8MB' });
+    await a.ok('COMMIT');
+    expect((await write).status).toBe('I');
+    expect(await a.value('SELECT count(*) FROM big WHERE n = 0')).toBe('1');
   },
 );
 

@@ -65,9 +65,10 @@ export class SuppliedSettings {
     const wanted = this.over(own);
     const present = lease.connection.settings;
     const differs = wanted.suppliedKey !== present.suppliedKey;
-    const isIdle = transaction.isIdle && !lease.unsynced;
+    const { isIdle } = transaction;
     const isStale = differs || lease.connection.planKey !== wanted.planKey;
     const mayDiffer = mayHaveReset || this.maySetUnnamed;
+    // From version 18 on, a Query that directly follows an Execute of ours would be left uncommitted.
     if (isIdle && isStale && statements.some(mindsSettings)) resupply(lease, wanted);
     else if (!isIdle && (isStale || this.changes || (mayDiffer && wanted !== own)) && this.mayPrecede(statements[0])) {
       this.changeLocally(lease, wanted);
