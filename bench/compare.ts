@@ -28,7 +28,10 @@ export interface Round {
   readonly peer: Sample;
 }
 
-const WARM_UP_SECONDS = 3;
+/** Under load on two cores, V8 takes about ten seconds to compile the busy paths. */
+export function warmUpSeconds({ seconds }: Plan): number {
+  return Math.min(10, 3 * seconds);
+}
 
 export function profileDirOf({ name }: Pick<Targets, 'name'>, { profile }: Plan): string | undefined {
   return profile ? join(CACHE_DIR, 'profiles', name) : undefined;
@@ -59,7 +62,7 @@ export async function alternate<S extends Omit<Side, 'endpoint'>>(
   };
 
   try {
-    for (const side of [subject, peer]) await measure(side, Math.min(WARM_UP_SECONDS, plan.seconds));
+    for (const side of [subject, peer]) await measure(side, warmUpSeconds(plan));
     const rounds: Round[] = [];
     for (let number = 1; number <= plan.rounds; number++) {
       const round =

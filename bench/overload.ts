@@ -1,14 +1,13 @@
 import { join } from 'node:path';
 import type { Postgres } from '../test/support/postgres.js';
 import { CACHE_DIR } from '../test/support/programs.js';
-import type { Plan } from './compare.js';
+import { type Plan, warmUpSeconds } from './compare.js';
 import { markdownTable, median, percentile, spread, verdict, whole } from './figures.js';
 import { pointReads } from './loads.js';
 import { type MixedWork, mixedLoad } from './mixed-load.js';
 import { QUEUE, SIDES, type Side, type SideName } from './sides.js';
 
 const SCANNERS = 48;
-const WARM_UP_SECONDS = 3;
 const TARGET_BELOW_DIRECT = 50;
 const GOAL_ABOVE_IDLE = 2;
 
@@ -16,7 +15,8 @@ interface Setup {
   readonly title: string;
   readonly side: SideName;
   readonly scanners: number;
-  readonly concurrency?: string;
+  /** Of Sluice's queue. */
+  readonly properties?: Readonly<Record<string, string>>;
 }
 
 const IDLE: Setup = { title: 'idle server, direct', side: 'direct', scanners: 0 };
@@ -25,8 +25,19 @@ const SETUPS: readonly Setup[] = [
   IDLE,
   DIRECT,
   { title: 'PgBouncer, one pool', side: 'PgBouncer', scanners: SCANNERS },
-  { title: 'Sluice, `max_concurrency = 1`', side: 'Sluice', scanners: SCANNERS, concurrency: '1' },
-  { title: "Sluice, `max_concurrency = 'auto'`", side: 'Sluice', scanners: SCANNERS, concurrency: 'auto' },
+  { title: 'Sluice, `max_concurrency = 1`', side: 'Sluice', scanners: SCANNERS, properties: { max_concurrency: '1' } },
+  {
+    title: 'the same, with `task_concurrency = 1`',
+    side: 'Sluice',
+    scanners: SCANNERS,
+    properties: { max_concurrency: '1', task_concurrency: '1' },
+  },
+  {
+    title: "Sluice, `max_concurrency = 'auto'`",
+    side: 'Sluice',
+    scanners: SCANNERS,
+    properties: { max_concurrency: 'auto' },
+  },
 ];
 
 type Runs = ReadonlyMap<Setup, readonly MixedWork[]>;
@@ -41,11 +52,10 @@ export async function overload(postgres: Postgres, plan: Plan): Promise<string> 
       const side = await SIDES[setup.side](postgres, profileDir);
       sides.set(setup, side);
       // Without scans, so that 'auto' has learnt nothing when the first round begins.
-      await pointReads(8, 'simple').run(postgres, side.endpoint, Math.min(WARM_UP_SECONDS, plan.seconds));
-      if (setup.concurrency === undefined) continue;
-      await side.endpoint.query(
-        `CALL hg_set_query_queue_property('${QUEUE}', 'max_concurrency', '${setup.concurrency}')`,
-      );
+      await pointReads(8, 'simple').run(postgres, side.endpoint, warmUpSeconds(plan));
+      for (const [name, value] of Object.entries(setup.properties ?? {})) {
+        await side.endpoint.query(`CALL hg_set_query_queue_property('${QUEUE}', '${name}', '${value}')`);
+      }
     }
     for (let round = 1; round <= plan.rounds; round++) {
       for (const [setup, { endpoint }] of round % 2 === 1 ? sides : [...sides].reverse()) {
