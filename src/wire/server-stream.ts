@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { Poolable } from '../pool/loan.js';
 import type { ByteWriter } from './byte-writer.js';
+import { ignoreError } from './exchange.js';
 import { receive, send } from './socket-io.js';
 
 const FIRST_CANCEL_REPEAT_MS = 100;
@@ -36,8 +37,7 @@ export abstract class ServerStream implements Poolable {
         this.wakeUser();
       });
     });
-    // The 'close' that follows an error tells the user.
-    stream.on('error', () => undefined);
+    stream.on('error', ignoreError);
     stream.on('end', () => stream.destroy());
     stream.on('drain', () => this.wakeUser());
   }

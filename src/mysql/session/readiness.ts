@@ -6,7 +6,8 @@ import type { ServerConnection } from '../server/server-connection.js';
 import { isSoiledFor, resetSession, setUpSession } from '../server/session-setup.js';
 import type { SessionState } from '../server/session-state.js';
 import type { Client } from './client.js';
-import { ConnectionLost, HangUp } from './endings.js';
+import { ConnectionLost } from './endings.js';
+import { HangUp } from '../../wire/hang-up.js';
 
 /** MariaDB forgets its warnings only at a statement that reads a table. */
 const CLEAR_WARNINGS = 'SELECT 1 FROM (SELECT 1) t LIMIT 0';

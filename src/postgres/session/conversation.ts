@@ -1,11 +1,12 @@
 import { GatewayError, SqlError } from '../../errors.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
+import { HangUp } from '../../wire/hang-up.js';
 import { readyForQuery } from '../protocol/backend.js';
 import { Status } from '../protocol/codes.js';
 import { type Lease, Show } from '../server/lease.js';
 import { abortTransaction, runOwn } from '../server/own-statements.js';
 import type { Client } from './client.js';
-import { HangUp, LeaseBroken, Skipped } from './endings.js';
+import { LeaseBroken, Skipped } from './endings.js';
 import { expandQuery } from './expand-query.js';
 import { recoverFromLoss } from './loss.js';
 import { PointReads } from './point-reads.js';

@@ -2,8 +2,6 @@ import { GatewayError, type SqlError } from '../../errors.js';
 
 export const QUERY_CANCELED = '57014';
 
-export { HangUp } from '../../wire/hang-up.js';
-
 /** Thrown when the client's server connection can no longer be used. */
 export class LeaseBroken extends Error {}
 

@@ -2,7 +2,7 @@ import type { SqlText } from '../../statement/shape.js';
 import { signalledPid } from '../dialect/texts.js';
 import { decodeBind, isBinary } from '../protocol/frontend.js';
 
-/** No operating system hands out a process id above this, so the ids that clients are given never meet a server's. */
+/** Linux, macOS and the BSDs hand out no process id above this, so the ids that clients are given never meet a server's. */
 export const HIGHEST_SERVER_PID = 4_194_304;
 
 /** Whether the gateway answers this single statement: one of its own, or a signal to one of its clients. */

@@ -1,8 +1,9 @@
 import { GatewayError, outcomeUnknownError } from '../../errors.js';
+import { HangUp } from '../../wire/hang-up.js';
 import { Status } from '../protocol/codes.js';
 import type { Lease } from '../server/lease.js';
 import type { Client } from './client.js';
-import { HangUp, QUERY_CANCELED } from './endings.js';
+import { QUERY_CANCELED } from './endings.js';
 
 /**
  * Decides what a broken server connection means for its client. The client stays connected only if it can be told

@@ -1,9 +1,9 @@
 import { GatewayError } from '../../errors.js';
 import type { Task } from '../../routing/task.js';
+import { HangUp } from '../../wire/hang-up.js';
 import type { Account } from '../server/account.js';
 import type { Lease } from '../server/lease.js';
 import { SessionProbe, type SessionState } from '../server/session-probe.js';
-import { HangUp } from './endings.js';
 import type { Leftovers } from './leftovers.js';
 
 /** Asks an idle session for what a transaction left in it. Undefined if the server would not say. */

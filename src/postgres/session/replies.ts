@@ -1,8 +1,9 @@
 import type { Task } from '../../routing/task.js';
+import { HangUp } from '../../wire/hang-up.js';
 import { Frontend } from '../protocol/codes.js';
 import type { Lease } from '../server/lease.js';
 import type { Client } from './client.js';
-import { HangUp, LeaseBroken } from './endings.js';
+import { LeaseBroken } from './endings.js';
 
 /** Whether something sent on a lease is still unanswered. It feeds any COPY that has begun meanwhile. */
 export function awaitsReplies(client: Client, lease: Lease): boolean {

@@ -2,6 +2,7 @@ import type { LiveConfig } from '../../config/config.js';
 import type { EngineValues } from '../../config/engine-values.js';
 import { GatewayError, SqlError } from '../../errors.js';
 import type { LexRules, SqlText } from '../../statement/shape.js';
+import { HangUp } from '../../wire/hang-up.js';
 import { detailsOf } from '../dialect/statement.js';
 import type { TextReader } from '../dialect/text-reader.js';
 import { Frontend, Target } from '../protocol/codes.js';
@@ -18,7 +19,6 @@ import {
 } from '../protocol/frontend.js';
 import type { ClientInput } from './client-input.js';
 import type { ClientNames, ClientStatement } from './client-names.js';
-import { HangUp } from './endings.js';
 import { isForGateway } from './gateway-pids.js';
 import { emptyStep, newStatement, Reach, type Request, type Step } from './step.js';
 

@@ -96,7 +96,7 @@ export class Pipeline implements Receiver {
 
   onRows(chunk: Buffer, from: number, to: number, count: number): void {
     this.rows += count;
-    if (this.reply.length + to - from > LARGEST_REPLY_BYTES) this.settle(this.slot(), 'declined');
+    if (this.reply.length + to - from > LARGEST_REPLY_BYTES) this.handBack(this.slot());
     else this.reply.bytes(chunk, from, to);
   }
 
@@ -195,11 +195,11 @@ export class Pipeline implements Receiver {
   private decline(slot: Slot | undefined): void {
     if (!slot) return;
     if (slot.key !== undefined) this.connection.statements.forget(slot.key);
-    this.settle(slot, 'declined');
+    this.handBack(slot);
   }
 
-  private settle({ read }: Slot, state: 'declined'): void {
-    if (read.carrier === this) read.settle(state);
+  private handBack({ read }: Slot): void {
+    if (read.carrier === this) read.settle('declined');
   }
 
   private startNextReply(): void {

@@ -53,7 +53,7 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
 
   /** Sends all that has gathered, in one write. */
   flush(): void {
-    if (this.waiting.some(isSettled)) this.waiting = this.waiting.filter((read) => !isSettled(read));
+    this.dropSettled();
     if (this.waiting.length === 0) {
       if (this.coming?.waiting) this.giveUp(this.coming);
       return;
@@ -118,13 +118,17 @@ export class ReadGroup implements Borrower<ServerConnection>, PipelineOwner {
     if (this.waiting.length > 0) this.owner.schedule(this);
   }
 
+  private dropSettled(): void {
+    if (this.waiting.some(isSettled)) this.waiting = this.waiting.filter((read) => !isSettled(read));
+  }
+
   private borrow(): void {
     this.coming = this.owner.pool.request('reserve', this);
     if (!this.coming.waiting) this.wake();
   }
 
   private start(loan: Loan<ServerConnection>): void {
-    if (this.waiting.some(isSettled)) this.waiting = this.waiting.filter((read) => !isSettled(read));
+    this.dropSettled();
     if (this.waiting.length === 0 || loan.connection?.lost) {
       this.giveUp(loan, true);
       return;
