@@ -56,9 +56,10 @@ export async function alternate<S extends Omit<Side, 'endpoint'>>(
   const profileDir = profileDirOf(scenario, plan);
   const measure = async (side: S, seconds = plan.seconds): Promise<Sample> => {
     const before = cpuSeconds(side.pid) ?? 0;
-    const { rate, statements } = await run(side, seconds);
+    const work = await run(side, seconds);
     const after = cpuSeconds(side.pid);
-    return { rate, cpuSecondsPerStatement: after === undefined ? undefined : (after - before) / statements };
+    const spent = work.cpuSeconds ?? (after === undefined ? undefined : after - before);
+    return { rate: work.rate, cpuSecondsPerStatement: spent === undefined ? undefined : spent / work.statements };
   };
 
   try {

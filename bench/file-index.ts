@@ -2,9 +2,9 @@ import type pg from 'pg';
 import { EMBEDDED_LOGIN } from '../test/support/gateway.js';
 import { scratch } from '../test/support/scratch.js';
 import { alternate, type Plan, profileDirOf } from './compare.js';
+import { startGateway } from './gateway.js';
 import type { Work } from './loads.js';
 import type { Result } from './report.js';
-import { startGateway } from './result.js';
 
 const FILES = 2000;
 const ROWS_PER_FILE = 1000;

@@ -7,6 +7,8 @@ export interface Work {
   /** In the load's unit. */
   readonly rate: number;
   readonly statements: number;
+  /** The gateway's, if only part of the run counts. `statements` is then of that part. */
+  readonly cpuSeconds?: number;
 }
 
 export interface Load {

@@ -1,14 +1,10 @@
-import { join } from 'node:path';
-import { Endpoint, type Login } from '../test/support/endpoint.js';
-import { freePort } from '../test/support/ports.js';
-import { PROJECT_DIR } from '../test/support/programs.js';
+import type { Endpoint, Login } from '../test/support/endpoint.js';
 import { alternate, type Plan, profileDirOf } from './compare.js';
-import { startDaemon } from './daemon.js';
 import { markdownTable, whole } from './figures.js';
+import { startGateway } from './gateway.js';
 import { discardAnswer, type Work } from './loads.js';
 import { peakMegabytes } from './memory.js';
 import { throughputTable } from './report.js';
-import type { Side } from './sides.js';
 
 export const ROWS = 1_000_000;
 /** Memory is flat if a result this many times as long needs no more. */
@@ -46,24 +42,6 @@ export async function resultRace(race: ResultRace, plan: Plan): Promise<string> 
   const rounds = await alternate(scenario, plan, sides, (side, seconds) => repeat(side.read, seconds));
   const head = ['Scenario', ...[ROWS, LONGER * ROWS].map((rows) => `Peak memory for ${whole(rows)} rows`)];
   return [throughputTable([{ scenario, rounds }], plan), markdownTable(head, [[name, ...peaks]])].join('\n\n');
-}
-
-export async function startGateway(
-  { flags, login }: Pick<ResultRace, 'flags' | 'login'>,
-  profileDir: string | undefined,
-): Promise<Side> {
-  const endpoint = new Endpoint(await freePort(), login);
-  const httpPort = await freePort();
-  const daemon = await startDaemon({
-    command: process.execPath,
-    args: (dir) => [
-      ...(profileDir === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profileDir}`]),
-      ...[join(PROJECT_DIR, 'bin/sluice.cjs'), 'serve', '--data-dir', join(dir, 'data'), ...flags],
-      ...['--port', String(endpoint.port), '--http-port', String(httpPort)],
-    ],
-    isUp: async () => (await fetch(`http://${endpoint.host}:${httpPort}/healthz`, { method: 'HEAD' })).ok,
-  });
-  return { endpoint, ...daemon };
 }
 
 /** A driver that decodes rows would be the slowest part, so it only logs in, and we take its socket. */

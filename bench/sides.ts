@@ -4,9 +4,10 @@ import { Endpoint } from '../test/support/endpoint.js';
 import { MysqlEndpoint } from '../test/support/mysql-endpoint.js';
 import { freePort } from '../test/support/ports.js';
 import type { Postgres } from '../test/support/postgres.js';
-import { findOrInstall, onPath, PROJECT_DIR, type Program, unprivileged } from '../test/support/programs.js';
+import { findOrInstall, onPath, type Program, unprivileged } from '../test/support/programs.js';
 import { startDaemon } from './daemon.js';
 import { APPLICATION } from './database.js';
+import { serve } from './gateway.js';
 
 export const POOL_SIZE = 20;
 /** Sluice's queue for all of the application's statements. */
@@ -42,25 +43,20 @@ export async function startSluice(
 ): Promise<Side & { readonly consoleUrl: string }> {
   const isMysql = server instanceof MysqlEndpoint;
   const endpoint = new (isMysql ? MysqlEndpoint : Endpoint)(await freePort(), server.login);
-  const httpPort = await freePort();
-  const daemon = await startDaemon({
-    command: process.execPath,
-    args: (dir) => [
-      ...(profileDir === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profileDir}`]),
-      ...[join(PROJECT_DIR, 'bin/sluice.cjs'), 'serve', '--backend', `${server.url()}?sslmode=disable`],
-      ...(isMysql ? ['--port', '0', '--mysql-port'] : ['--port']),
-      ...[String(endpoint.port), '--http-port', String(httpPort), '--data-dir', join(dir, 'data')],
-      ...[`warehouse.init_warehouse.pool-size=${POOL_SIZE}`, ...settings].flatMap((setting) => ['--set', setting]),
-    ],
-    isUp: async () => (await fetch(`http://${endpoint.host}:${httpPort}/healthz`, { method: 'HEAD' })).ok,
-  });
+  const flags = [
+    ...['--backend', `${server.url()}?sslmode=disable`],
+    ...(isMysql ? ['--port', '0', '--mysql-port'] : ['--port']),
+    String(endpoint.port),
+    ...[`warehouse.init_warehouse.pool-size=${POOL_SIZE}`, ...settings].flatMap((setting) => ['--set', setting]),
+  ];
+  const daemon = await serve(flags, profileDir);
   // The queue has no limit, so that on every side it is the pool that limits concurrency.
   await endpoint.query(`CALL hg_create_query_queue('${QUEUE}')`);
   await endpoint.query(`CALL hg_create_classifier('${QUEUE}', 'bench_user')`);
   await endpoint.query(
     `CALL hg_set_classifier_rule_condition_value('${QUEUE}', 'bench_user', 'user_name', '${APPLICATION.user}')`,
   );
-  return { endpoint, consoleUrl: `http://${endpoint.host}:${httpPort}/`, ...daemon };
+  return { endpoint, ...daemon };
 }
 
 export async function startPgBouncer(postgres: Postgres): Promise<Side> {

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EMBEDDED_LOGIN } from '../test/support/gateway.js';
 import { scratch } from '../test/support/scratch.js';
 import { markdownTable, whole } from './figures.js';
+import { startGateway } from './gateway.js';
 import { discardAnswer } from './loads.js';
 import { peakMegabytes, residentMegabytes } from './memory.js';
-import { startGateway } from './result.js';
 
 const MB = 2 ** 20;
 const ROWS = 2_100_000;
