@@ -5,12 +5,14 @@ import { join } from 'node:path';
 export async function lockDataDirectory(dataDir: string): Promise<() => Promise<void>> {
   const file = join(dataDir, 'gateway.pid');
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
-  const holder = Number(await readFile(file, 'utf8').catch(() => ''));
+  const found = await readFile(file, 'utf8').catch(() => undefined);
+  const holder = Number(found);
   // In a container, a restarted gateway gets the id of the one that was killed.
   if (holder > 0 && holder !== process.pid && isRunning(holder)) {
     throw new Error(`process ${holder} is using the data directory ${dataDir}; if it is no gateway, remove ${file}`);
   }
-  await rm(file, { force: true });
+  // Where there was none, removing it could take away that of a gateway which starts at the same moment.
+  if (found !== undefined) await rm(file, { force: true });
   await writeFile(file, `${process.pid}\n`, { flag: 'wx' });
   return (): Promise<void> => rm(file, { force: true });
 }
