@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { spillFiles } from '../support/spill.js';
 import type { Books } from './books.js';
@@ -83,26 +82,4 @@ export async function auditLeaks(world: World, books: Books): Promise<void> {
   const running = await one(postgres, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
   books.expect(Number(running) === SLOTS, () => `${running} statements ran under a limit of ${SLOTS}`);
   await Promise.all(naps);
-}
-
-export interface Footprint {
-  readonly megabytes: number;
-  readonly descriptors: number;
-}
-
-export const descriptorsOf = (pid: number): number => readdirSync(`/proc/${pid}/fd`).length;
-
-/** Compares the last quarter of the run with the second, since the first warms caches and compiles code. */
-export function auditGrowth(samples: readonly Footprint[], books: Books): string {
-  const median = (key: keyof Footprint, quarter: number) => {
-    const part = samples.slice((samples.length * quarter) / 4, (samples.length * (quarter + 1)) / 4);
-    return Math.round(part.map((sample) => sample[key]).sort((a, b) => a - b)[part.length >> 1]);
-  };
-  return (['megabytes', 'descriptors'] as const)
-    .map((key) => {
-      const quarters = [0, 1, 2, 3].map((quarter) => median(key, quarter));
-      books.expect(quarters[3] <= 1.15 * quarters[1] + 25, () => `${key} grew: ${quarters.join(', ')}`);
-      return `${quarters.join(', ')} ${key}`;
-    })
-    .join('; ');
 }

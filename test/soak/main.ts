@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { residentMegabytes } from '../../bench/memory.js';
 import { Dice } from '../support/dice.js';
 import setUp from '../support/global-setup.js';
-import { auditGrowth, auditLeaks, auditWrites, descriptorsOf, type Footprint, within } from './audit.js';
+import { auditLeaks, auditWrites, within } from './audit.js';
 import { Books } from './books.js';
 import { FAULTS } from './faults.js';
+import { watchGrowth } from './growth.js';
 import { Worker } from './worker.js';
 import { type Engine, startWorld, type World } from './world.js';
 
@@ -42,13 +42,8 @@ async function haveRecovered(workers: readonly Worker[], books: Books, from: str
 async function soak(world: World, books: Books): Promise<void> {
   const dice = new Dice(seed);
   const workers = startWorkers(world, books);
-  const { pid } = world.gateways.steady;
-  const samples: Footprint[] = [];
   await haveRecovered(workers, books, 'the start');
-  const sampler = setInterval(
-    () => samples.push({ megabytes: residentMegabytes(pid), descriptors: descriptorsOf(pid) }),
-    500,
-  );
+  const judgeGrowth = watchGrowth(world.gateways.steady, books);
   const start = Date.now();
   const names = Object.keys(FAULTS).filter((name) => name.includes(only));
   const due: string[] = [];
@@ -64,11 +59,11 @@ async function soak(world: World, books: Books): Promise<void> {
     await mend();
     await haveRecovered(workers, books, name);
   }
-  clearInterval(sampler);
+  const growth = await judgeGrowth();
   await Promise.all(workers.map((worker) => worker.stop()));
   await auditWrites(world, books);
   await auditLeaks(world, books);
-  console.log(`\n${faults} faults, ${books.statements} statements. By quarter: ${auditGrowth(samples, books)}.`);
+  console.log(`\n${faults} faults, ${books.statements} statements. By quarter: ${growth}.`);
 }
 
 await setUp();

@@ -57,6 +57,14 @@ export const GATEWAY_METRICS: readonly Family[] = [
     single(() => process.memoryUsage.rss()),
   ),
   gauge(
+    'process_heap_used_bytes',
+    'JavaScript objects and buffers, including those that await garbage collection.',
+    single(() => {
+      const { heapUsed, arrayBuffers } = process.memoryUsage();
+      return heapUsed + arrayBuffers;
+    }),
+  ),
+  gauge(
     'process_start_time_seconds',
     'When the gateway started, since 1970.',
     single(() => performance.timeOrigin / 1000),
