@@ -1,6 +1,6 @@
 import { detourOf, type StatementRun } from '../../catalog/activity.js';
 import type { Suspected } from '../../routing/breaker.js';
-import type { Job, Visited } from '../../routing/job.js';
+import { failureOf, type Job, type Visited } from '../../routing/job.js';
 import { mayRepeat, ServerLost } from '../../routing/recovery.js';
 import type { Replica } from '../../routing/replica-reads.js';
 import type { Route } from '../../routing/router.js';
@@ -72,8 +72,7 @@ export class RequestJob extends Attempts implements Job {
   }
 
   *runOnServerAt(destination: string): Task<string | undefined> {
-    const visited = yield* visit(this, destination);
-    return typeof visited === 'string' ? undefined : visited.failure;
+    return failureOf(yield* visit(this, destination));
   }
 
   get needsPrimary(): boolean {

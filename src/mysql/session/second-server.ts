@@ -1,9 +1,8 @@
-import { LRUCache } from 'lru-cache';
 import { SERVERLESS } from '../../admission/queue-properties.js';
+import { RecentOrigins } from '../../routing/recent-origins.js';
 import type { Replica } from '../../routing/replica-reads.js';
 import type { Task } from '../../routing/task.js';
 import { Command } from '../protocol/codes.js';
-import type { Account } from '../server/account.js';
 import type { ServerConnection } from '../server/server-connection.js';
 import type { SessionState } from '../server/session-state.js';
 import { literalsOf, selectValues, sessionVariable, valuesOf } from '../server/variables.js';
@@ -28,7 +27,6 @@ const WHO = "CONCAT_WS(' ', @@hostname, @@port, @@server_id)";
 const IS_READ_ONLY = "(CAST(@@global.read_only AS CHAR) NOT IN ('0', 'OFF'))";
 /** A cancel is noticed between two waits. */
 const WAIT_SECONDS = 0.05;
-const DEFAULTS_KEPT_MS = 5000;
 
 /** What another server must match, to answer as the warehouse would. */
 interface Origin {
@@ -41,7 +39,7 @@ interface Origin {
 }
 
 /** By the key of a client's state. Only their states are of use. */
-const recentOrigins: WeakMap<Account, LRUCache<string, Origin>> = new WeakMap();
+const recentOrigins: RecentOrigins<Origin> = new RecentOrigins();
 
 /**
  * Leaves the client with a connection to another server, set up as a session of the warehouse would be. Unless some lag
@@ -83,9 +81,7 @@ function* askOrigin(client: Client): Task<Origin> {
 }
 
 function* recentOrigin(client: Client): Task<Origin> {
-  const { account } = client.tenancy;
-  const recent = recentOrigins.get(account) ?? new LRUCache<string, Origin>({ max: 64, ttl: DEFAULTS_KEPT_MS });
-  recentOrigins.set(account, recent);
+  const recent = recentOrigins.of(client.tenancy.account);
   const { key } = client.serverState;
   const known = recent.get(key);
   if (known) return known;
