@@ -7,6 +7,10 @@ import type { Task } from './task.js';
 /** How a try on another server ended: `cancelled` as for `runUnderBreaker`, or with why that server could not run it. */
 export type Visited = 'done' | 'cancelled' | { readonly failure: string };
 
+export function failureOf(visited: Visited): string | undefined {
+  return typeof visited === 'string' ? undefined : visited.failure;
+}
+
 /** The ways in which a protocol can run one text. The governor chooses among them. */
 export interface Job {
   /** A rerun replaces it. */

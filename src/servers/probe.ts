@@ -28,6 +28,13 @@ SELECT pg_catalog.pg_is_in_recovery(), ${WRITTEN_OR_REPLAYED},
   (SELECT received_tli FROM pg_catalog.pg_stat_wal_receiver),
   (SELECT timeline_id FROM pg_catalog.pg_control_checkpoint()), ${FLUSH_LOG}`;
 
+// Each server skips the other's versioned comments, so nothing has to ask which it is.
+const ON_MYSQL = [
+  `SELECT @@global.read_only, /*M! 'mariadb', @@global.log_bin, @@global.gtid_current_pos */
+    /*!80000 'mysql', @@global.gtid_mode = 'ON', @@global.gtid_executed */`,
+  'SHOW /*M! ALL SLAVES */ /*!80000 REPLICA */ STATUS',
+];
+
 export function connectProbe(backend: ServerBackend, connectTimeoutMs: number): Promise<Connection> {
   const connect = backend.kind === 'mysql' ? connectMysql : connectPostgres;
   return connect(backend, { database: backend.database, purpose: 'health check', connectTimeoutMs });
@@ -50,16 +57,9 @@ async function probePostgres(connection: Connection): Promise<Sighting> {
 }
 
 async function probeMysql(connection: Connection): Promise<Sighting> {
-  const [versions] = await connection.run(['SELECT @@version']);
-  const isMariaDb = /mariadb/i.test(versions?.[0]?.[0] ?? '');
-  const gtids = isMariaDb
-    ? '@@global.log_bin, @@global.gtid_current_pos'
-    : "@@global.gtid_mode = 'ON', @@global.gtid_executed";
-  const [rows, sources = []] = await connection.run([
-    `SELECT @@global.read_only, ${gtids}`,
-    isMariaDb ? 'SHOW ALL SLAVES STATUS' : 'SHOW REPLICA STATUS',
-  ]);
-  const [readOnly, logsWrites, position] = (rows?.[0] ?? []) as readonly string[];
+  const [rows, sources = []] = await connection.run(ON_MYSQL);
+  const [readOnly, flavour, logsWrites, position] = (rows?.[0] ?? []) as readonly string[];
+  const isMariaDb = flavour === 'mariadb';
   // A MariaDB replica knows its position without a binary log of its own.
   const isTracked = logsWrites === '1' || (isMariaDb && sources.length > 0);
   const read = isMariaDb ? readMariaDbPosition : readMysqlPosition;

@@ -1,3 +1,4 @@
+import { RecentOrigins } from '../../routing/recent-origins.js';
 import type { Account } from './account.js';
 import { runErrand } from './errand.js';
 import { Settings } from './settings.js';
@@ -47,8 +48,7 @@ SELECT ${WRITTEN_OR_REPLAYED},
     WHERE pg_catalog.lower(name) = ANY ($1) AND reset_val IS NOT NULL),
   pg_catalog.pg_is_in_recovery(), ${TIMELINE}, ${FLUSH_LOG}`;
 
-const DEFAULTS_KEPT_MS = 5000;
-const recent: WeakMap<Account, { readonly askedAt: number; readonly origin: Promise<Origin> }> = new WeakMap();
+const recentOrigins: RecentOrigins<Promise<Origin>> = new RecentOrigins();
 
 /** What another server must match, to answer as a warehouse would at this moment. */
 export interface Origin {
@@ -80,11 +80,12 @@ export async function askOrigin({ pool }: Account): Promise<Origin> {
 
 /** Only its defaults are of use. */
 export function recentOrigin(account: Account): Promise<Origin> {
-  const known = recent.get(account);
-  if (known && performance.now() - known.askedAt < DEFAULTS_KEPT_MS) return known.origin;
+  const recent = recentOrigins.of(account);
+  const known = recent.get('');
+  if (known) return known;
   const origin = askOrigin(account);
-  recent.set(account, { askedAt: performance.now(), origin });
-  origin.catch(() => recent.delete(account));
+  recent.set('', origin);
+  origin.catch(() => recent.delete(''));
   return origin;
 }
 

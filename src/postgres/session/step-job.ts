@@ -1,6 +1,6 @@
 import { detourOf } from '../../catalog/activity.js';
 import type { Suspected } from '../../routing/breaker.js';
-import type { Job, Visited } from '../../routing/job.js';
+import { failureOf, type Job, type Visited } from '../../routing/job.js';
 import type { Replica } from '../../routing/replica-reads.js';
 import type { Task } from '../../routing/task.js';
 import { estimateCost } from './cost-estimate.js';
@@ -38,8 +38,7 @@ export class StepJob extends Execution implements Job {
 
   *runOnServerAt(destination: string): Task<string | undefined> {
     if (this.client.tenancy.sendTo) return yield* visitEngine(this, destination);
-    const visited = yield* new Visit(this, destination).run();
-    return typeof visited === 'string' ? undefined : visited.failure;
+    return failureOf(yield* new Visit(this, destination).run());
   }
 
   get needsPrimary(): boolean {
