@@ -1,5 +1,6 @@
 import { Alerts } from './alerts.js';
 import { LockWatch } from './diagnosis/lock-watch.js';
+import { Gates } from './gates.js';
 import type { HotRowHost } from './host.js';
 import { Readings } from './readings.js';
 import { Advisor } from './review/advisor.js';
@@ -7,7 +8,6 @@ import { RowRegister } from './row-register.js';
 import type { RowClient } from './row-waits.js';
 import { RowWork } from './row-work.js';
 import { Counters } from './strategies/counters.js';
-import { Turns } from './turns.js';
 
 /** All that the gateway keeps about hot rows. */
 export class HotRows {
@@ -16,7 +16,7 @@ export class HotRows {
   readonly locks: LockWatch;
   readonly advisor: Advisor;
   private readonly readings: Readings;
-  private readonly turns: Turns;
+  private readonly gates: Gates;
 
   private constructor(
     private readonly host: HotRowHost,
@@ -27,7 +27,7 @@ export class HotRows {
     this.locks = new LockWatch(host);
     this.advisor = new Advisor(host);
     this.readings = new Readings(host.config, host.rows);
-    this.turns = new Turns(host);
+    this.gates = new Gates(host.config);
   }
 
   static async open(surroundings: Omit<HotRowHost, 'alerts' | 'rows'>): Promise<HotRows> {
@@ -36,7 +36,7 @@ export class HotRows {
   }
 
   workOf(client: RowClient): RowWork {
-    return new RowWork(client, this.host, this.counters, this.readings, this.turns);
+    return new RowWork(client, this.host, this.counters, this.readings, this.gates);
   }
 
   async close(): Promise<void> {

@@ -16,40 +16,38 @@ type Round =
   /** Their sum found too little. The one that asks for least is tried by itself. */
   | { readonly kind: 'probe'; members: Member[] };
 
-export interface LineOwner {
-  readonly clock: Clock;
-  onUpdate(): void;
-  onEmpty(): void;
-}
-
 /**
- * The increments of one row.
+ * The increments of one row, from one lane.
  * - One statement is on the server at a time. Those that arrive meanwhile go next, as one.
  * - Every answer is one that the members could have got one after another, at a moment when all were waiting.
  * - A member is sent again only after a statement that certainly had no effect.
  */
 export class Line {
+  /** The `RowJob.lane` of its members. Undefined while it has none, and any lane may then have it. */
+  lane: string | undefined = undefined;
   /** The one that has waited longest is first. */
   private groups: Map<string, Set<Member>> | undefined = undefined;
   private rounds: Round[] = [];
   /** Those that have news. A woken client may call back at once, so that waits until the line is in order. */
   private unwoken: Member[] = [];
   private isWaking = false;
-  private isBusy = false;
   private lastSize = 1;
   private flight: Flight | undefined = undefined;
   private aboard: readonly Member[] | undefined = undefined;
   private stopCancelling: (() => void) | undefined = undefined;
 
-  constructor(private readonly owner: LineOwner) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly totals: { updates: number },
+  ) {}
 
   join(member: Member): void {
-    if (this.isBusy) {
+    if (this.lane !== undefined) {
       const { group } = member.amounts;
       this.groups ??= new Map();
       if (!this.groups.get(group)?.add(member)) this.groups.set(group, new Set([member]));
     } else {
-      this.isBusy = true;
+      this.lane = member.job.lane;
       member.state = 'alone';
     }
   }
@@ -77,7 +75,7 @@ export class Line {
 
   /** A cancel that falls between two statements is lost. */
   private cancel(): void {
-    this.stopCancelling = this.owner.clock.after(CANCEL_REPEAT_MS, () => this.cancel());
+    this.stopCancelling = this.clock.after(CANCEL_REPEAT_MS, () => this.cancel());
     this.flight?.cancel(this.aboard?.every(({ isCancelled, isGone }) => isCancelled || isGone) === true);
   }
 
@@ -98,22 +96,22 @@ export class Line {
       }
       return;
     }
-    this.isBusy = false;
-    this.owner.onEmpty();
+    this.lane = undefined;
+    this.lastSize = 1;
   }
 
   private nextRound(): Round | undefined {
-    const [oldest] = this.groups ?? [];
-    if (this.rounds.length > 0 || !oldest) return this.rounds.shift();
-    const [group, waiting] = oldest;
+    const { groups, rounds } = this;
+    if (rounds.length > 0 || !groups?.size) return rounds.shift();
+    const [group, waiting] = groups.entries().next().value as [string, Set<Member>];
     const members: Member[] = [];
     const size = this.sizeFor(waiting.size);
     for (const member of waiting) {
       waiting.delete(member);
       if (members.push(member) === size) break;
     }
-    this.groups?.delete(group);
-    if (waiting.size > 0) this.groups?.set(group, waiting);
+    groups.delete(group);
+    if (waiting.size > 0) groups.set(group, waiting);
     return { kind: 'sum', members };
   }
 
@@ -157,7 +155,7 @@ export class Line {
     this.stopCancelling?.();
     this.flight = this.aboard = this.stopCancelling = undefined;
     if (landing.kind === 'applied') {
-      this.owner.onUpdate();
+      this.totals.updates++;
       this.answer(members, landing, sum);
       // Halving finds where the stock runs out in a few steps.
       const half = Math.ceil(behind.length / 2);

@@ -1,7 +1,9 @@
+import type { Clock } from '../admission/clock.js';
 import type { ClientFacts } from '../admission/ticket.js';
 import type { StatementRun } from '../catalog/activity.js';
 import type { RowAccess } from './access.js';
 import type { RowActivity } from './activity.js';
+import { Line } from './line.js';
 import type { StrategyName } from './strategies/strategy.js';
 
 const HALF_LIFE_MS = 60_000;
@@ -16,8 +18,8 @@ export class RowRecord {
   reason: string | undefined = undefined;
   /** The register has dropped it. */
   isForgotten = false;
-  private lane: string | undefined = undefined;
-  private laneId = '';
+  /** As many as there have been lanes at the row at once. */
+  private readonly lines: Line[] = [];
   private waits = 0;
   private waitedMs = 0;
   /** The oldest first. */
@@ -26,7 +28,7 @@ export class RowRecord {
   private lastSeenAt = 0;
 
   constructor(
-    private readonly id: string,
+    readonly id: string,
     readonly place: Place,
     private row: RowAccess,
   ) {}
@@ -35,11 +37,22 @@ export class RowRecord {
     return this.waiting?.size ?? 0;
   }
 
-  /** Kept, since a new string would be hashed again at each use. */
-  idIn(lane: string): string {
-    if (lane !== this.lane) this.laneId = `${lane}\0${this.id}`;
-    this.lane = lane;
-    return this.laneId;
+  /** The register must keep it, or those who come next would not meet those who are here. */
+  get isInUse(): boolean {
+    return this.waiters > 0 || this.lines.some(({ lane }) => lane !== undefined);
+  }
+
+  /** Join it at once, since an empty line belongs to no lane. */
+  lineFor(lane: string, clock: Clock): Line {
+    let empty: Line | undefined;
+    for (const line of this.lines) {
+      if (line.lane === lane) return line;
+      if (line.lane === undefined) empty = line;
+    }
+    if (empty) return empty;
+    const line = new Line(clock, this);
+    this.lines.push(line);
+    return line;
   }
 
   count(row: RowAccess, { statement, arrivedAt }: StatementRun): void {

@@ -64,7 +64,7 @@ export class RowRegister implements RowCounts {
     const kept = new Map<string, RowRecord>();
     let index = 0;
     for (const [id, record] of this.records) {
-      if ((heats[index++] as number) > bar || record.waiters > 0) kept.set(id, record);
+      if ((heats[index++] as number) > bar || record.isInUse) kept.set(id, record);
       else this.forget(record);
     }
     this.records = kept;

@@ -4,13 +4,13 @@ import type { Task } from '../routing/task.js';
 import type { Amounts, RowAccess } from './access.js';
 import { Alarm } from './alarm.js';
 import type { Gate, Pass } from './gate.js';
+import type { Gates } from './gates.js';
 import type { HotRowHost } from './host.js';
 import type { RowJob } from './job.js';
 import type { Line } from './line.js';
 import { Member } from './member.js';
 import type { RowRecord } from './row-record.js';
 import type { CounterClient } from './strategies/strategy.js';
-import type { Turns } from './turns.js';
 
 export interface RowClient extends CounterClient {
   readonly doorway: Doorway;
@@ -25,7 +25,7 @@ export class RowWaits {
   constructor(
     private readonly client: RowClient,
     private readonly host: HotRowHost,
-    private readonly turns: Turns,
+    private readonly gates: Gates,
   ) {
     this.alarm = new Alarm(host.admission.clock, client);
   }
@@ -34,7 +34,7 @@ export class RowWaits {
   *merge(job: RowJob, row: RowAccess, amounts: Amounts, record: RowRecord): Task<boolean> {
     this.checkRoom(record, row);
     const member = new Member(job, row, amounts, this.client);
-    const line = this.turns.lineFor(record, job.lane, row.id);
+    const line = record.lineFor(job.lane, this.host.admission.clock);
     this.turn = { line, member };
     line.join(member);
     if (member.isPending) {
@@ -54,7 +54,7 @@ export class RowWaits {
   *passGate(job: RowJob, row: RowAccess, record: RowRecord): Task {
     const { client } = this;
     this.checkRoom(record, row);
-    const gate = this.turns.gateFor(record, job.lane);
+    const gate = this.gates.gateFor(record, job.lane);
     const pass = gate.enter(client);
     this.admission = { gate, pass, job };
     if (pass.isGranted) return;

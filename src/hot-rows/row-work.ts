@@ -2,13 +2,13 @@ import type { Task } from '../routing/task.js';
 import type { Plan } from '../statement/plan.js';
 import type { RowPlan } from '../statement/rows/plan.js';
 import type { RowAccess } from './access.js';
+import type { Gates } from './gates.js';
 import type { HotRowHost } from './host.js';
 import type { RowJob } from './job.js';
 import type { Reading, Readings } from './readings.js';
 import type { RowRecord } from './row-record.js';
 import { type RowClient, RowWaits } from './row-waits.js';
 import type { CounterSession, Strategies, StrategyName } from './strategies/strategy.js';
-import type { Turns } from './turns.js';
 
 const UNREAD: Partial<Reading> = { row: undefined, record: undefined, increment: undefined, reason: undefined };
 
@@ -24,9 +24,9 @@ export class RowWork {
     private readonly host: HotRowHost,
     private readonly strategies: Strategies,
     private readonly readings: Readings,
-    turns: Turns,
+    gates: Gates,
   ) {
-    this.waits = new RowWaits(client, host, turns);
+    this.waits = new RowWaits(client, host, gates);
     this.counters = strategies.sessionOf(client);
   }
 
