@@ -29,7 +29,7 @@ export function showSession({ serverPid, clientPid, state, preparedAs }: LockSes
   return `session ${serverPid}${clientPid === null ? '' : ` (client ${clientPid})`}`;
 }
 
-export function showState({ state, idleMs }: LockSession): string {
+function showState({ state, idleMs }: LockSession): string {
   if (state === 'unknown') return 'in an unknown state';
   return idleMs === null ? state : `${state} for ${showDuration(idleMs)}`;
 }

@@ -4,15 +4,11 @@ import type { TableName } from '../../statement/plan.js';
 import type { HotRowHost } from '../host.js';
 import type { RedisLink } from './batches/redis-link.js';
 import type { CounterTable } from './counter-table.js';
-import { type TablePlace, titleOf } from './definition.js';
+import { isAt, titleOf } from './definition.js';
 import { Server } from './server/server.js';
 
 /** How long the amounts that are due get to reach a server that the gateway is about to leave. */
 const LAST_WRITE_MS = 5000;
-
-export function isAt(place: TablePlace, database: string): boolean {
-  return place.database === '' || place.database === database;
-}
 
 /** One warehouse's tables that have a store. It stays the same object, so that a session can look at it cheaply. */
 export class CounterWarehouse {

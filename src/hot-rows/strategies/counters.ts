@@ -7,10 +7,11 @@ import type { HotRowHost } from '../host.js';
 import { NO_APPEND_ONLY, RedisLink } from './batches/redis-link.js';
 import { type Choice, refusal, withChoice, withoutStore } from './choice.js';
 import { CounterTable } from './counter-table.js';
-import { CounterWarehouse, isAt } from './counter-warehouse.js';
+import { CounterWarehouse } from './counter-warehouse.js';
 import {
   type CounterTableDefinition,
   type EarlyStrategy,
+  isAt,
   isEarly,
   isSameTable,
   leftoversOf,
@@ -72,7 +73,7 @@ export class Counters implements Strategies {
   }
 
   strategyOf(where: Pick<ClientFacts, 'warehouse' | 'database'>, table: RowTable, column: string): StrategyName {
-    for (const each of this.host.definitions.current.counterTables ?? []) {
+    for (const each of this.definitions) {
       if (each.name !== table.name || each.schema !== table.schema) continue;
       if (each.warehouse !== where.warehouse || !isAt(each, where.database)) continue;
       return each.counters.find((counter) => counter.column === column)?.strategy ?? 'merge';

@@ -2,7 +2,7 @@ import type { TableColumn } from '../../statement/rows/table.js';
 import type { StrategyName } from './strategy.js';
 
 /** The strategies that answer before the counter's own row has changed. */
-export const EARLY_STRATEGIES = ['window', 'shard', 'redis'] as const;
+const EARLY_STRATEGIES = ['window', 'shard', 'redis'] as const;
 export type EarlyStrategy = (typeof EARLY_STRATEGIES)[number];
 
 export interface CounterOptions {
@@ -57,6 +57,10 @@ export function isEarly(strategy: StrategyName): strategy is EarlyStrategy {
 
 export function isSameTable(a: TablePlace, b: TablePlace): boolean {
   return a.name === b.name && a.schema === b.schema && a.database === b.database && a.warehouse === b.warehouse;
+}
+
+export function isAt(place: TablePlace, database: string): boolean {
+  return place.database === '' || place.database === database;
 }
 
 export function titleOf({ schema, name }: TablePlace): string {

@@ -1,12 +1,10 @@
-import { FIXED_SIZES, FieldType } from '../adapter/columns.js';
 import { hasBit } from '../adapter/rows.js';
-import { Command } from '../protocol/codes.js';
+import { Command, EXECUTE_HEAD_BYTES } from '../protocol/codes.js';
+import { FIXED_SIZES, FieldType } from '../protocol/columns.js';
 import { counted, int } from '../protocol/fields.js';
 import { PayloadReader } from '../protocol/reader.js';
 import type { Execution } from '../session/request.js';
 
-/** The command, the statement's id, the flags and the iteration count. */
-const HEAD_BYTES = 10;
 export const UNSIGNED = 0x8000;
 
 /** One parameter of a COM_STMT_EXECUTE. */
@@ -20,14 +18,14 @@ export interface BoundValue {
 /** Undefined if the command is malformed, which is for the server to say. */
 export function boundValuesOf({ payload, statement: { parameterCount } }: Execution): BoundValue[] | undefined {
   if (parameterCount === 0) return [];
-  const typesAt = HEAD_BYTES + ((parameterCount + 7) >> 3) + 1;
+  const typesAt = EXECUTE_HEAD_BYTES + ((parameterCount + 7) >> 3) + 1;
   const reader = new PayloadReader(payload, typesAt + 2 * parameterCount);
   const values: BoundValue[] = [];
   try {
     for (let index = 0; index < parameterCount; index++) {
       const type = payload.readUInt16LE(typesAt + 2 * index);
       const size = FIXED_SIZES.get(type & 0xff);
-      const isNull = hasBit(payload, 8 * HEAD_BYTES + index);
+      const isNull = hasBit(payload, 8 * EXECUTE_HEAD_BYTES + index);
       values.push({ type, bytes: isNull ? null : size === undefined ? reader.counted() : reader.bytes(size) });
     }
   } catch {

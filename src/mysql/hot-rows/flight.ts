@@ -34,8 +34,7 @@ export interface Batch {
 }
 
 function outcomeUnknown(why = 'the server closed the connection'): Landing {
-  const error = outcomeUnknownError(why);
-  return { kind: 'failed', error };
+  return { kind: 'failed', error: outcomeUnknownError(why) };
 }
 
 /** For a command that would have committed. Some errors, such as a shutdown's, can come after it has. */

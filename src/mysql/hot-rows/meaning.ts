@@ -1,12 +1,20 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { unpackDateTime } from '../adapter/calendar.js';
-import { FieldType } from '../adapter/columns.js';
 import { isString, Kind } from '../dialect/lexer.js';
 import { literalBytes, type Source, type Token } from '../dialect/tokens.js';
+import { FieldType } from '../protocol/columns.js';
 import { type BoundValue, UNSIGNED } from './bound-values.js';
 
 const INTEGERS: ReadonlySet<number> = new Set([FieldType.Tiny, FieldType.Short, FieldType.Long]);
-const STRINGS: ReadonlySet<number> = new Set([0x0f, 0xf9, 0xfa, 0xfb, 0xfc, 0xfd, 0xfe]);
+const STRINGS: ReadonlySet<number> = new Set([
+  FieldType.VarChar,
+  FieldType.TinyBlob,
+  FieldType.MediumBlob,
+  FieldType.LongBlob,
+  FieldType.Blob,
+  FieldType.VarString,
+  FieldType.String,
+]);
 
 /** A value as text, and the type in which the server computes with it. A string takes part in a sum as a double. */
 export interface Meaning {

@@ -138,8 +138,7 @@ export class MergedFlight implements Flight, LeaseHolder {
     if (commit.completion?.includes('COMMIT')) return this.cargo.deliver(reply as CommandReply, times, notices);
     if (this.ending !== 'committing' || ROLLED_BACK.test(commit.error?.sqlState ?? '')) return REJECTED;
     const cause = commit.error ? `its commit failed (${commit.error.message})` : 'the server closed the connection';
-    const error = outcomeUnknownError(cause);
-    return { kind: 'failed', error };
+    return { kind: 'failed', error: outcomeUnknownError(cause) };
   }
 
   private finish(landing: Landing): void {

@@ -11,7 +11,7 @@ import { BUILTIN_TYPES, isUndeclared } from '../dialect/type-match.js';
 import { type Bind, decodeBind, isBinary } from '../protocol/frontend.js';
 import { MessageReader } from '../protocol/reader.js';
 
-export const TYPE_NAMES: ReadonlyMap<number, string> = new Map([...BUILTIN_TYPES].map(([name, oid]) => [oid, name]));
+const TYPE_NAMES: ReadonlyMap<number, string> = new Map([...BUILTIN_TYPES].map(([name, oid]) => [oid, name]));
 export const INTEGER_BYTES: Readonly<Record<string, number>> = { int2: 2, int4: 4, int8: 8 };
 
 const NO_BIND: Bind = { portal: '', statement: '', tailAt: 0, parameterFormats: [], values: [], resultFormats: [] };

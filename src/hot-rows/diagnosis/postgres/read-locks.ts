@@ -1,4 +1,5 @@
 import type { PostgresBackend } from '../../../config/config.js';
+import { quoted } from '../../../postgres/dialect/quoted.js';
 import type { TextRow } from '../../../statement/plan.js';
 import { groupBy, largestFirst } from '../group-by.js';
 import { conflictTable, type Lock, LockQueues } from '../lock-queues.js';
@@ -49,7 +50,7 @@ export async function readPostgresLocks(
   const { deadlocks, locks, sessions, isPartlyHidden } = await visit(backend, timeoutMs, look);
   const gaps: string[] = [];
   if (isPartlyHidden)
-    gaps.push(`Other users' statements and states need GRANT pg_read_all_stats TO "${backend.user}".`);
+    gaps.push(`Other users' statements and states need GRANT pg_read_all_stats TO ${quoted(backend.user)}.`);
   const names = await lookUpNames(backend, locks, withRows, gaps);
   const queues = new LockQueues(locks, CONFLICTS);
   const bySession = groupBy(locks, ({ session }) => session);

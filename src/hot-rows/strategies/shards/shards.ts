@@ -152,7 +152,7 @@ export class Shards implements Store, Writer {
     this.writeBack.stop();
   }
 
-  sweep(): void {
+  private sweep(): void {
     this.needsSweep = true;
     this.writeBack.schedule(0);
   }
