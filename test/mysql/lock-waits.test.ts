@@ -30,7 +30,7 @@ test('finds a holder that has only read', async () => {
 
 test('says which privileges it lacks', async () => {
   await blockRow(scene, scene.server, 2);
-  await expect(scene.reportOf(2, ALICE)).rejects.toThrow("GRANT PROCESS ON *.* TO 'alice'@'%'");
+  await expect(scene.reportOf(2, ALICE)).rejects.toThrow(/^lock waits .* GRANT PROCESS ON \*\.\* TO 'alice'@'%'/);
   await scene.server.query("CREATE USER watcher IDENTIFIED BY 'w'; GRANT PROCESS ON *.* TO watcher");
   const { gaps } = await scene.reportOf(2, { user: 'watcher', password: 'w', database: '' });
   expect(gaps).toEqual(IS_MARIADB ? [] : [expect.stringContaining('GRANT SELECT ON performance_schema.*')]);

@@ -39,7 +39,7 @@ export function visit<Result>(
   });
 }
 
-export function isDenial(error: unknown): boolean {
+export function isDenial(error: unknown): error is MysqlError {
   return error instanceof MysqlError && NOT_ALLOWED.includes(error.code);
 }
 

@@ -1,5 +1,4 @@
 import type { MysqlBackend } from '../../../config/config.js';
-import { SqlError } from '../../../errors.js';
 import { MysqlError } from '../../../mysql/protocol/errors.js';
 import type { TextRow } from '../../../statement/plan.js';
 import {
@@ -38,7 +37,8 @@ export function readMysqlLocks(backend: MysqlBackend, timeoutMs: number, withRow
       .ask(THREADS_SQL, COUNTS_SQL, ROW_WAITERS_SQL)
       .catch((error: unknown) => {
         if (!isDenial(error)) throw error;
-        throw new SqlError('42501', `lock waits cannot be seen without GRANT PROCESS ON *.* TO ${account}`);
+        const { code, sqlState } = error;
+        throw new MysqlError(code, sqlState, `lock waits cannot be seen without GRANT PROCESS ON *.* TO ${account}`);
       });
     const gaps: string[] = [];
     // The server's count has been known to drift, so it is held to the number of sessions at work.
@@ -99,7 +99,8 @@ async function askMysql(
   } catch (error) {
     if (!(error instanceof MysqlError)) throw error;
     const grant = `GRANT SELECT ON performance_schema.* TO ${connection.account}`;
-    gaps.push(`The holders of row locks need ${isDenial(error) ? grant : `performance_schema: ${error.message}`}.`);
+    const other = `performance_schema: ${error.message}`;
+    gaps.push(`The holders of row locks need ${isDenial(error) ? grant : other}.`);
   }
   return new Map();
 }
