@@ -2,8 +2,6 @@ import type { Column, ScalarKind, ValueType } from '../../engines/engine.js';
 import { BINARY_COLLATION, ColumnFlag, encodeColumn, FieldType, FREE_DECIMALS } from '../protocol/columns.js';
 import type { Charset } from './charsets.js';
 
-export { FIXED_SIZES, FieldType } from '../protocol/columns.js';
-
 const MOST_DECIMALS = 30;
 const LONGEST = 0xffffff;
 
