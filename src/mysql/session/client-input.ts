@@ -1,9 +1,9 @@
 import type { LiveConfig } from '../../config/config.js';
 import { Fifo } from '../../pool/fifo.js';
+import { HangUp } from '../../wire/hang-up.js';
 import { FULL_PACKET, HEADER_BYTES } from '../protocol/codes.js';
 import { QUIT } from '../protocol/endings.js';
 import { MysqlError } from '../protocol/errors.js';
-import { HangUp } from '../../wire/hang-up.js';
 
 const READ_AHEAD_BYTES = 256 * 1024;
 const EMPTY: Buffer = Buffer.alloc(0);

@@ -1,7 +1,7 @@
 import { GatewayError, outcomeUnknownError } from '../../errors.js';
+import { HangUp } from '../../wire/hang-up.js';
 import { mustStay } from './aftermath.js';
 import type { Client } from './client.js';
-import { HangUp } from '../../wire/hang-up.js';
 
 /**
  * Decides what a closed server connection means for its client. Nothing that was sent is sent again. A client that had

@@ -1,9 +1,9 @@
 import { asSqlError } from '../../errors.js';
 import type { Task } from '../../routing/task.js';
+import { HangUp } from '../../wire/hang-up.js';
 import type { ClientLogin, Identity } from '../login/client-login.js';
 import type { SessionState } from '../server/session-state.js';
 import type { Client } from './client.js';
-import { HangUp } from '../../wire/hang-up.js';
 
 const CHARACTER_SET_VARIABLES = ['character_set_client', 'character_set_results', 'collation_connection'];
 

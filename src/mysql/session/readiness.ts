@@ -1,5 +1,6 @@
 import type { Lane } from '../../pool/loan.js';
 import type { Task } from '../../routing/task.js';
+import { HangUp } from '../../wire/hang-up.js';
 import { Command } from '../protocol/codes.js';
 import type { Answer } from '../server/answer.js';
 import type { ServerConnection } from '../server/server-connection.js';
@@ -7,7 +8,6 @@ import { isSoiledFor, resetSession, setUpSession } from '../server/session-setup
 import type { SessionState } from '../server/session-state.js';
 import type { Client } from './client.js';
 import { ConnectionLost } from './endings.js';
-import { HangUp } from '../../wire/hang-up.js';
 
 /** MariaDB forgets its warnings only at a statement that reads a table. */
 const CLEAR_WARNINGS = 'SELECT 1 FROM (SELECT 1) t LIMIT 0';
