@@ -1,4 +1,5 @@
 import type { MysqlBackend } from '../config/config.js';
+import { quoted } from '../mysql/dialect/quoted.js';
 import type { Connection, Errand } from '../own-connections/connection.js';
 import { connectMysql } from '../own-connections/mysql-connection.js';
 import { type Chore, GaveWay, roughSize } from './chore.js';
@@ -34,8 +35,6 @@ function watchOf(id: number): Watch {
     cancel: `KILL QUERY ${id}`,
   };
 }
-
-const quoted = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 
 export class MysqlChores {
   constructor(

@@ -5,6 +5,7 @@ import { planRow } from '../../statement/rows/plan-row.js';
 import type { Constraint, RowTable, TableColumn } from '../../statement/rows/table.js';
 import type { Catalog, Column, Index, Restrictions, Table } from './catalog.js';
 import { isGranted } from './grants.js';
+import { quoted } from './quoted.js';
 import type { Statement } from './statement.js';
 
 const KINDS: ReadonlyMap<string, TableColumn['kind']> = new Map(
@@ -22,7 +23,7 @@ const KINDS: ReadonlyMap<string, TableColumn['kind']> = new Map(
 function columnsIn(expression: string, { columns }: Table): string[] {
   const text = expression.toLowerCase();
   const names = new Set(text.match(/[\w$\u0080-\uffff]+/g));
-  const isMentioned = (name: string): boolean => names.has(name) || text.includes(`\`${name.replaceAll('`', '``')}\``);
+  const isMentioned = (name: string): boolean => names.has(name) || text.includes(quoted(name));
   return columns.map(({ name }) => name).filter(isMentioned);
 }
 

@@ -1,13 +1,10 @@
 import type { CounterForm } from '../../statement/rows/form.js';
 import type { IncrementPlan, RowPlan } from '../../statement/rows/plan.js';
+import { quoted } from '../dialect/quoted.js';
 import type { RequestValues } from './values.js';
 
 /** Up to here, and a batch beyond it, a double holds every integer. */
 const EXACT_DOUBLES = 2 ** 52;
-
-function quoted(name: string): string {
-  return `\`${name.replaceAll('`', '``')}\``;
-}
 
 /**
  * From some stored values, N steps do not do what one step of N does. This assignment, put before the statement's own,

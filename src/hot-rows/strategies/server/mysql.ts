@@ -1,4 +1,5 @@
 import type { SqlError } from '../../../errors.js';
+import { quoted } from '../../../mysql/dialect/quoted.js';
 import { MysqlError } from '../../../mysql/protocol/errors.js';
 import { connectMysql } from '../../../own-connections/mysql-connection.js';
 import type { StoredColumn } from '../definition.js';
@@ -27,7 +28,7 @@ function isInstant({ type }: StoredColumn): boolean {
 
 export const MYSQL: Dialect = {
   connect: connectMysql,
-  name: (plain): string => `\`${plain.replaceAll('`', '``')}\``,
+  name: quoted,
   text,
   // InnoDB takes its snapshot at the first plain read.
   begin: ['SET time_zone = DEFAULT', 'START TRANSACTION'],
