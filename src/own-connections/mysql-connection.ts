@@ -11,11 +11,13 @@ import { type Connection, type Errand, LOCK_WAIT_SEC, messageOf, ServerFailure }
 import { WrongEncryption, withEncryption } from './encryption.js';
 
 /**
- * A lax mode would cut an overflowing sum short. READ COMMITTED is refused where the binary log holds statements.
+ * A lax mode would cut an overflowing sum short, and on MariaDB let a GRANT make an account without a password.
+ * READ COMMITTED is refused where the binary log holds statements.
  * `wait_timeout` frees the locks of a gateway whose machine has vanished.
  */
 const SETTINGS = [
-  `SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, completion_type = 0, wait_timeout = 30,
+  `SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION' /*M! ',NO_AUTO_CREATE_USER' */,
+    autocommit = 1, completion_type = 0, wait_timeout = 30,
     innodb_lock_wait_timeout = ${LOCK_WAIT_SEC}, lock_wait_timeout = ${LOCK_WAIT_SEC}`,
   'SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ',
 ];
