@@ -79,6 +79,10 @@ test("instants are shown in the client's time zone, which is Trino's too", async
   expect((await client.ok(sql)).rows).toEqual([['Asia/Kolkata', '2020-01-01 05:30:00+05:30']]);
   const twice = await client.ok("SELECT TIMESTAMP '2020-10-25 02:30:00 Europe/Berlin'");
   expect(twice.field('NoticeResponse', 'M')).toContain('occurs twice');
+  await client.ok("SET TimeZone = 'EST'");
+  expect((await client.ok("SELECT hour(from_unixtime(0)), TIMESTAMP '2020-07-01 12:00:00 UTC'")).rows).toEqual([
+    ['19', '2020-07-01 07:00:00-05'],
+  ]);
 });
 
 test('any text stays text as a parameter', async () => {

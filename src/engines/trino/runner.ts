@@ -58,7 +58,7 @@ export class Runner {
           .get('application_name')
           .replace(/[^ -~]/g, '?')
           .slice(0, 256) || 'sluice',
-      'x-trino-time-zone': settings.get('TimeZone'),
+      'x-trino-time-zone': settings.zone,
       ...(transactionId && { 'x-trino-transaction-id': transactionId }),
       ...rest.headers,
     };

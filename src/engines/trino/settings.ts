@@ -14,6 +14,9 @@ const ISOLATION = {
 };
 const isIsolation = (name: string): name is keyof typeof ISOLATION => Object.hasOwn(ISOLATION, name);
 
+/** Trino lacks `EST`, `PST` and their like, but not these. */
+const SHORT_ZONES = /^(UTC|CET|EET|MET|WET|PRC|ROK)$/i;
+
 export function isDriverSetting(name: string): boolean {
   return SETTINGS.has(name.toLowerCase());
 }
@@ -27,6 +30,13 @@ export class DriverSettings extends Settings {
   ) {
     const kept = [...startup].filter(([name]) => isDriverSetting(name) && name !== 'search_path');
     super(user, new Map(kept.map(([name, value]) => stored(name, value) as [string, string])));
+  }
+
+  /** `TimeZone`, by a name that Trino knows. */
+  get zone(): string {
+    const timeZone = this.get('TimeZone');
+    if (!/^[a-z]{3}$/i.test(timeZone) || SHORT_ZONES.test(timeZone)) return timeZone;
+    return new Intl.DateTimeFormat('en-US', { timeZone }).resolvedOptions().timeZone;
   }
 
   override find(name: string): string | undefined {

@@ -70,8 +70,7 @@ export class TrinoStatement {
     const { transaction, runner } = this.session;
     const turn = runner.host.turnOf?.(this.text) ?? { values: runner.host.values() };
     const effect = this.effectOf(this.tokens);
-    const sql =
-      this.parameters.types.length > 0 ? this.parameters.bind(values, transaction.settings.get('TimeZone')) : this.text;
+    const sql = this.parameters.types.length > 0 ? this.parameters.bind(values, transaction.settings.zone) : this.text;
     await transaction.enter(isWrite(effect), execution.signal);
     try {
       return await this.run(sql, effect, turn, execution);
