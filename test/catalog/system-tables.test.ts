@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_DIGESTS } from '../../src/catalog/statistics/digests.js';
 import { TABLES } from '../../src/catalog/tables/index.js';
 import { SqlError } from '../../src/errors.js';
@@ -129,6 +129,16 @@ test('it reads no file and writes nothing', async () => {
     await expect(admin.query(sql), sql).rejects.toMatchObject({ sqlState: expect.stringMatching(/^(42|25|22|0A)/) });
   }
   expect(existsSync(target)).toBe(false);
+});
+
+test("its settings tell nothing of the gateway's machine", async () => {
+  const { connect } = await openCatalog();
+  vi.stubEnv('HTTP_PROXY', 'http://name:secret@127.0.0.1:1');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const alice = connect('alice');
+  const sql = "SELECT DISTINCT s.name FROM pg_settings s, sluice.queues WHERE contains(s.setting, '/')";
+  expect(await alice.query(sql)).toEqual([]);
+  expect(await alice.query("SELECT current_setting('secret_directory')")).toEqual([['none']]);
 });
 
 test('a huge result is refused', async () => {

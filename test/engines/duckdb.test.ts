@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { openLockedInstance } from '../../src/engines/duckdb/instance.js';
 import * as m from '../support/messages.js';
 import { scratch } from '../support/scratch.js';
 import { eventually } from '../support/wait.js';
@@ -326,4 +327,15 @@ test.each([
   (await session.prepare(sql, [], new AbortController().signal)).close();
   expect(session.stateKey).toBeUndefined();
   await session.close();
+});
+
+test("the settings do not show the gateway's HTTP_PROXY", async () => {
+  vi.stubEnv('HTTP_PROXY', 'http://name:secret@127.0.0.1:1');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const instance = await openLockedInstance();
+  const connection = await instance.connect();
+  const rows = (await connection.runAndReadAll("SELECT current_setting('http_proxy')")).getRows();
+  connection.closeSync();
+  instance.closeSync();
+  expect(rows).toEqual([['none']]);
 });

@@ -6,6 +6,10 @@ const OPTIONS = {
   threads: '1',
   memory_limit: '768MiB',
   temp_directory: '',
+  // Any user can read the settings. An empty value would stand for the default: the home folder, and HTTP_PROXY.
+  secret_directory: 'none',
+  http_proxy: 'none',
+  allow_persistent_secrets: 'false',
   autoinstall_known_extensions: 'false',
   autoload_known_extensions: 'false',
   enable_external_file_cache: 'false',

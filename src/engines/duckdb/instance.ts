@@ -23,6 +23,8 @@ export async function openLockedInstance(options: InstanceOptions = {}): Promise
       autoload_known_extensions: 'false',
       allow_community_extensions: 'false',
       allow_persistent_secrets: 'false',
+      // Any user can read the settings, and an empty one would show HTTP_PROXY with its password.
+      http_proxy: 'none',
       ...(options.file === undefined ? { temp_directory: '' } : {}),
       ...options.settings,
     });
