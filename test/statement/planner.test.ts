@@ -1,9 +1,11 @@
 import type { Client } from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { Leftovers } from '../../src/postgres/session/leftovers.js';
+import { emptyStep } from '../../src/postgres/session/step.js';
 import { Residue } from '../../src/statement/plan.js';
 import { type Postgres, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/wait.js';
-import { configOf, namesOf, newPlanner, scopeOf, statementOf } from './support.js';
+import { configOf, namesOf, newPlanner, read, scopeOf, statementOf } from './support.js';
 
 const SCHEMA = `
   CREATE EXTENSION citext;
@@ -326,4 +328,21 @@ describe('the plan cache', () => {
       await eventually(async () => (await planner.plan(statement, scope)).fixed?.kind, 'shared-read');
     }
   });
+});
+
+test.each([
+  ['SET LOCAL ROLE bob', Residue.Incidental],
+  ["SET LOCAL SCHEMA 'tenant'", Residue.Incidental],
+  ["SELECT set_config('role', 'bob', true)", Residue.Incidental],
+  ["SET LOCAL app.role = 'admin'", Residue.None],
+  ["SET LOCAL role.name = 'admin'", Residue.None],
+  ["SELECT set_config('app.schema', 'tenant', true)", Residue.None],
+])('a read after %s leaves the residue %i', async (change, residue) => {
+  const { planner } = newPlanner();
+  const leftovers = new Leftovers();
+  for (const sql of [change, 'SELECT stock FROM items']) {
+    const plan = await planner.plan(await statementOf(sql), scopeOf(client));
+    leftovers.add({ ...emptyStep(), text: await read(sql) }, [plan], false);
+  }
+  expect(leftovers.residue).toBe(residue);
 });
