@@ -10,8 +10,8 @@ const RELEASING = /^(?:CLOSE|DEALLOCATE|DISCARD|DROP|UNLISTEN)/;
 /** A changed password leaves sessions as they are, and a pool could not open new ones with the old. */
 const SETS_PASSWORD = /^alter (?:role|user) \S+ (?:with )?(?:encrypted )?password \S+$/i;
 
-/** A search path can name `$user`, so the role decides what a name means too. */
-const RESOLVES_NAMES = /search_path|\b(?:schema|role|session.authorization|reset all)\b/i;
+/** A search path can name `$user`, so the role decides what a name means too. `app.role` is a custom setting. */
+const RESOLVES_NAMES = /search_path|(?<!\.)\b(?:schema|role|session.authorization|reset all)\b(?!\.)/i;
 
 /** What one transaction may have left behind, in its server session and in the catalog. */
 export class Leftovers {
