@@ -2,19 +2,11 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import { unpackDateTime } from '../adapter/calendar.js';
 import { isString, Kind } from '../dialect/lexer.js';
 import { literalBytes, type Source, type Token } from '../dialect/tokens.js';
-import { FieldType } from '../protocol/columns.js';
+import { FieldType, STRING_TYPES } from '../protocol/columns.js';
 import { type BoundValue, UNSIGNED } from './bound-values.js';
 
 const INTEGERS: ReadonlySet<number> = new Set([FieldType.Tiny, FieldType.Short, FieldType.Long]);
-const STRINGS: ReadonlySet<number> = new Set([
-  FieldType.VarChar,
-  FieldType.TinyBlob,
-  FieldType.MediumBlob,
-  FieldType.LongBlob,
-  FieldType.Blob,
-  FieldType.VarString,
-  FieldType.String,
-]);
+const STRINGS: ReadonlySet<number> = new Set(STRING_TYPES);
 
 /** A value as text, and the type in which the server computes with it. A string takes part in a sum as a double. */
 export interface Meaning {
