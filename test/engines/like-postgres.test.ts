@@ -17,10 +17,14 @@ const both = () => Promise.all([embedded.connect(), WireClient.connect(postgres)
 
 /** Without the wording of errors and the table that a column is from. */
 function comparable(reply: Reply) {
-  return reply.messages.map(({ kind, fields }) => {
+  const lines = reply.messages.map(({ kind, fields }) => {
     if (/^(Error|Notice)/.test(kind)) return [kind, ...fields.filter((field) => /^[SC]:/.test(field ?? ''))].join(' ');
     return [kind, ...fields.map((field) => String(field).replace(/ (table|none)\.\d+ /, ' '))].join(' | ');
   });
+  // The order of reported settings means nothing, and only version 18 and later report the search path.
+  const isReport = (line: string) => line.startsWith('ParameterStatus');
+  const reports = lines.filter((line) => isReport(line) && !line.includes('| search_path |'));
+  return [...lines.filter((line) => !isReport(line)), ...reports.sort()];
 }
 
 const S = m.SYNC;

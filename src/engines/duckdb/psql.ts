@@ -1,5 +1,5 @@
 // psql's \l and \d read catalogs that DuckDB lacks. Each of those queries is known by its opening words,
-// and is answered from DuckDB's own catalog. So is the one with which Sequelize logs in.
+// and is answered from DuckDB's own catalog. So are one of pgbench's, and the one with which Sequelize logs in.
 
 type Answer = (oid: string, text: string) => string;
 
@@ -30,8 +30,10 @@ const columns: Answer = (oid, text) => {
     FROM duckdb_columns() WHERE table_oid = ${oid} ORDER BY column_index`;
 };
 
+/** psql 18 also reads whether a key is temporal. */
 const indexes: Answer = (oid) => `
-  SELECT name, is_primary, is_unique, false, true, ' USING art (' || keys || ')', definition, kind, false, false, false, 0
+  SELECT name, is_primary, is_unique, false, true, ' USING art (' || keys || ')', definition, kind, false, false, false, 0,
+    false
   FROM (
     SELECT constraint_name AS name, constraint_type = 'PRIMARY KEY' AS is_primary, true AS is_unique,
       array_to_string(constraint_column_names, ', ') AS keys, constraint_text AS definition,
@@ -57,6 +59,8 @@ const referrers: Answer = (oid) => `
 const viewText: Answer = (oid) =>
   `SELECT regexp_replace(sql, '^CREATE .*? AS ', ' ') FROM duckdb_views() WHERE view_oid = ${oid}`;
 
+const kindOfTable: Answer = () => 'SELECT relkind FROM pg_catalog.pg_class WHERE relname = $1 LIMIT 1';
+
 const nothing: Answer = () => 'SELECT NULL WHERE false';
 
 /** Enums arrive as text and there are no ranges, which leaves the plain types. */
@@ -66,7 +70,8 @@ const types: Answer = () => `
 
 const ANSWERS: readonly (readonly [RegExp, Answer])[] = [
   [/^WITH ranges AS \( {2}SELECT pg_range\.rngtypid, pg_type\.typname AS rngtypname,/, types],
-  [/^SELECT d\.datname as "Name",\n/, databases],
+  [/^SELECT\s+d\.datname as "Name",\n/, databases],
+  [/^SELECT relkind FROM pg_catalog\.pg_class WHERE oid=\$1::pg_catalog\.regclass$/, kindOfTable],
   [/^SELECT c\.relchecks, c\.relkind, c\.relhasindex, /, relation],
   [/^SELECT a\.attname,\n {2}pg_catalog\.format_type\(a\.atttypid, a\.atttypmod\),\n {2}\(SELECT /, columns],
   [/^SELECT c2\.relname, i\.indisprimary, i\.indisunique, i\.indisclustered, /, indexes],
@@ -75,6 +80,7 @@ const ANSWERS: readonly (readonly [RegExp, Answer])[] = [
   [/^SELECT conname, conrelid::pg_catalog\.regclass AS ontable,\n/, referrers],
   [/^SELECT pg_catalog\.pg_get_viewdef\('\d+'::pg_catalog\.oid, true\)$/, viewText],
   [/^SELECT (pol\.polname, pol\.polpermissive,|oid, stxrelid::pg_catalog\.regclass,|pubname\n)/, nothing],
+  [/^SELECT c\.conname, a\.attname, c\.connoinherit,/, nothing],
   [/^SELECT (t\.tgname|r\.rulename), (pg_catalog\.pg_get_triggerdef|trim\(trailing)/, nothing],
   [
     /^SELECT c\.oid::pg_catalog\.regclass(\nFROM pg_catalog\.pg_class c, pg_catalog\.pg_inherits|, c\.relkind,)/,
