@@ -20,6 +20,8 @@ export interface PlanSource {
 }
 
 const REFRESH_MS = 2000;
+/** The least time between two renewals in one scope. A catalog query costs the server much, however little it asks. */
+const GATHER_MS = 500;
 const STALE_MS = 15_000;
 const RETRY_MS = 500;
 const WAIT_MS = 1000;
@@ -41,6 +43,9 @@ interface ScopeCache {
   readonly lookups: Lookups;
   plans: WeakMap<StatementShape, Entry>;
   planCount: number;
+  /** Plans that wait for the next renewal. */
+  readonly due: Map<StatementShape, Entry>;
+  gatherUntil: number;
 }
 
 interface Attempt {
@@ -77,7 +82,10 @@ export class CachingPlanner {
       const attempt = this.attempt(statement, cache, new Map(), now - STALE_MS);
       return attempt.missing.size === 0 ? adopt(entry, attempt) : this.refresh(statement, scope, cache, entry);
     }
-    if (now >= entry.refreshAt && entry.refresh === undefined) void this.refresh(statement, scope, cache, entry);
+    if (now >= entry.refreshAt && entry.refresh === undefined) {
+      cache.due.set(statement, entry);
+      if (now >= cache.gatherUntil) this.refreshDue(scope, cache, now);
+    }
     return entry.plan;
   }
 
@@ -96,11 +104,24 @@ export class CachingPlanner {
   private enterScope({ key }: CatalogScope): ScopeCache {
     let cache = this.scopes.get(key);
     if (cache === undefined) {
-      cache = { key, lookups: new Lookups(this.source.fetchEntries), plans: new WeakMap(), planCount: 0 };
+      cache = {
+        key,
+        lookups: new Lookups(this.source.fetchEntries),
+        plans: new WeakMap(),
+        planCount: 0,
+        due: new Map(),
+        gatherUntil: 0,
+      };
       this.scopes.set(key, cache);
     }
     this.latest = cache;
     return cache;
+  }
+
+  private refreshDue(scope: CatalogScope, cache: ScopeCache, now: number): void {
+    cache.gatherUntil = now + GATHER_MS;
+    for (const [statement, entry] of cache.due) if (!entry.refresh) void this.refresh(statement, scope, cache, entry);
+    cache.due.clear();
   }
 
   private refresh(statement: StatementShape, scope: CatalogScope, cache: ScopeCache, entry: Entry): Promise<Plan> {

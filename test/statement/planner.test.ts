@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { Leftovers } from '../../src/postgres/session/leftovers.js';
@@ -298,8 +299,17 @@ describe('the plan cache', () => {
     await client.query('CREATE TABLE late (id int PRIMARY KEY)');
     planner.invalidate();
     expect(await isFixed()).toBe(true);
+    const tables = ['items', 'pairs', 'pages', 'prices', 'parts', 'counted', 'weak', 'orders'];
+    const others = await Promise.all(tables.map((table) => statementOf(`TABLE ${table}`)));
+    await Promise.all(others.map((other) => planner.plan(other, scope)));
     await client.query('CREATE TABLE later () INHERITS (late)');
     await eventually(isFixed, false);
+
+    // The others fall due one by one, and are renewed at most twice a second.
+    await sleep(100);
+    const [before, start] = [scope.queries, performance.now()];
+    for (const other of others) await sleep(30, planner.plan(other, scope));
+    expect(scope.queries - before).toBeLessThanOrEqual(1 + (performance.now() - start) / 500);
   });
 
   test('a reloaded configuration applies at once', async () => {
