@@ -5,8 +5,9 @@ const OVER_SOCKETS = ['wire', 'behaviour', 'clients', 'mysql/wire', 'mysql/clien
   (dir) => `test/${dir}/*.test.ts`,
 );
 
-/** Slow, so that they have a command of their own. */
+/** Slow, so that each has a command of its own. */
 const FAULTS = 'test/faults/*.test.ts';
+const LONG = ['test/behaviour/big-queries.test.ts', 'test/reuse/reuse.test.ts'];
 
 // Each test file starts servers of its own.
 const LIMITS = { maxWorkers: 2, testTimeout: 60_000, hookTimeout: 120_000 };
@@ -16,15 +17,23 @@ export default defineConfig({
     ...LIMITS,
     globalSetup: ['test/support/global-setup.ts'],
     projects: [
-      { test: { ...LIMITS, name: 'gateway', include: OVER_SOCKETS, isolate: false } },
+      { test: { ...LIMITS, name: 'gateway', include: OVER_SOCKETS, exclude: LONG, isolate: false } },
       {
         test: {
           ...LIMITS,
           name: 'isolated',
           include: ['test/**/*.test.ts'],
-          exclude: [...OVER_SOCKETS, FAULTS, 'test/console/**', 'test/trino/**', 'test/release/package.test.ts'],
+          exclude: [
+            ...OVER_SOCKETS,
+            ...LONG,
+            FAULTS,
+            'test/console/**',
+            'test/trino/**',
+            'test/release/package.test.ts',
+          ],
         },
       },
+      { test: { ...LIMITS, name: 'long', include: LONG } },
       { test: { ...LIMITS, name: 'faults', include: [FAULTS] } },
     ],
   },
