@@ -8,7 +8,7 @@ import { CACHE_DIR, PROJECT_DIR } from './programs.js';
 const BUNDLES = join(CACHE_DIR, 'bundles');
 const DIST = join(PROJECT_DIR, 'dist');
 /** These find files beside their own, or are loaded only on demand. */
-const LEFT_OUT = ['@duckdb/node-bindings', 'libpg-query', 'pg', 'mysql2', 'ioredis'];
+const LEFT_OUT = ['@duckdb/node-bindings', 'fs-native-extensions', 'libpg-query', 'pg', 'mysql2', 'ioredis'];
 
 /** Workers and other files are still found in dist/. */
 const keepLocations: Plugin = {
