@@ -47,8 +47,8 @@ export class Counters implements Strategies {
     const counters = new Counters(host);
     for (const definition of counters.definitions) {
       for (const strategy of storesOf(definition)) {
-        const make = await openStore(strategy, definition.stores[strategy] ?? '', host, counters.redis);
-        counters.addStore(definition, strategy, make);
+        const maker = await openStore(strategy, definition.stores[strategy] ?? '', host, counters.redis);
+        counters.addStore(definition, strategy, maker);
       }
     }
     counters.tidyIn(0);
@@ -92,7 +92,7 @@ export class Counters implements Strategies {
         throw new GatewayError('limit-exceeded', `${MAX_TABLES} tables, the limit, have counter strategies`);
       }
       const warnings = strategy === 'redis' ? await this.checkRedis(choice) : [];
-      let make: StoreMaker | undefined;
+      let maker: StoreMaker | undefined;
       if (isEarly(strategy)) {
         const warehouse = this.warehouse(place.warehouse);
         const { state } = warehouse.server.door;
@@ -104,15 +104,18 @@ export class Counters implements Strategies {
             : error;
         });
         if (!before?.stores[strategy]) {
-          make = await openStore(strategy, next.stores[strategy] ?? '', this.host, this.redis).catch(
+          maker = await openStore(strategy, next.stores[strategy] ?? '', this.host, this.redis).catch(
             (error: unknown) => {
               throw new GatewayError('storage-failure', `could not make a journal: ${messageOf(error)}`);
             },
           );
         }
       }
-      await this.define(next);
-      if (make && isEarly(strategy)) this.addStore(next, strategy, make);
+      await this.define(next).catch(async (error: unknown) => {
+        await maker?.discard?.();
+        throw error;
+      });
+      if (maker && isEarly(strategy)) this.addStore(next, strategy, maker);
       this.tidyIn(0);
       return warnings;
     });
@@ -176,14 +179,14 @@ export class Counters implements Strategies {
     this.tableAt(next)?.redefine(next);
   }
 
-  private addStore(definition: CounterTableDefinition, strategy: EarlyStrategy, make: StoreMaker): void {
+  private addStore(definition: CounterTableDefinition, strategy: EarlyStrategy, maker: StoreMaker): void {
     const warehouse = this.warehouse(definition.warehouse);
     let table = this.tableAt(definition);
     if (!table) {
       table = new CounterTable(definition, warehouse.server, this.host.log, warehouse.review);
       warehouse.tables = [...warehouse.tables, table];
     }
-    table.stores.set(strategy, make(table));
+    table.stores.set(strategy, maker.make(table));
     warehouse.review();
   }
 

@@ -11,8 +11,12 @@ import { SideTable } from './shards/side-table.js';
 import type { Site } from './site.js';
 import type { StoreHome } from './store.js';
 
-/** Makes a store, once its table is there. */
-export type StoreMaker = (home: StoreHome) => Batches | Shards;
+export interface StoreMaker {
+  /** Call once its table is there. */
+  make(home: StoreHome): Batches | Shards;
+  /** For a new store that will not be made after all. */
+  discard?(): Promise<void>;
+}
 
 /** Does what can fail at the gateway's end. */
 export async function openStore(
@@ -21,12 +25,11 @@ export async function openStore(
   host: HotRowHost,
   redis: RedisLink,
 ): Promise<StoreMaker> {
-  if (strategy === 'shard') return (home): Shards => new Shards(id, home);
-  const ledger =
-    strategy === 'redis'
-      ? new RedisLedger(id, redis, host.log)
-      : await Journal.open(join(host.config().dataDir, 'counters', `${id}.journal`), host.log);
-  return (home): Batches => new Batches(id, ledger, home);
+  if (strategy === 'shard') return { make: (home): Shards => new Shards(id, home) };
+  if (strategy === 'redis')
+    return { make: (home): Batches => new Batches(id, new RedisLedger(id, redis, host.log), home) };
+  const journal = await Journal.open(join(host.config().dataDir, 'counters', `${id}.journal`), host.log);
+  return { make: (home): Batches => new Batches(id, journal, home), discard: (): Promise<void> => journal.remove() };
 }
 
 /** Makes what the store needs on the server, having shown that the backend URL's account can write the counter. */

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectRefusal, type Rig } from './rig.js';
@@ -48,6 +48,20 @@ export function refusals(rig: Rig): void {
     expect(definitions()).toBe(before);
     expect(await direct.error(`SELECT * FROM ${name}_shards`)).toBe(rig.pick('42P01', '1146'));
     expect(await counter.shown('column_name, strategy')).toEqual([['cnt', 'off']]);
+  });
+
+  test('a choice that cannot be stored leaves no journal', async () => {
+    const counter = await rig.table();
+    const gateway = await rig.ownGateway();
+    const admin = await rig.admin(gateway);
+    const draft = join(gateway.dataDir, 'definitions.json.new');
+    mkdirSync(draft);
+    await expectRefusal(admin, counter.call('window'), 'so nothing changed');
+    expect(gateway.takeFaults()).toEqual([expect.stringContaining('could not store')]);
+    expect(readdirSync(join(gateway.dataDir, 'counters'))).toEqual([]);
+    rmdirSync(draft);
+    await admin.ok(counter.call('window'));
+    expect(readdirSync(join(gateway.dataDir, 'counters'))).toHaveLength(1);
   });
 
   test('a counter whose table was dropped can be set back', async () => {
