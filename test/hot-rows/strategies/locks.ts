@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { IS_MARIADB } from '../../support/mysql-server.js';
 import { BOB } from '../../support/stage.js';
 import { eventually } from '../../support/wait.js';
 import { HELD, type Rig } from './rig.js';
@@ -103,6 +104,28 @@ export function locks(rig: Rig): void {
     await a.ok(`UPDATE ${name} SET cnt = cnt * 2 WHERE name = 'one'`, 'COMMIT');
     expect(await counter.read()).toBe(148);
   });
+
+  test.runIf(rig.engine === 'postgres' || IS_MARIADB)(
+    'shard: under snapshot isolation, a fold of a row that has changed fails its transaction and loses nothing',
+    async () => {
+      const counter = await rig.counter('shard');
+      const a = await rig.connect();
+      await a.ok(
+        rig.pick("SET default_transaction_isolation = 'repeatable read'", 'SET innodb_snapshot_isolation = ON'),
+      );
+      await a.ok(counter.increment(), counter.increment(), counter.increment());
+      await a.ok('BEGIN', counter.increment(1, 10), `SELECT count(*) FROM ${counter.name}_shards`);
+      await counter.add(2);
+      expect(await counter.read()).toBe(5);
+      expect(await a.error(counter.select())).toBe(rig.pick('40001', '1020'));
+      await a.ok('COMMIT');
+      expect(await counter.read()).toBe(5);
+      await a.ok('BEGIN', counter.increment(1, 10));
+      expect(await a.value(counter.select())).toBe('15');
+      await a.ok('COMMIT');
+      expect(await counter.read()).toBe(15);
+    },
+  );
 
   test.runIf(rig.engine === 'postgres')(
     "shard: a transaction's own search path decides which table counts",
