@@ -106,7 +106,7 @@ describe.each(ENGINES)('%s', (engine) => {
       await isFit(gateway);
       await stopReplay(...rig.replicas);
       const a = await rig.connect(gateway);
-      await a.ok('SET max_error_count = stamp()');
+      await a.ok('SET default_week_format = stamp()');
       expect(await a.value('SELECT count(*) FROM stamps')).toBe('1');
     });
   } else {
