@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { ALICE, BOB } from '../support/stage.js';
 import { outcomeOf, useSite } from './site.js';
-import { button, goTo, logIn, region, runInEditor, shows, submitLogin } from './visit.js';
+import { button, goTo, logIn, mayMissAssets, region, runInEditor, shows, submitLogin } from './visit.js';
 
 const site = useSite();
 
@@ -125,9 +125,27 @@ test('no page is wider than a phone', async () => {
   }
 });
 
+test('a script that does not come costs its own part alone, and a reload mends that', async () => {
+  const page = await site.open();
+  mayMissAssets(page);
+  await page.route(/\/assets\/(chart|page)-.*\.js$/, (route) => route.abort());
+  await logIn(page, site.admin);
+  await shows(page.getByRole('alert'), 'The charts could not be shown');
+  await shows(region(page, 'Warehouses'), 'init_warehouse');
+  await goTo(page, 'SQL');
+  await shows(page.getByRole('alert'), 'This page could not be shown');
+
+  await page.unrouteAll();
+  await button(page, 'Reload').click();
+  await page.getByRole('textbox', { name: 'SQL' }).waitFor();
+  await goTo(page, 'Overview');
+  await shows(region(page, 'Charts'), 'Nothing was refused');
+});
+
 test('the console says when the gateway is gone, and asks for a new login when it is back', async () => {
   const page = await site.openAs(site.admin);
   await shows(region(page, 'Warehouses'), 'init_warehouse');
+  mayMissAssets(page);
   await site.gateway.kill();
   await shows(page.getByRole('alert'), 'The gateway does not answer');
   await shows(region(page, 'Warehouses'), 'init_warehouse');

@@ -11,6 +11,15 @@ export interface Account {
 const FAILED_API_CALL =
   /^Failed to load resource: (the server responded with a status of 4\d\d|net::ERR_(CONNECTION|EMPTY))/;
 
+const FAILED_ASSET =
+  /^Failed to load resource: net::|Failed to fetch dynamically imported module|Unable to preload CSS/;
+const cutOff = new WeakSet<Page>();
+
+/** Scripts, styles and fonts load when they are first needed, so the gateway's end can come before any of them. */
+export function mayMissAssets(page: Page): void {
+  cutOff.add(page);
+}
+
 /** Opens a new browser profile. The test fails if the page logs an error, breaks its policy or leaves the gateway. */
 export async function visit(browser: Browser, url: string, options: BrowserContextOptions = {}): Promise<Page> {
   const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, ...options });
@@ -27,7 +36,7 @@ export async function visit(browser: Browser, url: string, options: BrowserConte
   });
   onTestFinished(async () => {
     await context.close();
-    expect(faults).toEqual([]);
+    expect(faults.filter((fault) => !(cutOff.has(page) && FAILED_ASSET.test(fault)))).toEqual([]);
   });
   await page.goto(url);
   return page;

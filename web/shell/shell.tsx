@@ -4,13 +4,13 @@ import { hasStatus } from '../data/request';
 import { FAST_MS, LiveContext, SLOW_MS, useOverview } from '../data/use-api';
 import { moment } from '../lib/format';
 import { linkTo, setParams, useParam, usePath } from '../lib/location';
+import { Boundary } from '../ui/boundary';
 import { Button } from '../ui/button';
 import { SelectField } from '../ui/fields';
 import { Notice } from '../ui/notice';
 import { OverlayHost } from '../ui/overlays';
 import { QualifyContext } from '../ui/queue-name';
 import { Empty, Loading } from '../ui/states';
-import { Boundary } from './boundary';
 import { PAGES, type Page } from './pages';
 import { Sidebar } from './sidebar';
 
@@ -87,7 +87,7 @@ function Frame({ page, isLive, toggleLive }: FrameProps): ReactElement {
                 keeps trying.
               </Notice>
             )}
-            <Boundary key={title}>
+            <Boundary key={title} part="This page">
               <Suspense fallback={<Loading />}>
                 {page ? (
                   <page.content />

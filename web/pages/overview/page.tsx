@@ -1,6 +1,7 @@
 import './overview.css';
 import type { ReactElement } from 'react';
 import { useOverview } from '../../data/use-api';
+import { Boundary } from '../../ui/boundary';
 import { Loaded } from '../../ui/states';
 import { QueuesNow, Warehouses } from './capacity';
 import { Charts } from './charts';
@@ -13,7 +14,9 @@ export function OverviewPage(): ReactElement {
       {(overview): ReactElement => (
         <>
           <Verdict overview={overview} />
-          <Charts overview={overview} />
+          <Boundary part="The charts">
+            <Charts overview={overview} />
+          </Boundary>
           <Workloads workloads={overview.workloads} />
           <div className="capacity">
             <QueuesNow queues={overview.queues} />

@@ -1,13 +1,13 @@
 import { Component, type ReactNode } from 'react';
-import { Button } from '../ui/button';
-import { Notice } from '../ui/notice';
+import { Button } from './button';
+import { Notice } from './notice';
 
 interface State {
   readonly failed: boolean;
 }
 
-/** A page that cannot be drawn, as when an upgrade has replaced its script, leaves the rest of the console working. */
-export class Boundary extends Component<{ children: ReactNode }, State> {
+/** A part that cannot be drawn, as when a restart or an upgrade keeps its script away, leaves the rest working. */
+export class Boundary extends Component<{ part: string; children: ReactNode }, State> {
   override state: State = { failed: false };
 
   static getDerivedStateFromError(): State {
@@ -25,7 +25,7 @@ export class Boundary extends Component<{ children: ReactNode }, State> {
           </Button>
         }
       >
-        This page could not be shown.
+        {this.props.part} could not be shown.
       </Notice>
     );
   }
