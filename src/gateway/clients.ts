@@ -1,10 +1,15 @@
 import { randomInt } from 'node:crypto';
 import type { ClientActivity } from '../catalog/activity.js';
 import { HIGHEST_SERVER_PID } from '../postgres/session/gateway-pids.js';
+import type { Runs } from '../routing/runs.js';
+
+/** Copying at the end of each statement would cost the busy clients, who are about to drop that text. */
+const COPY_IDLE_TEXTS_MS = 1000;
 
 /** A client of either protocol. */
 export interface ClientSession extends ClientActivity {
   readonly warehouse: object;
+  readonly client: { readonly runs: Runs };
   /** Ends the session as soon as it is between transactions. */
   dismiss(why: string): void;
 }
@@ -17,6 +22,10 @@ export class Clients {
   private readonly stays = new Map<ClientSession, Promise<void>>();
   /** Counting up means that no id comes round again while a connection still remembers it. */
   private lastPid = randomInt(HIGHEST_SERVER_PID, 2 ** 30);
+
+  constructor() {
+    setInterval(() => this.copyIdleTexts(), COPY_IDLE_TEXTS_MS).unref();
+  }
 
   all(): Iterable<ClientSession> {
     return this.sessions.values();
@@ -50,5 +59,9 @@ export class Clients {
     const stays = [...this.stays].filter(([session]) => chosen(session));
     for (const [session] of stays) session.dismiss(why);
     await Promise.all(stays.map(([, stay]) => stay));
+  }
+
+  private copyIdleTexts(): void {
+    for (const { state, client } of this.sessions.values()) if (state !== 'active') client.runs.copyLastText();
   }
 }

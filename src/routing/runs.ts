@@ -2,6 +2,7 @@ import { LOCAL } from '../admission/queue-properties.js';
 import type { StatementRun } from '../catalog/activity.js';
 import type { SqlError } from '../errors.js';
 import { Fifo } from '../pool/fifo.js';
+import { lastingCopy } from '../statement/lasting-copy.js';
 import type { SqlText, StatementShape } from '../statement/shape.js';
 
 export interface RunRecorder {
@@ -18,6 +19,7 @@ interface TrackedRun extends StatementRun {
 export class Runs {
   private readonly unfinished = new Fifo<TrackedRun>();
   private last: StatementRun | undefined;
+  private isLastCopied = false;
 
   constructor(private readonly recorder: RunRecorder) {}
 
@@ -78,10 +80,17 @@ export class Runs {
     while (this.unfinished.shift());
   }
 
+  /** For an idle client, whose last text still lies where it arrived. */
+  copyLastText(): void {
+    if (this.last && !this.isLastCopied) this.last.text.bytes = lastingCopy(this.last.text.bytes);
+    this.isLastCopied = true;
+  }
+
   private finishOldest(): void {
     const run = this.unfinished.shift() as TrackedRun;
     // An idle client must not keep a huge text alive.
     this.last = run.text.bytes.length <= 64 * 1024 ? run : undefined;
+    this.isLastCopied = false;
     if (run.executes || run.error) this.recorder.record(run);
   }
 }

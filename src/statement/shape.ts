@@ -63,7 +63,8 @@ export interface LexRules {
 
 /** One text as a client sent it. */
 export interface SqlText {
-  readonly bytes: Buffer;
+  /** Only ever replaced by a copy. */
+  bytes: Buffer;
   readonly shape: Shape;
   readonly rules: LexRules;
   /** Its sqlcommenter pairs, each as `key=value`. */

@@ -25,6 +25,7 @@ export interface GatewayOptions {
   readonly dataDir?: string;
   /** Run bin/ and dist/, and not the test run's bundle of them. */
   readonly asShipped?: boolean;
+  readonly nodeFlags?: readonly string[];
 }
 
 /** `sluice serve` as a child process. It does not outlive this process. */
@@ -59,6 +60,7 @@ export class Gateway extends Endpoint {
   /** Starts it, again if it has ended, and waits for /healthz. */
   async start(): Promise<void> {
     const child = spawn(process.execPath, [
+      ...(this.options.nodeFlags ?? []),
       this.options.asShipped ? SHIPPED_SCRIPT : SLUICE_SCRIPT,
       'serve',
       ...this.flags(),

@@ -11,7 +11,7 @@ export function tagsOf({ bytes, rules }: Source): readonly string[] {
 
 export class ReadText implements SqlText {
   constructor(
-    readonly bytes: Buffer,
+    public bytes: Buffer,
     readonly rules: MysqlRules,
     readonly shape: Shape,
     private knownTags: readonly string[] | undefined,

@@ -1,5 +1,6 @@
 import type { LiveConfig } from '../../config/config.js';
 import { GatewayError, type SqlError } from '../../errors.js';
+import { lastingCopy } from '../../statement/lasting-copy.js';
 import type { SqlText } from '../../statement/shape.js';
 import { ByteWriter } from '../../wire/byte-writer.js';
 import { EXECUTE_HEAD_BYTES } from '../protocol/codes.js';
@@ -176,7 +177,7 @@ function withTypes(payload: Buffer, statement: ClientStatement): Buffer {
   if (payload.length < (hasTypes ? typesEnd : typesAt)) throw wrongArguments('execute');
   if (hasTypes) {
     if (statement.types?.compare(payload, typesAt, typesEnd) === 0) return payload;
-    statement.bind(Buffer.from(payload.subarray(typesAt, typesEnd)));
+    statement.bind(lastingCopy(payload.subarray(typesAt, typesEnd)));
     return payload;
   }
   if (!statement.types) throw wrongArguments('execute');

@@ -1,6 +1,7 @@
 import { GatewayError, SqlError } from '../../errors.js';
 import { endsTransaction } from '../../routing/doorway.js';
 import { awaitPromise, type Task } from '../../routing/task.js';
+import { lastingCopy } from '../../statement/lasting-copy.js';
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { HangUp } from '../../wire/hang-up.js';
 import { detailsOf } from '../dialect/statement.js';
@@ -143,7 +144,7 @@ export class Conversation {
       }
       case Command.StmtPrepare:
         // The statement outlives the chunk that it came in, and must not keep that alive.
-        return this.commands.prepare(this.texts.read(Buffer.from(payload.subarray(1)), client.rules));
+        return this.commands.prepare(this.texts.read(lastingCopy(payload.subarray(1)), client.rules));
       default:
         return this.commands.run(payload);
     }

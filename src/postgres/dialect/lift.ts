@@ -1,4 +1,5 @@
 import { isAscii } from 'node:buffer';
+import { lastingCopy } from '../../statement/lasting-copy.js';
 import type { FixedPlan, Plan } from '../../statement/plan.js';
 import type { SqlText, StatementShape } from '../../statement/shape.js';
 import { MINUS, QUOTE, SEMICOLON } from './characters.js';
@@ -126,7 +127,7 @@ function liftedStatement(
   const encoded = Buffer.from(sql.replace(/^ /, ''), 'latin1');
   return {
     key: `${types}:${fixed.columnTypes}:${isAscii(encoded) ? '' : rules.encoding}:${sql}`,
-    sql: encoded,
+    sql: lastingCopy(encoded),
     parameterTypes: Array.from(types, (letter) => PARAMETER_TYPES[letter] as number),
   };
 }

@@ -14,7 +14,7 @@ export function tagsOf({ bytes, rules }: Source): readonly string[] {
 
 export class ReadText implements SqlText {
   constructor(
-    readonly bytes: Buffer,
+    public bytes: Buffer,
     readonly rules: LexRules,
     readonly shape: Shape,
     private knownTags: readonly string[] | undefined,

@@ -1,3 +1,4 @@
+import { lastingCopy } from '../../statement/lasting-copy.js';
 import type { SqlText } from '../../statement/shape.js';
 import { MINUS, QUOTE, SEMICOLON } from '../dialect/characters.js';
 import { isLiteral, Kind, Lexer } from '../dialect/lexer.js';
@@ -94,7 +95,7 @@ export class LiftedSql {
       if (kind !== Kind.String || number) continue;
       this.freezesTime ||= mentionsRelativeTime(literalValue(text, { kind, start, end }));
     }
-    this.bytes = Buffer.from(sql, 'latin1');
+    this.bytes = lastingCopy(Buffer.from(sql, 'latin1'));
   }
 
   /** Moves an error's position, in characters from 1, to the same token of a client's text. */

@@ -1,6 +1,7 @@
 import type { LiveConfig } from '../../config/config.js';
 import type { EngineValues } from '../../config/engine-values.js';
 import { GatewayError, SqlError } from '../../errors.js';
+import { lastingCopy } from '../../statement/lasting-copy.js';
 import type { LexRules, SqlText } from '../../statement/shape.js';
 import { HangUp } from '../../wire/hang-up.js';
 import { detailsOf } from '../dialect/statement.js';
@@ -148,8 +149,7 @@ export class StepReader {
     } else if (name !== '' && names.statementCount >= limit) {
       this.refuse(new GatewayError('limit-exceeded', `this client holds max-prepared-statements (${limit}) already`));
     } else {
-      // A named statement outlives the chunk that it came in, and must not keep that alive.
-      const text = this.lex(name === '' ? sql : Buffer.from(sql));
+      const text = this.lex(name === '' ? sql : lastingCopy(sql));
       if (!text) return false;
       const statement = newStatement(name, text, parameterTypes);
       names.propose(name, statement);
