@@ -3,7 +3,7 @@ import type { ClientActivity } from '../catalog/activity.js';
 import { HIGHEST_SERVER_PID } from '../postgres/session/gateway-pids.js';
 import type { Runs } from '../routing/runs.js';
 
-/** Copying at the end of each statement would cost the busy clients, who are about to drop that text. */
+/** Copying at the end of each statement would cost a busy client thousands of copies a second. */
 const COPY_IDLE_TEXTS_MS = 1000;
 
 /** A client of either protocol. */

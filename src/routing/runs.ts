@@ -19,7 +19,6 @@ interface TrackedRun extends StatementRun {
 export class Runs {
   private readonly unfinished = new Fifo<TrackedRun>();
   private last: StatementRun | undefined;
-  private isLastCopied = false;
 
   constructor(private readonly recorder: RunRecorder) {}
 
@@ -80,17 +79,16 @@ export class Runs {
     while (this.unfinished.shift());
   }
 
-  /** For an idle client, whose last text still lies where it arrived. */
+  /** For an idle client, whose last text may still lie where it arrived. */
   copyLastText(): void {
-    if (this.last && !this.isLastCopied) this.last.text.bytes = lastingCopy(this.last.text.bytes);
-    this.isLastCopied = true;
+    const text = this.last?.text;
+    if (text && text.bytes.length < text.bytes.buffer.byteLength) text.bytes = lastingCopy(text.bytes);
   }
 
   private finishOldest(): void {
     const run = this.unfinished.shift() as TrackedRun;
     // An idle client must not keep a huge text alive.
     this.last = run.text.bytes.length <= 64 * 1024 ? run : undefined;
-    this.isLastCopied = false;
     if (run.executes || run.error) this.recorder.record(run);
   }
 }
