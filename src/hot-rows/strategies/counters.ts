@@ -112,7 +112,7 @@ export class Counters implements Strategies {
         }
       }
       await this.define(next).catch(async (error: unknown) => {
-        await maker?.discard?.();
+        await maker?.discard?.().catch(() => {});
         throw error;
       });
       if (maker && isEarly(strategy)) this.addStore(next, strategy, maker);

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
@@ -34,6 +34,13 @@ test('a journal that has grown is written anew with only what is outstanding', a
   await journal.close();
   expect(statSync(file).size).toBeLessThan(1000);
   expect((await openJournal(file)).held).toEqual([...held, parcelOf(3, 'new\nline', 2n ** 60n - 1n)]);
+});
+
+test('a journal that a full disk refuses leaves no draft', async () => {
+  const { dir } = scratch();
+  symlinkSync('/dev/full', join(dir, 'journal.new'));
+  await expect(openJournal(join(dir, 'journal'))).rejects.toThrow('ENOSPC');
+  expect(readdirSync(dir)).toEqual([]);
 });
 
 test('a damaged line of a journal costs only its own amounts, and a copy is kept', async () => {

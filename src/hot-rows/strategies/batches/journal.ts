@@ -1,4 +1,4 @@
-import { closeSync, fdatasync, fsyncSync, openSync, renameSync, writeFileSync, writeSync } from 'node:fs';
+import { closeSync, fdatasync, fsyncSync, openSync, renameSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { copyFile, mkdir, readFile, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
@@ -129,6 +129,9 @@ export class Journal implements Ledger {
       fsyncSync(draft);
       renameSync(`${this.file}.new`, this.file);
       [outdated, this.descriptor] = [this.descriptor, draft];
+    } catch (error) {
+      rmSync(`${this.file}.new`, { force: true });
+      throw error;
     } finally {
       if (outdated >= 0) closeSync(outdated);
     }
