@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 import { type ConfigSource, type LoadedConfig, loadConfig, reloadConfig } from '../config/load.js';
 import { findEngineNotes } from '../config/warnings.js';
+import { lockDataDirectory } from '../gateway/data-lock.js';
 import { Gateway } from '../gateway/gateway.js';
 import { startSite } from '../http/site.js';
 import { banner } from './banner.js';
@@ -16,12 +17,14 @@ export async function serve(source: ConfigSource): Promise<void> {
   const stops = new EventTarget();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stops.dispatchEvent(new Event('stop')));
   const stopAsked = once(stops, 'stop');
-  const starting = Gateway.start(loaded, log, VERSION);
+  const locking = lockDataDirectory(loaded.config.dataDir);
+  const starting = locking.then(() => Gateway.start(loaded, log, VERSION));
   let reloads: Promise<unknown> = starting.catch(() => undefined);
   process.on('SIGHUP', () => {
     reloads = reloads.then(async () => reload(source, await starting));
   });
 
+  const unlock = await locking;
   const gateway = await starting;
   const http = await startSite(gateway);
   const { port, embeddedPassword } = gateway.listener;
@@ -32,6 +35,7 @@ export async function serve(source: ConfigSource): Promise<void> {
   log.info('draining');
   await gateway.shutDown(secondStop(stops));
   await http.close();
+  await unlock();
   log.info('stopped');
   process.exit(0);
 }

@@ -15,7 +15,8 @@ export async function lockDataDirectory(dataDir: string): Promise<() => Promise<
     throw new Error(`another gateway${holder && ` (process ${holder})`} is using the data directory ${dataDir}`);
   }
   await file.truncate();
-  await file.writeFile(`${process.pid}\n`);
+  // The id is only for people, and a full disk must not keep the gateway from starting.
+  await file.writeFile(`${process.pid}\n`).catch(() => {});
   // It is emptied and not removed, or one gateway could lock the old file while another locks a new one.
   return (): Promise<void> => file.truncate().finally(() => file.close());
 }

@@ -30,7 +30,6 @@ import { SpillSpace } from '../spill/space.js';
 import { Seats } from '../wire/seats.js';
 import { findChores } from './chores.js';
 import { type ClientSession, Clients } from './clients.js';
-import { lockDataDirectory } from './data-lock.js';
 import { type Asker, explain } from './explain.js';
 import { MysqlWarehouse } from './mysql-warehouse.js';
 import type { Warehouse } from './warehouse.js';
@@ -54,7 +53,6 @@ export class Gateway implements SessionHost, MysqlSessionHost {
   private readonly topology: Topology;
   /** With each warehouse's primary as its backend. */
   private followed: Config;
-  private unlock!: () => Promise<void>;
   private sequence = 0;
 
   private constructor(
@@ -131,7 +129,6 @@ export class Gateway implements SessionHost, MysqlSessionHost {
     await Promise.all([this.warehouses.close(), this.topology.close()]);
     await Promise.all([this.catalog.close(), this.texts.close(), this.mysqlTexts.close()]);
     await SpillSpace.of(this.config).close();
-    await this.unlock();
   }
 
   private get listeners(): (Listener | MysqlListener)[] {
@@ -140,7 +137,6 @@ export class Gateway implements SessionHost, MysqlSessionHost {
 
   private async open(version: string): Promise<void> {
     const { config, log, clients, warehouses } = this;
-    this.unlock = await lockDataDirectory(config().dataDir);
     await SpillSpace.of(config).open(log);
     await this.topology.open();
     this.followed = this.topology.follow(this.loaded.config);
