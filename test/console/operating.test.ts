@@ -186,6 +186,11 @@ test('the keyboard alone logs in, edits a queue and runs SQL', async () => {
   await expect.poll(() => hasFocus(edit)).toBe(true);
 
   await keyboard.press('Enter');
+  // Opened again within one frame, it must not be closed by the late news of the Escape.
+  for (let times = 0; times < 5; times++) {
+    await expect.poll(() => hasFocus(page.getByLabel('Run at once'))).toBe(true);
+    await Promise.all([keyboard.press('Escape'), keyboard.press('Enter')]);
+  }
   await expect.poll(() => hasFocus(page.getByLabel('Run at once'))).toBe(true);
   await keyboard.press('ControlOrMeta+a');
   await keyboard.type('7\n');

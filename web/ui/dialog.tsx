@@ -1,5 +1,5 @@
 import { X } from 'lucide-react';
-import { type ReactElement, type ReactNode, useId, useLayoutEffect, useRef } from 'react';
+import { type ReactElement, type ReactNode, type SyntheticEvent, useId, useLayoutEffect, useRef } from 'react';
 import { Button } from './button';
 
 interface Props {
@@ -28,12 +28,18 @@ export function Dialog({ title, drawer, onClose, children }: Props): ReactElemen
       if (!opener?.isConnected) document.querySelector('main')?.focus({ preventScroll: true });
     };
   }, []);
+  // The browser's own closing is reported a frame later, by when the same dialog may have been asked for again.
+  const closeAtOnce = (event: SyntheticEvent): void => {
+    event.preventDefault();
+    onClose();
+  };
   return (
     <dialog
       ref={ref}
       className={drawer ? 'drawer' : undefined}
       aria-labelledby={id}
       closedby={drawer ? 'any' : undefined}
+      onCancel={closeAtOnce}
       onClose={(event): void => (event.currentTarget.open ? undefined : onClose())}
     >
       <div className="dialog-head">
