@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { replaceFile } from '../catalog/replace-file.js';
 import type { Backend, Config } from '../config/config.js';
 
 /** The built-in account of a DuckDB warehouse. */
@@ -22,8 +23,7 @@ export async function keptPassword(dataDir: string): Promise<string> {
   if (!existsSync(file)) {
     const content = JSON.stringify({ format: FORMAT, password: randomBytes(16).toString('hex') });
     await mkdir(dataDir, { recursive: true, mode: 0o700 });
-    await writeFile(`${file}.new`, `${content}\n`, { mode: 0o600, flush: true });
-    await rename(`${file}.new`, file);
+    await replaceFile(file, `${content}\n`);
   }
   const password = passwordIn(await readFile(file, 'utf8'));
   if (password) return password;

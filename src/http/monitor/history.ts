@@ -1,6 +1,7 @@
-import { readFile, rename, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
+import { replaceFile } from '../../catalog/replace-file.js';
 import { Serial } from '../../catalog/serial.js';
 import type { Range } from '../api/contract/index.js';
 import type { Sample } from './sampler.js';
@@ -51,8 +52,7 @@ export class History {
     return this.disk.run(async () => {
       const tiers = Object.entries(this.tiers).map(([range, tier]) => `"${range}":${tier.encode()}`);
       try {
-        await writeFile(`${this.file}.new`, `{${tiers.join(',')}}\n`, { mode: 0o600, flush: true });
-        await rename(`${this.file}.new`, this.file);
+        await replaceFile(this.file, `{${tiers.join(',')}}\n`);
         this.isFailing = false;
       } catch (error) {
         if (!this.isFailing) this.log.warn({ err: error }, "cannot save the charts' history");
