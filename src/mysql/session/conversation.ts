@@ -143,7 +143,6 @@ export class Conversation {
         return { text: execution.statement.text, query: undefined, execution, moreFollow: false };
       }
       case Command.StmtPrepare:
-        // The statement outlives the chunk that it came in, and must not keep that alive.
         return this.commands.prepare(this.texts.read(lastingCopy(payload.subarray(1)), client.rules));
       default:
         return this.commands.run(payload);

@@ -122,15 +122,16 @@ export class Journal implements Ledger {
   /** It blocks, so that nothing is appended between the reading of the parcels and the change of files. */
   private rewrite(parcels: Iterable<Parcel>): void {
     const bytes = Buffer.from(encodeJournal(parcels));
-    const draft = openSync(`${this.file}.new`, 'w', 0o600);
+    const draftFile = `${this.file}.new`;
+    const draft = openSync(draftFile, 'w', 0o600);
     let outdated = draft;
     try {
       writeFileSync(draft, bytes);
       fsyncSync(draft);
-      renameSync(`${this.file}.new`, this.file);
+      renameSync(draftFile, this.file);
       [outdated, this.descriptor] = [this.descriptor, draft];
     } catch (error) {
-      rmSync(`${this.file}.new`, { force: true });
+      rmSync(draftFile, { force: true });
       throw error;
     } finally {
       if (outdated >= 0) closeSync(outdated);
