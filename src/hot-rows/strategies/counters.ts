@@ -23,6 +23,7 @@ import { Site } from './site.js';
 import type { Resolution, Store } from './store.js';
 import { installStore, openStore, type StoreMaker } from './stores.js';
 import type { CounterClient, CounterSession, Strategies, StrategyName } from './strategy.js';
+import { BRIEF_MS } from './write-back.js';
 
 const MAX_TABLES = 1000;
 const TIDY_EVERY_MS = 100;
@@ -115,7 +116,8 @@ export class Counters implements Strategies {
         await maker?.discard?.().catch(() => {});
         throw error;
       });
-      if (maker && isEarly(strategy)) this.addStore(next, strategy, maker);
+      // A new store is in force only after its first round, in which it looks for amounts of an earlier run.
+      if (maker && isEarly(strategy)) await this.addStore(next, strategy, maker).writeBack.flush(BRIEF_MS);
       this.tidyIn(0);
       return warnings;
     });
@@ -179,15 +181,17 @@ export class Counters implements Strategies {
     this.tableAt(next)?.redefine(next);
   }
 
-  private addStore(definition: CounterTableDefinition, strategy: EarlyStrategy, maker: StoreMaker): void {
+  private addStore(definition: CounterTableDefinition, strategy: EarlyStrategy, maker: StoreMaker): Store {
     const warehouse = this.warehouse(definition.warehouse);
     let table = this.tableAt(definition);
     if (!table) {
       table = new CounterTable(definition, warehouse.server, this.host.log, warehouse.review);
       warehouse.tables = [...warehouse.tables, table];
     }
-    table.stores.set(strategy, maker.make(table));
+    const store = maker.make(table);
+    table.stores.set(strategy, store);
     warehouse.review();
+    return store;
   }
 
   private tidyIn(ms: number): void {

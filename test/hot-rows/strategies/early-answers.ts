@@ -38,6 +38,14 @@ export function earlyAnswers(rig: Rig): void {
     expect(await counter.shown('strategy')).toEqual([]);
   });
 
+  test('a strategy is in force when the call returns, though Redis is slow to answer', async () => {
+    const counter = await rig.table();
+    await rig.redis.command('CLIENT', 'PAUSE', '400', 'WRITE');
+    await counter.choose('redis', HELD.redis);
+    await counter.add(5);
+    expect([await counter.stored(), await counter.read()]).toEqual([1, 5]);
+  });
+
   each('%s: nothing impossible is acknowledged', async (strategy) => {
     const counter = await rig.counter(strategy, 'cnt smallint NOT NULL DEFAULT 0 CHECK (cnt >= 0)');
     const { name, alice, direct } = counter;
