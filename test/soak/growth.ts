@@ -20,11 +20,17 @@ async function heapMegabytes({ host, httpPort }: Gateway): Promise<number> {
 
 /** Samples a gateway. What it returns ends that, and compares the last quarter with the second: the first warms up. */
 export function watchGrowth(gateway: Gateway, books: Books): () => Promise<string> {
-  const taken: Promise<number[]>[] = [];
-  const timer = setInterval(() => taken.push(Promise.all(MEASURES.map(({ read }) => read(gateway)))), 1000);
+  const taken: Promise<number[] | undefined>[] = [];
+  // A sample that fails must not end the run before its writes have been checked.
+  const takeSample = () =>
+    Promise.all(MEASURES.map(async ({ read }) => read(gateway))).catch((error) => {
+      books.expect(false, () => `a gateway's memory could not be read: ${error.message}`);
+      return undefined;
+    });
+  const timer = setInterval(() => taken.push(takeSample()), 1000);
   return async () => {
     clearInterval(timer);
-    const samples = await Promise.all(taken);
+    const samples = (await Promise.all(taken)).filter((sample) => sample !== undefined);
     const parts = [0, 1, 2, 3].map((at) => samples.slice((samples.length * at) / 4, (samples.length * (at + 1)) / 4));
     return MEASURES.map(({ name, sum }, index) => {
       const quarters = parts.map((part) => Math.round(sum(part.map((sample) => sample[index]))));
