@@ -31,7 +31,9 @@ export class Redis {
   /** Starts it again after `kill`, on the same port, with its append-only file or else its last SAVE. */
   async start(): Promise<void> {
     const { host: bind, port, dir } = this;
-    const settings = { bind, port, dir, save: '', appendonly: this.options.appendOnly ? 'yes' : 'no' };
+    // With the default, everysec, Redis answers before it writes while a sync is under way.
+    const appending = this.options.appendOnly ? { appendonly: 'yes', appendfsync: 'always' } : {};
+    const settings = { bind, port, dir, save: '', ...appending };
     const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
     const child = spawn(locate(REDIS), flags, { stdio: ['ignore', 'pipe', 'ignore'] });
     const marker = join(dir, 'running');
