@@ -34,7 +34,10 @@ onEachServer(
           await counter.choose(strategy, HELD[strategy] && '{"window_ms": 50}');
           counters.push(counter);
         }
-        const loads = counters.map((counter) => new Load(rig, counter));
+        const controlTable = await rig.table();
+        // If this one loses a write too, the server has lost it.
+        const control = new Load(() => rig.openDirect(), controlTable);
+        const loads = [...counters.map((counter) => new Load(() => rig.open(), counter)), control];
         const advance = async (): Promise<void> => {
           await Promise.all(loads.map((load) => load.advance(80)));
           for (const counter of counters.slice(1)) {
@@ -51,21 +54,25 @@ onEachServer(
         }
 
         const [admin, direct] = await Promise.all([rig.admin(), rig.direct()]);
-        for (const [at, counter] of counters.entries()) {
-          const { acknowledged, sent, staleReads } = loads[at];
+        for (const counter of counters) {
           await admin.ok(counter.call('merge'));
           await eventually(
             () => admin.value(`SELECT count(*) FROM sluice.counters WHERE table_name = '${counter.name}'`),
             '0',
           );
-          const total = Number(await direct.value(`SELECT sum(cnt) FROM ${counter.name}`));
-          expect(total, STRATEGIES[at]).toBeGreaterThanOrEqual(acknowledged);
-          expect(total, STRATEGIES[at]).toBeLessThanOrEqual(sent);
-          // A gateway that starts before its Redis cannot know what Redis holds.
-          if (victim !== 'all three' || STRATEGIES[at] !== 'redis') expect(staleReads, STRATEGIES[at]).toEqual([]);
         }
+        const faults = [];
+        for (const [at, load] of loads.entries()) {
+          const name = STRATEGIES[at] ?? 'without the gateway';
+          const wrongRows = await load.wrongRows(direct);
+          // A gateway that starts before its Redis cannot know what Redis holds.
+          const staleReads = victim === 'all three' && name === 'redis' ? [] : load.staleReads;
+          if (wrongRows.length + staleReads.length > 0)
+            faults.push({ name, wrongRows, staleReads: staleReads.slice(0, 5), errors: [...new Set(load.errors)] });
+        }
+        expect(faults, `The server's log ends:\n${rig.server.log().slice(-3000)}\n`).toEqual([]);
       });
     });
   },
-  { appendOnly: true },
+  { durable: true },
 );

@@ -172,7 +172,7 @@ onEachServer((rig) => {
   });
 
   test("write-backs use the URL's TLS settings, and redis needs its URL", async () => {
-    const server = await rig.startServer(true);
+    const server = await rig.startServer({ tls: true });
     onTestFinished(() => server.stop());
     const urlSuffix = `?sslmode=verify-full&sslrootcert=${server.certificate?.certFile}`;
     const [gateway, direct] = await Promise.all([rig.ownGateway({ backend: server, urlSuffix }), rig.direct(server)]);

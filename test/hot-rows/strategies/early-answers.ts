@@ -168,7 +168,7 @@ export function earlyAnswers(rig: Rig): void {
 
   test('switching among all strategies under load keeps the total, and every read fresh', async () => {
     const counter = await rig.table();
-    const load = new Load(rig, counter);
+    const load = new Load(() => rig.open(), counter);
     for (const strategy of 'window shard redis window redis shard window off shard merge'.split(' ')) {
       await counter.choose(strategy, HELD[strategy] && '{"window_ms": 10}');
       await load.advance(50);

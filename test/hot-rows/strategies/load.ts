@@ -1,32 +1,37 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../../support/wait.js';
 import type { WireClient } from '../../support/wire-client.js';
-import type { Counter, Rig } from './rig.js';
+import type { Counter } from './rig.js';
 
 const RECONNECT_MS = 25;
 const ROWS = [1, 2];
 
+interface Row {
+  readonly id: number;
+  sent: number;
+  acknowledged: number;
+}
+
 /** Clients that increment two rows until they are stopped, and connect again after any error. */
 export class Load {
-  sent = 0;
   acknowledged = 0;
   readonly errors: string[] = [];
   /** Reads through the gateway that missed an increment which had been acknowledged before them. */
   readonly staleReads: string[] = [];
-  private readonly acknowledgedOf = new Map(ROWS.map((id) => [id, 0]));
+  private readonly rows: Row[] = ROWS.map((id) => ({ id, sent: 0, acknowledged: 0 }));
   private isStopped = false;
   private readonly clients: Promise<void>[];
 
   constructor(
-    private readonly rig: Rig,
+    private readonly open: () => Promise<WireClient>,
     private readonly counter: Counter,
   ) {
-    const alone = (client: WireClient, id: number) => this.increment(client, id, [counter.increment(id)]);
-    const inTransaction = (client: WireClient, id: number) =>
-      this.increment(client, id, ['BEGIN', counter.increment(id), 'COMMIT']);
-    const readingBack = (client: WireClient, id: number) =>
-      this.increment(client, id, ['BEGIN', counter.increment(id), counter.select(id), 'COMMIT']);
-    const reading = (client: WireClient, id: number) => this.read(client, id);
+    const alone = (client: WireClient, row: Row) => this.increment(client, row, [counter.increment(row.id)]);
+    const inTransaction = (client: WireClient, row: Row) =>
+      this.increment(client, row, ['BEGIN', counter.increment(row.id), 'COMMIT']);
+    const readingBack = (client: WireClient, row: Row) =>
+      this.increment(client, row, ['BEGIN', counter.increment(row.id), counter.select(row.id), 'COMMIT']);
+    const reading = (client: WireClient, row: Row) => this.read(client, row);
     this.clients = [...Array(4).fill(alone), inTransaction, readingBack, reading].map((step) => this.serve(step));
   }
 
@@ -43,12 +48,20 @@ export class Load {
     await Promise.all(this.clients);
   }
 
-  private async serve(step: (client: WireClient, id: number) => Promise<void>): Promise<void> {
+  /** The rows that hold less than was acknowledged or more than was sent. In a sum, one could hide the other. */
+  async wrongRows(direct: WireClient): Promise<object[]> {
+    const found = [];
+    for (const row of this.rows)
+      found.push({ ...row, stored: Number(await direct.value(this.counter.select(row.id))) });
+    return found.filter(({ stored, acknowledged, sent }) => !(stored >= acknowledged && stored <= sent));
+  }
+
+  private async serve(step: (client: WireClient, row: Row) => Promise<void>): Promise<void> {
     while (!this.isStopped) {
       let client: WireClient | undefined;
       try {
-        client = await this.rig.open();
-        for (let turn = 0; !this.isStopped; turn++) await step(client, ROWS[turn % ROWS.length]);
+        client = await this.open();
+        for (let turn = 0; !this.isStopped; turn++) await step(client, this.rows[turn % ROWS.length]);
       } catch (error) {
         this.errors.push(error.message);
         await sleep(RECONNECT_MS);
@@ -58,17 +71,17 @@ export class Load {
     }
   }
 
-  private async increment(client: WireClient, id: number, texts: string[]): Promise<void> {
-    this.sent++;
+  private async increment(client: WireClient, row: Row, texts: string[]): Promise<void> {
+    row.sent++;
     for (const sql of texts) await answered(client, sql);
     this.acknowledged++;
-    this.acknowledgedOf.set(id, this.acknowledgedOf.get(id) + 1);
+    row.acknowledged++;
   }
 
-  private async read(client: WireClient, id: number): Promise<void> {
-    const least = this.acknowledgedOf.get(id);
-    const [value] = (await answered(client, this.counter.select(id))).column;
-    if (!(Number(value) >= least)) this.staleReads.push(`row ${id}: ${value} after ${least}`);
+  private async read(client: WireClient, row: Row): Promise<void> {
+    const least = row.acknowledged;
+    const [value] = (await answered(client, this.counter.select(row.id))).column;
+    if (!(Number(value) >= least)) this.staleReads.push(`row ${row.id}: ${value} after ${least}`);
     await sleep(10);
   }
 }

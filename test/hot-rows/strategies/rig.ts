@@ -3,7 +3,7 @@ import { type Gateway, type GatewayOptions, startGateway } from '../../support/g
 import { IS_MARIADB, type Mysql, startMysql } from '../../support/mysql-server.js';
 import { MysqlTalker } from '../../support/mysql-talker.js';
 import { type Postgres, startPostgres } from '../../support/postgres.js';
-import { type Redis, type RedisOptions, startRedis } from '../../support/redis.js';
+import { type Redis, startRedis } from '../../support/redis.js';
 import { ALICE, BOB } from '../../support/stage.js';
 import { eventually } from '../../support/wait.js';
 import { type Startup, WireClient } from '../../support/wire-client.js';
@@ -31,11 +31,11 @@ export class Rig {
     return this.engine === 'postgres' ? postgres : mysql;
   }
 
-  /** Its commits outlive a kill -9. Alice and bob have no rights yet. */
-  async startServer(tls = false): Promise<Postgres | Mysql> {
+  /** Alice and bob have no rights yet. */
+  async startServer({ tls = false, durable = false } = {}): Promise<Postgres | Mysql> {
     const server = await (this.engine === 'postgres'
-      ? startPostgres({ tls })
-      : startMysql({ tls, settings: { innodb_flush_log_at_trx_commit: 2 } }));
+      ? startPostgres({ tls, durable })
+      : startMysql({ tls, durable, settings: durable ? { sync_binlog: 1 } : {} }));
     for (const { user, password } of [ALICE, BOB]) {
       await server.query(`CREATE USER ${user} ${this.pick('PASSWORD', 'IDENTIFIED BY')} '${password}'`);
     }
@@ -52,6 +52,11 @@ export class Rig {
   /** As alice, unless told otherwise. The caller ends it. */
   open(login: Startup = ALICE, gateway = this.gateway): Promise<WireClient> {
     return this.reach(this.pick(gateway, gateway.mysql), { database: this.server.login.database, ...login });
+  }
+
+  /** As alice, bypassing the gateway. The caller ends it. */
+  openDirect(): Promise<WireClient> {
+    return this.reach(this.server, ALICE);
   }
 
   async connect(login: Startup = ALICE, gateway = this.gateway): Promise<WireClient> {
@@ -165,12 +170,15 @@ export class Counter {
   }
 }
 
-/** Defines the same tests for PostgreSQL and for MariaDB. The run on MySQL 8 leaves PostgreSQL out. */
-export function onEachServer(define: (rig: Rig) => void, redis: RedisOptions = {}): void {
+/**
+ * Defines the same tests for PostgreSQL and for MariaDB. The run on MySQL 8 leaves PostgreSQL out.
+ * `durable`: the server and Redis have the settings under which their makers promise that a crash loses no write.
+ */
+export function onEachServer(define: (rig: Rig) => void, { durable = false } = {}): void {
   describe.each<Engine>(IS_MARIADB ? ['postgres', 'mysql'] : ['mysql'])('%s', (engine) => {
     const rig = new Rig(engine);
     beforeAll(async () => {
-      [rig.server, rig.redis] = await Promise.all([rig.startServer(), startRedis(redis)]);
+      [rig.server, rig.redis] = await Promise.all([rig.startServer({ durable }), startRedis({ appendOnly: durable })]);
       rig.gateway = await startGateway({ backend: rig.server, set: { 'counters.redis-url': rig.redis.url() } });
     });
     afterEach(() => rig.gateway.assertSound());
