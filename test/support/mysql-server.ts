@@ -1,6 +1,6 @@
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -125,7 +125,8 @@ export class Mysql extends MysqlEndpoint {
   /** As for PostgreSQL. */
   freeze(): () => void {
     const child = this.running?.child;
-    child?.kill('SIGSTOP');
+    // One thread takes the signal, and until it has, the others go on answering.
+    if (child?.kill('SIGSTOP')) while (hasLiveThread(child));
     return () => void child?.kill('SIGCONT');
   }
 
@@ -175,6 +176,17 @@ export class Mysql extends MysqlEndpoint {
       ...options.settings,
     };
   }
+}
+
+function hasLiveThread({ pid }: ChildProcess): boolean {
+  return readdirSync(`/proc/${pid}/task`).some((thread) => {
+    try {
+      return /\) [RSD] /.test(readFileSync(`/proc/${pid}/task/${thread}/stat`, 'utf8'));
+    } catch {
+      // It has ended since the listing.
+      return false;
+    }
+  });
 }
 
 export async function startMysql(options: MysqlOptions = {}): Promise<Mysql> {
