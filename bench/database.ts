@@ -21,7 +21,7 @@ export async function startEmptyDatabase(maxConnections = 200): Promise<Postgres
 export async function startMysqlDatabase(maxConnections = 200): Promise<Mysql> {
   const { user, password, database } = APPLICATION;
   findOrInstall(MYSQL_SERVER);
-  const server = await startMysql({ durable: true, settings: { sync_binlog: 1, max_connections: maxConnections } });
+  const server = await startMysql({ durable: true, settings: { max_connections: maxConnections } });
   await server.query(
     `CREATE DATABASE ${database}; CREATE USER ${user} IDENTIFIED BY '${password}'; GRANT ALL ON ${database}.* TO ${user}`,
   );

@@ -24,7 +24,7 @@ export function watchGrowth(gateway: Gateway, books: Books): () => Promise<strin
   // A sample that fails must not end the run before its writes have been checked.
   const takeSample = () =>
     Promise.all(MEASURES.map(async ({ read }) => read(gateway))).catch((error) => {
-      books.expect(false, () => `a gateway's memory could not be read: ${error.message}`);
+      books.violations.push(`a gateway's memory could not be read: ${error.message}`);
       return undefined;
     });
   const timer = setInterval(() => taken.push(takeSample()), 1000);

@@ -21,7 +21,7 @@ export interface MysqlOptions {
   readonly settings?: Settings;
   /** Offer TLS, with a self-signed certificate. */
   readonly tls?: boolean;
-  /** Keep fsync and the default buffers, as a benchmark needs. */
+  /** Sync each commit and keep the default buffers, as a benchmark or a crash test needs. */
   readonly durable?: boolean;
 }
 
@@ -172,7 +172,7 @@ export class Mysql extends MysqlEndpoint {
       server_id: this.port,
       ...COMMON,
       ...(certificate ? { ssl_cert: certificate.certFile, ssl_key: certificate.keyFile } : NO_TLS),
-      ...(options.durable ? {} : QUICK),
+      ...(options.durable ? { sync_binlog: 1 } : QUICK),
       ...options.settings,
     };
   }

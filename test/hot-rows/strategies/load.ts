@@ -12,13 +12,14 @@ interface Row {
   acknowledged: number;
 }
 
+const newRow = (id: number): Row => ({ id, sent: 0, acknowledged: 0 });
+
 /** Clients that increment two rows until they are stopped, and connect again after any error. */
 export class Load {
-  acknowledged = 0;
   readonly errors: string[] = [];
-  /** Reads through the gateway that missed an increment which had been acknowledged before them. */
+  /** Reads that missed an increment which had been acknowledged before them. */
   readonly staleReads: string[] = [];
-  private readonly rows: Row[] = ROWS.map((id) => ({ id, sent: 0, acknowledged: 0 }));
+  private readonly rows = ROWS.map(newRow);
   private isStopped = false;
   private readonly clients: Promise<void>[];
 
@@ -33,6 +34,10 @@ export class Load {
       this.increment(client, row, ['BEGIN', counter.increment(row.id), counter.select(row.id), 'COMMIT']);
     const reading = (client: WireClient, row: Row) => this.read(client, row);
     this.clients = [...Array(4).fill(alone), inTransaction, readingBack, reading].map((step) => this.serve(step));
+  }
+
+  get acknowledged(): number {
+    return this.rows.reduce((sum, row) => sum + row.acknowledged, 0);
   }
 
   /** Waits for this many more acknowledgements, however slowly they come. */
@@ -50,10 +55,12 @@ export class Load {
 
   /** The rows that hold less than was acknowledged or more than was sent. In a sum, one could hide the other. */
   async wrongRows(direct: WireClient): Promise<object[]> {
-    const found = [];
-    for (const row of this.rows)
-      found.push({ ...row, stored: Number(await direct.value(this.counter.select(row.id))) });
-    return found.filter(({ stored, acknowledged, sent }) => !(stored >= acknowledged && stored <= sent));
+    const { rows } = await direct.ok(`SELECT id, cnt FROM ${this.counter.name}`);
+    const counts = new Map(rows.map(([id, cnt]) => [Number(id), Number(cnt)]));
+    const untouched = [...counts.keys()].filter((id) => !ROWS.includes(id)).map(newRow);
+    return [...this.rows, ...untouched]
+      .map((row) => ({ ...row, stored: counts.get(row.id) }))
+      .filter(({ stored, acknowledged, sent }) => !(stored >= acknowledged && stored <= sent));
   }
 
   private async serve(step: (client: WireClient, row: Row) => Promise<void>): Promise<void> {
@@ -74,7 +81,6 @@ export class Load {
   private async increment(client: WireClient, row: Row, texts: string[]): Promise<void> {
     row.sent++;
     for (const sql of texts) await answered(client, sql);
-    this.acknowledged++;
     row.acknowledged++;
   }
 

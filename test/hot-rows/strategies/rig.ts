@@ -33,9 +33,7 @@ export class Rig {
 
   /** Alice and bob have no rights yet. */
   async startServer({ tls = false, durable = false } = {}): Promise<Postgres | Mysql> {
-    const server = await (this.engine === 'postgres'
-      ? startPostgres({ tls, durable })
-      : startMysql({ tls, durable, settings: durable ? { sync_binlog: 1 } : {} }));
+    const server = await (this.engine === 'postgres' ? startPostgres({ tls, durable }) : startMysql({ tls, durable }));
     for (const { user, password } of [ALICE, BOB]) {
       await server.query(`CREATE USER ${user} ${this.pick('PASSWORD', 'IDENTIFIED BY')} '${password}'`);
     }
